@@ -26,6 +26,7 @@ type engine struct {
 
 	vectors [][]float32
 	sets    []plan.Examples
+	attacks map[*plan.Attack][]target
 	halted  bool
 }
 
@@ -35,6 +36,7 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 		chunk:        max(1, min(maxChunk, chunkRows, chunkValues/p.ActivationSize())),
 		winners:      map[*plan.Layer][]int32{},
 		convolutions: map[*plan.Layer]*convolution{},
+		attacks:      map[*plan.Attack][]target{},
 		vectors:      [][]float32{nil}, // vector 0 is none
 	}
 	for _, shape := range p.Buffers {
@@ -82,8 +84,14 @@ func (e *engine) WriteVector(v plan.Vector, from []float32) error {
 	return nil
 }
 
-func (e *engine) WriteImages(s plan.Set, from []float32) error {
-	copy(e.sets[s].Images.Float32s(), from)
+func (e *engine) WriteExamples(s plan.Set, images []float32, labels []int32) error {
+	copy(e.sets[s].Images.Float32s(), images)
+	copy(e.sets[s].Labels, labels)
+	return nil
+}
+
+func (e *engine) ReadImages(s plan.Set, into []float32) error {
+	copy(into, e.sets[s].Images.Float32s())
 	return nil
 }
 
@@ -102,5 +110,9 @@ func (e *engine) WriteBuffer(b plan.Buffer, from []float32) error {
 	}
 	return nil
 }
+
+// The CPU has one way for each task.
+func (e *engine) Choices() *plan.Choices     { return nil }
+func (e *engine) Follow(*plan.Choices) error { return nil }
 
 func (e *engine) Close() error { return e.free() }

@@ -3,13 +3,11 @@
 package cuda
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync"
-	"unsafe"
 
 	"gorgonia.org/cu"
 
@@ -17,31 +15,30 @@ import (
 	"genbound/internal/plan"
 )
 
-//go:embed kernels/module.fatbin
-var fatBinary string
-
 // blasWorkspace is the size that cuBLAS recommends for the newest cards.
 const blasWorkspace = 32 << 20
 
-// gpuContext is a card's primary context with our stream and kernels, on an OS thread of its own:
+// gpuContext is a card's primary context with a stream of our own, on an OS thread of its own:
 // the driver keeps the current context for each thread.
 //
-// Its methods other than do and close must be called inside do. They keep the first error and skip
+// Its methods other than do, doAlone and close must be called inside do. They keep the first error and skip
 // all work after it, so that callers read straight through.
 type gpuContext struct {
-	device   *device
-	calls    chan func()
-	err      error
-	cleanups []func() error
+	device *device
+	calls  chan func()
+	err    error
+	own    scope
 
 	stream    cu.Stream
+	done      cu.Event // on which the thread sleeps, where it would spin on the stream
 	module    cu.Module
-	blas      *driver.BLAS // nil: our own product
+	blas      *driver.BLAS // nil until a product needs it
 	allocated int
 }
 
 func newContext(d *device) *gpuContext {
 	c := &gpuContext{device: d, calls: make(chan func())}
+	c.own.gpuContext = c
 	go func() {
 		runtime.LockOSThread() // never unlocked: the thread ends with the context
 		for call := range c.calls {
@@ -61,26 +58,35 @@ func (c *gpuContext) start() {
 		}
 		return cu.SetCurrentContext(primary)
 	})
-	c.acquire("loading the kernels", func() (err error) { c.module, err = cu.LoadData(fatBinary); return err },
-		func() error { return c.module.Unload() })
-	c.acquire("creating a stream", func() (err error) { c.stream, err = cu.MakeStream(cu.NonBlocking); return err },
+	c.try("loading the kernels", func() (err error) { c.module, err = loadModule(c.device.card); return err })
+	c.own.acquire("creating a stream", func() (err error) { c.stream, err = cu.MakeStream(cu.NonBlocking); return err },
 		func() error { return c.stream.Destroy() })
-	if c.device.blas != nil {
-		workspace := c.allocate(blasWorkspace)
-		c.acquire("using cuBLAS (GENBOUND_CUBLAS=off does without it)",
-			func() (err error) {
-				c.blas, err = c.device.blas.Start(c.stream, workspace, blasWorkspace, c.device.tf32)
-				return err
-			},
-			func() error { return c.blas.Stop() })
-	}
+	c.done = c.own.newEvent(cu.BlockingSyncEvent | cu.DisableTiming)
 }
 
-// do runs work on the context's thread, and returns the context's first error.
-func (c *gpuContext) do(work func()) error { return c.doHolding(capturing.RLocker(), work) }
+// startBLAS is put off until a product needs it, since cuBLAS is slow to start and often loses to the tiles.
+func (c *gpuContext) startBLAS() {
+	if c.blas != nil {
+		return
+	}
+	workspace := c.own.allocate(blasWorkspace)
+	c.own.acquire("using cuBLAS (GENBOUND_CUBLAS=off does without it)",
+		func() (err error) {
+			c.blas, err = c.device.blas.Start(c.stream, workspace, blasWorkspace, c.device.tf32)
+			return err
+		},
+		func() error { return c.blas.Stop() })
+}
 
-// capturing keeps the calls of other runs in this process out of a capture, which some of them would spoil.
-var capturing sync.RWMutex
+// cardsInUse is held for reading by all work, and for writing by work that the other runs of this process must keep out of.
+var cardsInUse sync.RWMutex
+
+// do runs work on the context's thread, and returns the context's first error.
+func (c *gpuContext) do(work func()) error { return c.doHolding(cardsInUse.RLocker(), work) }
+
+// doAlone is do while the other runs pause. Their calls would spoil a capture and their kernels a timing, and
+// each release of memory would wait for them.
+func (c *gpuContext) doAlone(work func()) error { return c.doHolding(&cardsInUse, work) }
 
 func (c *gpuContext) doHolding(lock sync.Locker, work func()) error {
 	lock.Lock()
@@ -94,13 +100,9 @@ func (c *gpuContext) doHolding(lock sync.Locker, work func()) error {
 	return c.err
 }
 
-// close frees everything, newest first.
+// close frees everything.
 func (c *gpuContext) close() (err error) {
-	failure := c.do(func() {
-		for _, cleanup := range slices.Backward(c.cleanups) {
-			err = errors.Join(err, cleanup())
-		}
-	})
+	failure := c.doAlone(func() { err = c.own.release() })
 	close(c.calls)
 	if failure != nil { // already reported, and the cause of any error here
 		return nil
@@ -112,74 +114,75 @@ func (c *gpuContext) try(action string, call func() error) {
 	if c.err != nil {
 		return
 	}
-	switch err := call(); {
-	case errors.Is(err, cu.OutOfMemory):
-		free, total, _ := cu.MemInfo()
-		c.err = fmt.Errorf("%w on %s when %s: the run holds %d MB, and %d of %d MB are free; "+
-			"stop other jobs on the card, choose a smaller model or --n, or use --device cpu",
-			plan.ErrMemory, c.device.name, action, c.allocated>>20, free>>20, total>>20)
+	switch err := driver.Explain(call()); {
+	case errors.Is(err, driver.ErrOutOfMemory):
+		c.err = fmt.Errorf("%w on %s when %s: %s", plan.ErrMemory, c.device.name, action, c.describeMemory(err))
 	case err != nil:
-		c.err = fmt.Errorf("%s: %s: %w", c.device.name, action, err)
+		c.err = fmt.Errorf("%w: %s: %s: %w", plan.ErrDevice, c.device.name, action, err)
 	}
 }
 
-// acquire is try for a resource, which close will release.
-func (c *gpuContext) acquire(action string, call, release func() error) {
-	if c.try(action, call); c.err == nil {
-		c.cleanups = append(c.cleanups, release)
+func (c *gpuContext) describeMemory(cause error) string {
+	free, total, err := cu.MemInfo()
+	if err != nil { // there was no room even for a context
+		return cause.Error()
+	}
+	return fmt.Sprintf("the run holds %d MB, and %d of %d MB are free; "+
+		"stop other jobs on the card, choose a smaller model or --n, or use --device cpu", c.allocated>>20, free>>20, total>>20)
+}
+
+// wait returns once the stream's work is done.
+func (c *gpuContext) wait(action string) { c.try(action, c.stream.Synchronize) }
+
+// sleep is wait for work that takes long. It leaves the core to others, and wakes a little later.
+func (c *gpuContext) sleep(action string) {
+	c.try(action, func() error { return c.done.Record(c.stream) })
+	c.try(action, c.done.Synchronize)
+}
+
+// scope is resources of a context that are released together.
+type scope struct {
+	*gpuContext
+	cleanups []func() error
+}
+
+// acquire is try for a resource, which release will give back.
+func (s *scope) acquire(action string, call, release func() error) {
+	if s.try(action, call); s.err == nil {
+		s.cleanups = append(s.cleanups, release)
 	}
 }
 
-// allocate returns uninitialised device memory, or null for none.
-func (c *gpuContext) allocate(bytes int) (address cu.DevicePtr) {
-	if bytes > 0 {
-		c.acquire(fmt.Sprintf("allocating %d MB", ceilDiv(bytes, 1<<20)),
-			func() (err error) { address, err = cu.MemAlloc(int64(bytes)); return err },
-			func() error { return cu.MemFree(address) })
-		c.allocated += bytes
+// release gives everything back, newest first.
+func (s *scope) release() (err error) {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		err = errors.Join(err, driver.Explain(cleanup()))
 	}
-	return address
+	s.cleanups = nil
+	return err
 }
 
-// allocatePinned returns host memory for asynchronous copies.
-func allocatePinned[T any](c *gpuContext, count int) []T {
-	var memory unsafe.Pointer
-	var element T
-	c.acquire("allocating host memory",
-		func() (err error) {
-			memory, err = driver.AllocatePinned(max(count, 1) * int(unsafe.Sizeof(element)))
-			return err
-		},
-		func() error { return cu.MemFreeHost(memory) })
-	if memory == nil {
-		return nil
+func (s *scope) newEvent(flags cu.EventFlags) (event cu.Event) {
+	s.acquire("creating an event", func() (err error) { event, err = cu.MakeEvent(flags); return err },
+		func() error { return cu.DestroyEvent(&event) })
+	return event
+}
+
+// capture records launches as a graph, without running them.
+func (s *scope) capture(launches []func()) (graph driver.Graph) {
+	var failure error
+	s.acquire("capturing a step", func() (err error) {
+		graph, err = driver.Capture(s.stream, func() error {
+			for _, launch := range launches {
+				launch()
+			}
+			failure = s.err
+			return failure
+		})
+		return err
+	}, func() error { return graph.Destroy() })
+	if failure != nil { // it says more than the capture's error
+		s.err = failure
 	}
-	return unsafe.Slice((*T)(memory), count)
+	return graph
 }
-
-// bytesOf is a slice as the driver's copies take it.
-func bytesOf[T any](values []T) (start unsafe.Pointer, bytes int64) {
-	var element T
-	return unsafe.Pointer(unsafe.SliceData(values)), int64(len(values)) * int64(unsafe.Sizeof(element))
-}
-
-func write[T any](c *gpuContext, to cu.DevicePtr, values []T) {
-	start, bytes := bytesOf(values)
-	c.try("copying to the card", func() error { return cu.MemcpyHtoD(to, start, bytes) })
-	// That copy may return before it arrives, and our stream does not wait for the default one.
-	c.try("copying to the card", cu.NoStream.Synchronize)
-}
-
-func read[T any](c *gpuContext, into []T, from cu.DevicePtr) {
-	start, bytes := bytesOf(into)
-	c.try("copying from the card", func() error { return cu.MemcpyDtoH(start, from, bytes) })
-}
-
-func upload[T any](c *gpuContext, values []T) cu.DevicePtr {
-	_, bytes := bytesOf(values)
-	address := c.allocate(int(bytes))
-	write(c, address, values)
-	return address
-}
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -6,10 +6,14 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
+	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"gorgonia.org/cu"
 
@@ -22,33 +26,65 @@ import (
 	"genbound/sgld"
 )
 
+// standIn opens a device that has an empty cache, and all the time that its trials need.
 func standIn(t *testing.T) *device {
 	t.Helper()
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	trialTime = time.Hour
 	opened, err := New(0)
 	expect.Success(t, err)
 	expect.Contains(t, opened.String(), "stand-in")
 	return opened.(*device)
 }
 
+func conform(t *testing.T, trials []conformance.Trial) {
+	t.Helper()
+	for _, trial := range trials {
+		t.Run(trial.Name, func(t *testing.T) {
+			_, err := trial.Run(trial.Device)
+			expect.Success(t, err)
+		})
+	}
+}
+
 func TestConformance(t *testing.T) {
-	for products, environment := range map[string][2]fusion{
-		"cuBLAS 0": {"", alwaysProduct}, "fallback": {"off", alwaysProduct}, "kernels: fused": {"", alwaysFused},
-	} {
-		t.Setenv("GENBOUND_CUBLAS", string(environment[0]))
-		t.Setenv("GENBOUND_CUDA_KERNELS", string(environment[1]))
+	card := standIn(t)
+	expect.Contains(t, card.String(), "cuBLAS 0")
+	expect.Equal(t, "variants", len(card.Variants()), 2+len(tiles))
+	extent := cmp.Or(conformance.Extent(os.Getenv("GENBOUND_TEST_CHECKS")), conformance.Usual)
+	conform(t, conformance.Trials(card, conformance.DefaultShapes, extent))
+}
+
+func TestConformanceWithoutCuBLAS(t *testing.T) {
+	t.Setenv("GENBOUND_CUBLAS", "off")
+	t.Setenv("GENBOUND_CUDA_KERNELS", "products")
+	card := standIn(t)
+	expect.Contains(t, card.String(), "fallback", "kernels: products")
+	conform(t, conformance.Trials(card, conformance.DefaultShapes, conformance.All))
+}
+
+func TestConformanceWithPatchesInStrips(t *testing.T) {
+	defer func(values int) { patchValues = values }(patchValues)
+	patchValues = 4000
+	card := standIn(t)
+	for _, name := range []string{"products", "64x64"} {
+		conform(t, conformance.Trials(card.Variant(name), 0, conformance.Core))
+	}
+}
+
+// The stand-in faults on an instruction that a card lacks, and refuses more shared memory than it has.
+func TestEachCardGetsOnlyWhatItCanRun(t *testing.T) {
+	for capability, count := range map[string]int{"70": 0, "75": 0, "80": 6, "86": 5, "100": 6} {
+		t.Setenv("STANDIN_CAPABILITY", capability)
 		card := standIn(t)
-		expect.Contains(t, card.String(), products)
-		for _, check := range conformance.Checks(conformance.DefaultShapes) {
-			t.Run(products+"/"+check.Name, func(t *testing.T) {
-				_, err := check.Run(card)
-				expect.Success(t, err)
-			})
-		}
+		expect.Equal(t, "tiles on sm_"+capability, len(card.Variants())-2, count)
+		weights, _ := train(t, card, 0.1)
+		expectClose(t, weights, onCPU(t, 0.1), 1e-5)
 	}
 }
 
 func newTrainer(device plan.Device, rate float64) (*sgld.Trainer, error) {
-	spec := graph.Spec{Layers: "conv:3:2,pool:2,fc:40", Channels: 1, Height: 5, Width: 5, Classes: 3}
+	spec := graph.Spec{Layers: "conv:4:2,pool:2,fc:40", Channels: 1, Height: 5, Width: 5, Classes: 3}
 	model, err := graph.New(spec)
 	if err != nil {
 		return nil, err
@@ -59,45 +95,90 @@ func newTrainer(device plan.Device, rate float64) (*sgld.Trainer, error) {
 	})
 }
 
-func TestBothDevicesDrawTheSameNoise(t *testing.T) {
+// train does newTrainer's run, after following earlier choices if there are any.
+func train(t *testing.T, device plan.Device, rate float64, earlier ...*plan.Choices) ([]float32, *plan.Choices) {
+	t.Helper()
+	trainer, err := newTrainer(device, rate)
+	expect.Success(t, err)
+	for _, choices := range earlier {
+		state, err := trainer.State()
+		state.Choices = choices
+		expect.Success(t, errors.Join(err, trainer.Restore(state)))
+	}
+	expect.Success(t, trainer.Run(context.Background(), sgld.Observer{}))
+	state, err := trainer.State()
+	expect.Success(t, errors.Join(err, trainer.Close()))
+	return state.Vectors["weights"], state.Choices
+}
+
+func expectClose(t *testing.T, got, want []float32, tolerance float32) {
+	t.Helper()
+	if !slices.EqualFunc(got, want, func(a, b float32) bool { return a-b < tolerance && b-a < tolerance }) {
+		t.Errorf("the weights end at %v…, not within %g of %v…", got[:4], tolerance, want[:4])
+	}
+}
+
+func onCPU(t *testing.T, rate float64) []float32 {
+	t.Helper()
 	processor, err := cpu.New(1)
 	expect.Success(t, err)
-	var ends [][]float32
-	for _, device := range []plan.Device{processor, standIn(t)} {
-		trainer, err := newTrainer(device, 0)
-		expect.Success(t, err)
-		expect.Success(t, trainer.Run(context.Background(), sgld.Observer{}))
-		weights, err := trainer.Weights()
-		expect.Success(t, errors.Join(err, trainer.Close()))
-		ends = append(ends, weights["fc1.weight"].Float32s())
-	}
-	if !slices.EqualFunc(ends[0], ends[1], func(a, b float32) bool { return a-b < 1e-6 && b-a < 1e-6 }) {
-		t.Errorf("the CPU ends at %v…, CUDA at %v…", ends[0][:4], ends[1][:4])
+	weights, _ := train(t, processor, rate)
+	return weights
+}
+
+func TestBothDevicesDrawTheSameNoise(t *testing.T) {
+	weights, _ := train(t, standIn(t), 0)
+	expectClose(t, weights, onCPU(t, 0), 1e-6)
+}
+
+func TestOnePassIsTF32AndLetsNaNThrough(t *testing.T) {
+	standIn(t)
+	card, err := NewTF32(0)
+	expect.Success(t, err)
+	exact, checks := onCPU(t, 0.1), conformance.Checks(0)
+	for _, name := range card.(*device).Variants()[2:] {
+		variant := card.(*device).Variant(name)
+		weights, _ := train(t, variant, 0.1)
+		expectClose(t, weights, exact, 1e-3)
+		worst := 0.0
+		for i := range weights {
+			worst = max(worst, math.Abs(float64(weights[i]-exact[i])))
+		}
+		expect.Equal(t, name+" rounds more than float32 does", worst > 1e-5, true)
+		conform(t, []conformance.Trial{{Check: checks[len(checks)-1], Device: variant}})
 	}
 }
 
 func TestMemoryIsCheckedAndFreed(t *testing.T) {
 	card := standIn(t)
-	for _, bytes := range []string{"1000", "33600000", "37800000"} { // cuBLAS's workspace is 32 MB, and our slices 4 MB
-		t.Setenv("STANDIN_MEMORY", bytes)
-		trainer, err := newTrainer(card, 0.1)
-		if err == nil {
-			t.Errorf("the run fits in %s bytes", bytes)
-			expect.Success(t, trainer.Close())
-		}
-		expect.Error(t, err, "too little memory on cuda:0", "MB are free", "--device cpu")
+	inUse := func() (bytes int64) {
+		probe := newContext(card)
+		expect.Success(t, probe.do(func() { free, total, _ := cu.MemInfo(); bytes = total - free }))
+		expect.Success(t, probe.close())
+		return bytes
 	}
-
+	// It runs out for the buffers, for a trial's, for cuBLAS's 32 MB, and for the candidates.
+	for _, bytes := range []string{"1000", "45000", "1000000", "33670000"} {
+		t.Setenv("STANDIN_MEMORY", bytes)
+		_, err := newTrainer(card, 0.1)
+		expect.Error(t, err, "too little memory on cuda:0", "MB are free", "--device cpu")
+		expect.Equal(t, "bytes in use after a failure", inUse(), 0)
+	}
 	t.Setenv("STANDIN_MEMORY", "40000000")
-	trainer, err := newTrainer(card, 0.1)
-	expect.Success(t, err)
-	expect.Success(t, trainer.Close())
-	probe := newContext(card)
-	expect.Success(t, probe.do(func() {
-		free, total, _ := cu.MemInfo()
-		expect.Equal(t, "bytes in use", total-free, blasWorkspace)
-	}))
-	expect.Success(t, probe.close())
+	train(t, card, 0.1)
+	expect.Equal(t, "bytes in use", inUse(), 0)
+}
+
+func TestVoltaGetsCuBLAS12(t *testing.T) {
+	expect.Equal(t, "for a V100, a T4 and an old driver", []int{newestBLAS(13000, 70), newestBLAS(13000, 75), newestBLAS(12090, 90)}, []int{12, 13, 12})
+	standIn(t)
+	for variable, value := range map[string]string{"STANDIN_DRIVER": "13000", "STANDIN_CUBLAS": "13", "GENBOUND_CUBLAS": "libcublas.so.12"} {
+		t.Setenv(variable, value)
+	}
+	expect.Contains(t, standIn(t).String(), "cuBLAS 13")
+	t.Setenv("STANDIN_CAPABILITY", "70")
+	_, err := New(0)
+	expect.Error(t, err, "GENBOUND_CUBLAS is version 13", "libcublas.so.12")
 }
 
 func TestUnusableCardsAreExplained(t *testing.T) {
@@ -111,6 +192,10 @@ func TestUnusableCardsAreExplained(t *testing.T) {
 		{"STANDIN_CARDS", "2", 2, "numbered 0 to 1"},
 		{"STANDIN_DRIVER", "11080", 0, "CUDA 11.8; update it"},
 		{"STANDIN_CAPABILITY", "61", 0, "capability 6.1"},
+		{"STANDIN_BUSY", "1", 0, "(CUDA_ERROR_DEVICE_UNAVAILABLE, CUDA error 46): the card is busy or in exclusive mode"},
+		{"STANDIN_MEMORY", "0", 0, "(CUDA_ERROR_OUT_OF_MEMORY, CUDA error 2): the card is full; stop other jobs"},
+		{"STANDIN_MEMORY", "50000000", 0, "47 of 47 MB are free; stop other jobs"},
+		{"GENBOUND_CUDA_KERNELS", "64x64/0", 0, "or a tile: 16x16"},
 		{"GENBOUND_CUBLAS", "/nowhere/libcublas.so", 0, "GENBOUND_CUBLAS cannot be loaded"},
 		{"GENBOUND_CUDA_KERNELS", "fast", 0, "must be fused or products"},
 		{"GENBOUND_CUBLAS", "libm.so.6", 0, "cublasGetProperty"},

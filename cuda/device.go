@@ -13,21 +13,35 @@ import (
 	"genbound/internal/plan"
 )
 
-// The oldest driver and card that can load the embedded kernels.
+// Compute capabilities, as ten times the major number plus the minor.
 const (
-	oldestDriver     = 12000
-	oldestCapability = 7
+	oldestCapability = 70
+	oldestForBLAS13  = 75 // cuBLAS 13 dropped Volta
+	oldestWithTF32   = 80
+	withWgmma        = 90
 )
 
-const oldestWithTF32 = 8
+// oldestDriver can load the embedded kernels.
+const oldestDriver = 12000
+
+// leastFreeBytes is the memory below which a card counts as full. Even the smallest run needs about that much.
+const leastFreeBytes = 128 << 20
+
+// sharedMemoryOptIn is CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, which package cu lacks.
+const sharedMemoryOptIn = cu.DeviceAttribute(97)
 
 type device struct {
-	card        cu.Device
-	name        string // cuda:N
-	description string
-	blas        *driver.Library // nil: our own product
-	tf32        bool
-	fusion      fusion
+	card               cu.Device
+	name               string // cuda:N
+	model, description string
+
+	capability, multiprocessors int
+	sharedBytes                 int // the most that a block may ask for
+
+	blas     *driver.Library // nil: our own product
+	products string          // says which
+	tf32     bool
+	forced   string // the way that GENBOUND_CUDA_KERNELS names
 }
 
 func count() (int, error) {
@@ -41,7 +55,7 @@ func count() (int, error) {
 	if err == nil && cards == 0 {
 		err = driver.ErrNoGPU
 	}
-	return cards, err
+	return cards, driver.Explain(err)
 }
 
 func open(ordinal int, tf32 bool) (plan.Device, error) {
@@ -52,57 +66,96 @@ func open(ordinal int, tf32 bool) (plan.Device, error) {
 	if ordinal < 0 || ordinal >= cards {
 		return nil, fmt.Errorf("there is no GPU %d: the visible ones are numbered 0 to %d, within CUDA_VISIBLE_DEVICES", ordinal, cards-1)
 	}
-	card, err := cu.GetDevice(ordinal)
+	d := &device{name: fmt.Sprintf("cuda:%d", ordinal)}
+	bytes, err := d.query(ordinal)
 	if err != nil {
-		return nil, fmt.Errorf("opening GPU %d: %w", ordinal, err)
+		return nil, fmt.Errorf("querying GPU %d: %w", ordinal, driver.Explain(err))
 	}
-	model, nameErr := card.Name()
-	bytes, memoryErr := card.TotalMem()
-	capability, err := card.Attributes(cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor)
-	if err := errors.Join(nameErr, memoryErr, err); err != nil {
-		return nil, fmt.Errorf("querying GPU %d: %w", ordinal, err)
-	}
-	if capability[0] < oldestCapability {
+	if d.capability < oldestCapability {
 		return nil, fmt.Errorf("%s has compute capability %d.%d, and the kernels need %d.0 or later",
-			model, capability[0], capability[1], oldestCapability)
+			d.model, d.capability/10, d.capability%10, oldestCapability/10)
 	}
-
-	d := &device{card: card, name: fmt.Sprintf("cuda:%d", ordinal)}
-	var products string
-	if d.blas, products, err = findBLAS(); err != nil {
+	if d.blas, d.products, err = findBLAS(d.capability); err != nil {
 		return nil, err
 	}
-	if d.fusion, err = chosenFusion(); err != nil {
+	if d.tf32 = tf32 && d.capability >= oldestWithTF32; d.tf32 {
+		d.products += " with TF32"
+	}
+	d.description = fmt.Sprintf("%s (%s, sm_%d, %d MB, %s", d.name, d.model, d.capability, bytes>>20, d.products)
+	if d.forced, err = forcedWay(); err != nil {
 		return nil, err
 	}
-	if d.tf32 = tf32 && d.blas != nil && capability[0] >= oldestWithTF32; d.tf32 {
-		products += " with TF32"
+	if d.forced != "" {
+		d.description += ", kernels: " + d.forced
 	}
-	if d.fusion != byShape {
-		products += ", kernels: " + string(d.fusion)
+	d.description += ")"
+	if err := d.checkUsable(); err != nil {
+		return nil, err
 	}
-	d.description = fmt.Sprintf("%s (%s, sm_%d%d, %d MB, %s)", d.name, model, capability[0], capability[1], bytes>>20, products)
 	return d, nil
 }
 
-// findBLAS returns the newest cuBLAS that the driver can run, or nil, and says which products are in use.
-func findBLAS() (library *driver.Library, description string, err error) {
+// query reads the card's properties, and returns the size of its memory.
+func (d *device) query(ordinal int) (bytes int64, err error) {
+	if d.card, err = cu.GetDevice(ordinal); err != nil {
+		return 0, err
+	}
+	if d.model, err = d.card.Name(); err != nil {
+		return 0, err
+	}
+	values, err := d.card.Attributes(cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount, sharedMemoryOptIn)
+	if err != nil {
+		return 0, err
+	}
+	d.capability, d.multiprocessors, d.sharedBytes = 10*values[0]+values[1], values[2], values[3]
+	return d.card.TotalMem()
+}
+
+// checkUsable makes a context, since only that shows whether another process has the card or its memory.
+func (d *device) checkUsable() error {
+	c := newContext(d)
+	var free, total int64
+	err := c.do(func() {
+		c.try("asking for its free memory", func() (err error) { free, total, err = cu.MemInfo(); return err })
+	})
+	if err == nil && free < leastFreeBytes {
+		err = fmt.Errorf("%w on %s: %d of %d MB are free; stop other jobs on the card, or choose another", plan.ErrMemory, d.name, free>>20, total>>20)
+	}
+	return errors.Join(err, c.close())
+}
+
+// newestBLAS is the last major version of cuBLAS that runs with a driver on a card.
+func newestBLAS(driverVersion, capability int) int {
+	if capability < oldestForBLAS13 {
+		return 12
+	}
+	return min(13, driverVersion/1000)
+}
+
+// findBLAS returns the newest cuBLAS that the driver and the card can run, or nil, and says which products are in use.
+func findBLAS(capability int) (library *driver.Library, description string, err error) {
+	newest := newestBLAS(cu.Version(), capability)
 	switch path := os.Getenv("GENBOUND_CUBLAS"); path {
 	case "off":
 		return nil, "fallback products: cuBLAS is switched off", nil
 	case "":
-		for major := min(13, cu.Version()/1000); major >= 12 && library == nil; major-- {
+		for major := newest; major >= 12 && library == nil; major-- {
 			name := fmt.Sprintf("libcublas.so.%d", major)
 			if library, err = driver.LoadBLAS(name); err != nil {
 				library, _ = driver.LoadBLAS("/usr/local/cuda/lib64/" + name)
 			}
 		}
 		if library == nil {
-			return nil, "slower fallback products: no cuBLAS 12 or 13 was found; GENBOUND_CUBLAS can give its path", nil
+			versions := map[int]string{12: "12", 13: "12 or 13"}[newest]
+			return nil, "fallback products: no cuBLAS " + versions + " was found; GENBOUND_CUBLAS can give its path", nil
 		}
 	default:
 		if library, err = driver.LoadBLAS(path); err != nil {
 			return nil, "", fmt.Errorf("GENBOUND_CUBLAS cannot be loaded (%w); set it to the path of libcublas.so, or to off", err)
+		}
+		if library.Major > newest && newest == 12 {
+			return nil, "", fmt.Errorf("GENBOUND_CUBLAS is version %d, which this card or its driver cannot run; "+
+				"set it to the path of libcublas.so.12, or to off", library.Major)
 		}
 	}
 	return library, fmt.Sprintf("cuBLAS %d.%d.%d", library.Major, library.Minor, library.Patch), nil

@@ -3,6 +3,8 @@
 package cuda
 
 import (
+	"slices"
+
 	"gorgonia.org/cu"
 
 	"genbound/internal/plan"
@@ -10,103 +12,131 @@ import (
 
 const (
 	chunkRows = 16384
-	// chunkValues caps a chunk's buffers at 1 GiB, which also keeps their indices within 32 bits.
+	// chunkValues caps a chunk's arrays at 1 GiB, which also keeps their indices within 32 bits.
 	chunkValues = 1 << 28
-	// squareBlocks is the most blocks that share the sum ‖ḡ‖².
-	squareBlocks = 256
+	// copiedValues is how many pixels the host lays out anew at a time.
+	copiedValues = 1 << 22
 )
 
-// Sizes on the device.
-const (
-	valueBytes  = 4 // float and int
-	doubleBytes = 8
-	scoreBytes  = 16 // Score in kernels/loss.cu
-)
-
+// set is examples on the card. Its images have their channels innermost, as activations do.
 type set struct{ images, labels, cleanLabels cu.DevicePtr }
 
 type engine struct {
-	*gpuContext
+	scope
+	*chooser
 	plan  *plan.Plan
 	chunk int
 
-	buffers          []cu.DevicePtr
-	winners, patches map[*plan.Layer]cu.DevicePtr
-	// Scratch that all layers share: unpooled responses or scaled δ, the patches' gradient, partial sums.
-	responses, patchGradient, slices, squares cu.DevicePtr
+	buffers []cu.DevicePtr
+	winners map[*plan.Layer]cu.DevicePtr
 	// For each row of the chunk.
-	examples, scores, norms, shares cu.DevicePtr
-	halted                          cu.DevicePtr
+	examples, scores, norms cu.DevicePtr
+	halted                  cu.DevicePtr
+	// What the ways that were chosen need.
+	scratches map[scratchKey]scratch
+	tables    map[tableKey]cu.DevicePtr
 
-	vectors []cu.DevicePtr
-	sets    []set
+	vectors  []cu.DevicePtr
+	sets     []set
+	attacks  map[*plan.Attack]attackArguments
+	programs []*program
 }
 
-// footprint is the number of values that one example needs in a layer, beside the plan's buffers.
-type footprint struct{ winners, patches, responses int }
-
-func footprintOf(layer *plan.Layer) footprint {
-	switch layer.Kind {
-	case plan.Conv:
-		return footprint{layer.Out.Size(), layer.Responses().Positions() * layer.FanIn(), layer.Responses().Size()}
-	case plan.Pool:
-		return footprint{winners: layer.Out.Size()}
-	default:
-		return footprint{responses: layer.Out.Size()}
+// exampleValues is the most memory that an example needs in a chunk, whichever ways are chosen. Patches have a limit of their own.
+func exampleValues(p *plan.Plan) int {
+	total, responses := p.ActivationSize(), 0
+	for _, layer := range p.Forward {
+		if layer.Kind != plan.Dense {
+			total += layer.Out.Size() // the winners
+		}
+		if layer.Kind != plan.Conv {
+			continue
+		}
+		responses = max(responses, layer.Responses().Size())
+		if total += layer.Responses().Size(); framesFit(layer) {
+			total += bordered(layer).Size() + dilated(layer).Size()
+		}
+		if size := parameterCount(layer); size <= maxSparseParameters {
+			total += size
+		}
 	}
+	return total + responses
 }
 
 func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
-	var shared footprint
-	perExample := p.ActivationSize()
-	for _, layer := range p.Forward {
-		own := footprintOf(layer)
-		perExample += own.winners + own.patches
-		shared.patches, shared.responses = max(shared.patches, own.patches), max(shared.responses, own.responses)
-	}
-	perExample += shared.patches + shared.responses
-
-	e := &engine{
-		gpuContext: newContext(d), plan: p, chunk: max(1, min(maxChunk, chunkRows, chunkValues/perExample)),
-		winners: map[*plan.Layer]cu.DevicePtr{}, patches: map[*plan.Layer]cu.DevicePtr{},
-		vectors: []cu.DevicePtr{null}, // vector 0 is none
-	}
-	rows := func(values int) cu.DevicePtr { return e.allocate(e.chunk * values * valueBytes) }
-	err := e.do(func() {
-		for _, shape := range p.Buffers {
-			e.buffers = append(e.buffers, rows(shape.Size()))
-		}
-		for _, layer := range p.Forward {
-			own := footprintOf(layer)
-			e.winners[layer], e.patches[layer] = rows(own.winners), rows(own.patches)
-		}
-		e.responses, e.patchGradient, e.examples, e.shares = rows(shared.responses), rows(shared.patches), rows(1), rows(1)
-		e.slices, e.squares = e.allocate(sliceValues*valueBytes), e.allocate(squareBlocks*doubleBytes)
-		e.scores, e.norms = e.allocate(e.chunk*scoreBytes), e.allocate(e.chunk*doubleBytes)
-		e.halted = upload(e.gpuContext, []int32{0})
-	})
-	if err != nil {
+	var e *engine
+	c := newContext(d)
+	if err := c.do(func() {
+		e = newEngine(c, newChooser(d, p), p, max(1, min(maxChunk, chunkRows, chunkValues/exampleValues(p))))
+	}); err != nil {
 		_ = e.Close()
 		return nil, err
 	}
 	return e, nil
 }
 
+func newEngine(c *gpuContext, choices *chooser, p *plan.Plan, chunk int) *engine {
+	e := &engine{
+		scope: scope{gpuContext: c}, chooser: choices, plan: p, chunk: chunk,
+		winners: map[*plan.Layer]cu.DevicePtr{}, scratches: map[scratchKey]scratch{}, tables: map[tableKey]cu.DevicePtr{},
+		attacks: map[*plan.Attack]attackArguments{},
+		vectors: []cu.DevicePtr{null}, // vector 0 is none
+	}
+	for _, shape := range p.Buffers {
+		e.buffers = append(e.buffers, e.allocate(chunk*shape.Size()*valueBytes))
+	}
+	for _, layer := range p.Forward {
+		if layer.Kind != plan.Dense {
+			e.winners[layer] = e.allocate(chunk * layer.Out.Size() * valueBytes)
+		}
+	}
+	e.examples, e.scores, e.norms = e.allocate(chunk*valueBytes), e.allocate(chunk*scoreBytes), e.allocate(chunk*doubleBytes)
+	e.halted = upload(&e.scope, []int32{0})
+	return e
+}
+
 func (e *engine) Chunk() int { return e.chunk }
 
 func (e *engine) Upload(examples plan.Examples) (plan.Set, error) {
 	err := e.do(func() {
-		c := e.gpuContext
-		e.sets = append(e.sets, set{upload(c, examples.Images.Float32s()), upload(c, examples.Labels), upload(c, examples.Clean())})
+		images := examples.Images.Float32s()
+		s := set{e.allocate(len(images) * valueBytes), upload(&e.scope, examples.Labels), upload(&e.scope, examples.Clean())}
+		e.writeImages(s, images)
+		e.sets = append(e.sets, s)
 	})
 	return plan.Set(len(e.sets) - 1), err
+}
+
+func (e *engine) imageShape() plan.Shape { return e.plan.Buffers[e.plan.Input] }
+
+func (e *engine) writeImages(s set, images []float32) {
+	to, stored := s.images, make([]float32, min(len(images), roundUp(copiedValues, e.imageShape().Size())))
+	for part := range slices.Chunk(images, max(1, len(stored))) {
+		plan.ChannelsLast(stored, part, e.imageShape())
+		write(e.gpuContext, to, stored[:len(part)])
+		to = after(to, len(part))
+	}
+}
+
+func (e *engine) WriteExamples(s plan.Set, images []float32, labels []int32) error {
+	return e.do(func() {
+		e.writeImages(e.sets[s], images)
+		write(e.gpuContext, e.sets[s].labels, labels)
+	})
+}
+
+func (e *engine) ReadImages(s plan.Set, into []float32) error {
+	stored := make([]float32, len(into))
+	err := e.do(func() { read(e.gpuContext, stored, e.sets[s].images) })
+	plan.ChannelsFirst(into, stored, e.imageShape())
+	return err
 }
 
 func (e *engine) NewVector(values []float32) (plan.Vector, error) {
 	if values == nil {
 		values = make([]float32, e.plan.Size)
 	}
-	err := e.do(func() { e.vectors = append(e.vectors, upload(e.gpuContext, values)) })
+	err := e.do(func() { e.vectors = append(e.vectors, upload(&e.scope, values)) })
 	return plan.Vector(len(e.vectors) - 1), err
 }
 
@@ -121,10 +151,6 @@ func (e *engine) WriteVector(v plan.Vector, from []float32) error {
 	})
 }
 
-func (e *engine) WriteImages(s plan.Set, from []float32) error {
-	return e.do(func() { write(e.gpuContext, e.sets[s].images, from) })
-}
-
 func (e *engine) ReadBuffer(b plan.Buffer, into []float32) error {
 	return e.do(func() { read(e.gpuContext, into, e.buffers[b]) })
 }
@@ -133,4 +159,14 @@ func (e *engine) WriteBuffer(b plan.Buffer, from []float32) error {
 	return e.do(func() { write(e.gpuContext, e.buffers[b], from) })
 }
 
-func (e *engine) Close() error { return e.close() }
+func (e *engine) Follow(earlier *plan.Choices) error {
+	if !e.adopt(earlier) {
+		return nil
+	}
+	return e.doAlone(func() { e.compile(e.programs...) })
+}
+
+func (e *engine) Close() error {
+	e.own.cleanups = append(e.own.cleanups, e.release)
+	return e.close()
+}

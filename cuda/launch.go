@@ -3,8 +3,11 @@
 package cuda
 
 import (
+	_ "embed"
 	"fmt"
 	"math"
+	"reflect"
+	"sync"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -12,91 +15,120 @@ import (
 	"genbound/cuda/internal/driver"
 )
 
-// As in kernels/common.cu and kernels/product.cu.
+//go:embed kernels/module.fatbin
+var fatBinary string
+
+// modules are the kernels on each card. Like the cards' contexts, they are kept until the process ends.
+var modules = struct {
+	sync.Mutex
+	of map[cu.Device]cu.Module
+}{of: map[cu.Device]cu.Module{}}
+
+// loadModule needs the card's context to be current.
+func loadModule(card cu.Device) (module cu.Module, err error) {
+	modules.Lock()
+	defer modules.Unlock()
+	module, loaded := modules.of[card]
+	if !loaded {
+		if module, err = cu.LoadData(fatBinary); err == nil {
+			modules.of[card] = module
+		}
+	}
+	return module, err
+}
+
+// As in kernels/common.cu.
 const (
 	blockThreads = 256
 	warpThreads  = 32
-	productTile  = 64
+	blockWarps   = blockThreads / warpThreads
 )
 
-// sliceValues is the room for the partial sums of a sliced product or bias gradient.
-const sliceValues = 1 << 20
+// grid is the blocks of a launch, and the dynamic shared memory of each.
+type grid struct{ x, y, sharedBytes int }
 
-const null = cu.DevicePtr(0)
-
-type grid struct{ x, y int }
-
-var oneBlock = grid{1, 1}
-
-func threads(count int) grid { return grid{ceilDiv(count, blockThreads), 1} }
+func blocks(count int) grid  { return grid{x: count, y: 1} }
+func threads(count int) grid { return blocks(ceilDiv(count, blockThreads)) }
 func warps(count int) grid   { return threads(count * warpThreads) }
 
-// launch enqueues a kernel. Go's int and bool are the kernel's int, and float64 its double.
-func (c *gpuContext) launch(kernel string, blocks grid, arguments ...any) {
-	c.try("launching "+kernel, func() error {
-		// Package cu copies 8 bytes for every argument.
-		words, pointers := make([]uint64, len(arguments)), make([]unsafe.Pointer, len(arguments))
-		for i, argument := range arguments {
-			switch value := argument.(type) {
-			case cu.DevicePtr:
-				words[i] = uint64(value)
-			case uint64:
-				words[i] = value
-			case float64:
-				words[i] = math.Float64bits(value)
-			case bool:
-				if value {
-					words[i] = 1
-				}
-			case int:
-				if value != int(int32(value)) {
-					return fmt.Errorf("argument %d, %d, does not fit in 32 bits", i, value)
-				}
-				words[i] = uint64(uint32(value))
-			default:
-				return fmt.Errorf("argument %d has type %T", i, argument)
-			}
-			pointers[i] = unsafe.Pointer(&words[i])
+// packWidth is how many values a thread loads at once, given the sizes and offsets that they must divide.
+func packWidth(sizes ...int) int {
+	for _, size := range sizes {
+		if size%4 != 0 {
+			return 1
 		}
-		function, err := c.module.Function(kernel)
+	}
+	return 4
+}
+
+// enqueue launches a kernel. Go's int and bool are the kernel's int, and float64 its double. The last argument may be a struct.
+func (c *gpuContext) enqueue(kernel string, g grid, arguments ...any) {
+	c.try("launching "+kernel, func() error {
+		words, err := pack(arguments)
 		if err != nil {
 			return err
 		}
-		return function.Launch(blocks.x, blocks.y, 1, blockThreads, 1, 1, 0, c.stream, pointers)
+		pointers := make([]unsafe.Pointer, len(words))
+		for i := range words {
+			pointers[i] = unsafe.Pointer(&words[i])
+		}
+		function, err := c.module.Function(kernel)
+		if err == nil && g.sharedBytes > 0 {
+			err = allowShared(function, g.sharedBytes)
+		}
+		if err != nil {
+			return err
+		}
+		return function.Launch(g.x, g.y, 1, blockThreads, 1, 1, g.sharedBytes, c.stream, pointers)
 	})
 }
 
-func plain(address cu.DevicePtr) driver.Operand { return driver.Operand{Address: address} }
+// sharedLimits are the dynamic shared memory that each kernel may have. They only rise, since earlier graphs rely on them.
+var sharedLimits = struct {
+	sync.Mutex
+	of map[cu.Function]int
+}{of: map[cu.Function]int{}}
 
-func transposed(address cu.DevicePtr) driver.Operand {
-	return driver.Operand{Address: address, Transposed: true}
+func allowShared(function cu.Function, bytes int) error {
+	sharedLimits.Lock()
+	defer sharedLimits.Unlock()
+	sharedLimits.of[function] = max(sharedLimits.of[function], bytes)
+	return driver.AllowSharedMemory(function, sharedLimits.of[function])
 }
 
-// multiply enqueues a product, on cuBLAS if there is one.
-func (e *engine) multiply(p driver.Product) {
-	if e.blas != nil {
-		e.try("multiplying", func() error { return e.blas.Multiply(p) })
-		return
+// pack lays arguments out as package cu takes them. It copies 8 bytes for each into one array, so a struct
+// that comes last can go as several.
+func pack(arguments []any) (words []uint64, err error) {
+	for i, argument := range arguments {
+		switch value := argument.(type) {
+		case cu.DevicePtr:
+			words = append(words, uint64(value))
+		case uint64:
+			words = append(words, value)
+		case float64:
+			words = append(words, math.Float64bits(value))
+		case bool:
+			words = append(words, uint64(flag(value)))
+		case int:
+			if value != int(int32(value)) {
+				return nil, fmt.Errorf("argument %d, %d, does not fit in 32 bits", i, value)
+			}
+			words = append(words, uint64(uint32(value)))
+		default:
+			fields := reflect.ValueOf(argument)
+			if fields.Kind() != reflect.Struct || i < len(arguments)-1 {
+				return nil, fmt.Errorf("argument %d has type %T", i, argument)
+			}
+			words = append(words, make([]uint64, ceilDiv(int(fields.Type().Size()), 8))...)
+			reflect.NewAt(fields.Type(), unsafe.Pointer(&words[i])).Elem().Set(fields)
+		}
 	}
-	aRow, aDepth, bColumn, bDepth := p.Depth, 1, 1, p.Columns
-	if p.A.Transposed {
-		aRow, aDepth = 1, p.Rows
+	return words, nil
+}
+
+func flag(set bool) int32 {
+	if set {
+		return 1
 	}
-	if p.B.Transposed {
-		bColumn, bDepth = p.Depth, 1
-	}
-	// A small result of a deep product, such as a filter's gradient, is cut up to keep the card busy.
-	const leastSliceDepth = 256
-	size := p.Rows * p.Columns
-	sliceDepth := ceilDiv(p.Depth, max(1, min(p.Depth/leastSliceDepth, sliceValues/size, 1024)))
-	slices, into := ceilDiv(p.Depth, sliceDepth), p.C
-	if slices > 1 {
-		into = e.slices
-	}
-	e.launch("product", grid{ceilDiv(p.Rows, productTile) * ceilDiv(p.Columns, productTile), slices},
-		p.Rows, p.Columns, p.Depth, sliceDepth, p.A.Address, aRow, aDepth, p.B.Address, bColumn, bDepth,
-		into, p.Accumulate && slices == 1)
-	if slices > 1 {
-		e.launch("sum_slices", threads(size), e.slices, slices, size, p.C, p.Accumulate)
-	}
+	return 0
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"genbound/graph"
@@ -75,7 +76,7 @@ func TestAStepIsOneLaunchAndABlockOneWait(t *testing.T) {
 	spec := graph.Spec{Layers: "conv:2:2,pool:2", Channels: 1, Height: 3, Width: 3, Classes: 2}
 	model, err := graph.New(spec)
 	expect.Success(t, err)
-	device := &counted{Device: standIn(t), t: t}
+	device := &counted{Device: standIn(t).Variant("fused"), t: t}
 	trainer, err := sgld.New(device, model, model.Uniform(0), bench.Generate(spec, 9), bench.Generate(spec, 2), sgld.Settings{
 		Batch: batch, Steps: 40, EvalEvery: 40, LogEvery: 1, Clip: 1, WeightDecay: 0.1, Rate: sgld.Constant(0.1), Sigma: sgld.Constant(0.1),
 	})
@@ -98,6 +99,7 @@ func TestAStepIsOneLaunchAndABlockOneWait(t *testing.T) {
 	expect.Success(t, device.Run(script.NewBlock(20)))
 
 	for i, steps := range device.steps {
+		delete(device.blocks[i], "events") // on which the one wait may be
 		expect.Equal(t, "traffic", device.blocks[i], traffic{
 			"graph launches": steps, "waits": 1, "memsets": 1,
 			"copies in": 3, "bytes in": clockBytes + steps*4*(batch+scalars), "copies out": 1, "bytes out": steps * statsBytes,
@@ -129,24 +131,51 @@ func TestReplaysDrawFreshNoise(t *testing.T) {
 	expect.Near(t, "variance of 32 draws' sum", squares/float64(len(values)), 32, 5*math.Sqrt(2/float64(len(values))))
 }
 
-func TestFusionSavesLaunches(t *testing.T) {
-	model, err := graph.New(graph.Spec{Layers: "alexnet", Channels: 1, Height: 28, Width: 28, Classes: 10})
+// compiled is an engine on which a step of a model has been built with the ways of our own, and the step's kernels.
+func compiled(t *testing.T, layers string, batch int, clip float64) (*engine, int) {
+	t.Helper()
+	spec := graph.Spec{Layers: layers, Channels: 1, Height: 28, Width: 28, Classes: 10}
+	model, err := graph.New(spec)
 	expect.Success(t, err)
-	launches := map[fusion]int{}
-	for _, choice := range []fusion{byShape, alwaysProduct} {
-		t.Setenv("GENBOUND_CUDA_KERNELS", string(choice))
-		engine, err := standIn(t).Load(model.Plan(), 10)
-		expect.Success(t, err)
-		set, _ := engine.Upload(bench.Generate(graph.Spec{Channels: 1, Height: 28, Width: 28, Classes: 10}, 10))
-		vector, _ := engine.NewVector(nil)
-		gradient, _ := engine.NewVector(nil)
-		launches[choice] = trafficOf(t, func() {
-			_, err = engine.Compile(&plan.Script{MaxSteps: 1, Scalars: 1, Actions: []plan.Action{
-				&plan.Pass{Weights: vector, Set: set, Count: 10, Norms: true, Clip: 1, Gradient: gradient},
-				&plan.Update{Target: vector, Terms: []plan.Term{{Vector: gradient}}},
-			}})
-		})["captured"]
-		expect.Success(t, errors.Join(err, engine.Close()))
+	loaded, err := standIn(t).Variant("fused").Load(model.Plan(), batch)
+	expect.Success(t, err)
+	t.Cleanup(func() { expect.Success(t, loaded.Close()) })
+	expect.Equal(t, "the batch is one chunk", loaded.Chunk(), batch)
+	set, _ := loaded.Upload(bench.Generate(spec, 1))
+	weights, _ := loaded.NewVector(nil)
+	gradient, _ := loaded.NewVector(nil)
+	kernels := trafficOf(t, func() {
+		_, err = loaded.Compile(&plan.Script{MaxSteps: 1, Scalars: 1, Actions: []plan.Action{
+			&plan.Pass{Weights: weights, Set: set, Count: batch, Drawn: true, Norms: true, Clip: clip, Gradient: gradient},
+			&plan.Update{Target: weights, Terms: []plan.Term{{Vector: gradient}}},
+		}})
+	})["captured"]
+	expect.Success(t, err)
+	return loaded.(*engine), kernels
+}
+
+func TestAStepHasFewKernels(t *testing.T) {
+	for _, c := range []struct {
+		layers      string
+		batch, most int
+		clip        float64
+	}{{"mlp", 500, 12, 0}, {"mlp", 10000, 12, 0}, {"alexnet", 500, 18, 0}, {"alexnet", 10, 18, 1}} {
+		if _, kernels := compiled(t, c.layers, c.batch, c.clip); kernels < 10 || kernels > c.most {
+			t.Errorf("%s has %d kernels for a batch of %d, and may have %d", c.layers, kernels, c.batch, c.most)
+		}
 	}
-	expect.Equal(t, "kernels in a step of Figure 4", launches, map[fusion]int{byShape: 33, alwaysProduct: 55})
+}
+
+func TestTheWideAlexNetNeedsNoPatches(t *testing.T) {
+	e, _ := compiled(t, "alexnet-zhang", 500, 0)
+	expect.Equal(t, "it has working arrays", len(e.scratches) > 0, true)
+	for key := range e.scratches {
+		expect.Equal(t, key.name+" is a matrix of patches", strings.Contains(key.name, "patches"), false)
+	}
+}
+
+func TestAFifthTermIsRefused(t *testing.T) {
+	e, _ := compiled(t, "out", 1, 0)
+	_, err := e.Compile(&plan.Script{MaxSteps: 1, Scalars: 1, Actions: []plan.Action{&plan.Update{Target: 1, Terms: make([]plan.Term, 5)}}})
+	expect.Error(t, err, "5 terms")
 }

@@ -1,6 +1,7 @@
 package sgld
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,20 +38,27 @@ func (t *Trainer) Run(ctx context.Context, observer Observer) error {
 	if err := errors.Join(t.reportIfDue(observer), t.save(observer)); err != nil {
 		return err
 	}
-	block, limit := t.step.NewBlock(t.step.MaxSteps), int64(1)
+	block, next, limit := t.step.NewBlock(t.step.MaxSteps), t.step.NewBlock(t.step.MaxSteps), int64(1)
+	nextErr := t.fill(next, t.ledger.step, limit)
 	for t.ledger.step < t.step.Steps {
-		if ctx.Err() != nil {
-			return errors.Join(context.Cause(ctx), t.reportPending(observer))
-		}
-		block.FirstStep, block.Steps = t.ledger.step+1, int(min(limit, t.stepsToPause()))
-		if err := t.fill(block); err != nil {
+		if err := cmp.Or(context.Cause(ctx), nextErr); err != nil {
 			return errors.Join(err, t.reportPending(observer))
 		}
-		start := time.Now()
-		if err := t.training.Run(block); err != nil {
+		// The host draws the next block's batches while the device works.
+		block, next = next, block
+		var took time.Duration
+		ran := make(chan error, 1)
+		go func() {
+			start := time.Now()
+			err := t.training.Run(block)
+			took = time.Since(start)
+			ran <- err
+		}()
+		nextErr = t.fill(next, t.ledger.step+int64(block.Steps), limit)
+		if err := <-ran; err != nil {
 			return errors.Join(err, t.reportPending(observer))
 		}
-		perStep := max(time.Since(start)/time.Duration(block.Steps), 1)
+		perStep := max(took/time.Duration(block.Steps), 1)
 		limit = max(1, min(int64(blockTime/perStep), int64(t.step.MaxSteps)))
 		if err := t.report(block, observer); err != nil {
 			return err
@@ -66,8 +74,8 @@ func (t *Trainer) Run(ctx context.Context, observer Observer) error {
 }
 
 // stepsToPause is how far a block may go: to the next step that is evaluated or saved.
-func (t *Trainer) stepsToPause() int64 {
-	s, done := t.step, t.ledger.step
+func (t *Trainer) stepsToPause(done int64) int64 {
+	s := t.step
 	steps := min(s.EvalEvery-done%s.EvalEvery, s.Steps-done)
 	if next, _ := slices.BinarySearch(s.SaveAt, done+1); next < len(s.SaveAt) {
 		steps = min(steps, s.SaveAt[next]-done)
@@ -82,7 +90,9 @@ func (t *Trainer) save(observer Observer) error {
 	return nil
 }
 
-func (t *Trainer) fill(block *plan.Block) error {
+// fill makes a block of the steps that follow those done, at most limit of them.
+func (t *Trainer) fill(block *plan.Block, done, limit int64) error {
+	block.FirstStep, block.Steps = done+1, int(min(limit, t.stepsToPause(done)))
 	for i := range block.Steps {
 		if err := t.step.checkSchedules(block.FirstStep + int64(i)); err != nil {
 			return err

@@ -17,7 +17,7 @@ func (t *Trainer) State() (checkpoint.State, error) {
 	}
 	state := checkpoint.State{
 		Step: l.step, PendingSteps: l.open.steps, Condition: string(l.audit.Condition), Reason: l.audit.Reason,
-		Vectors: map[string][]float32{}, Totals: map[string][]float64{},
+		Vectors: map[string][]float32{}, Totals: map[string][]float64{}, Choices: t.step.engine.Choices(),
 	}
 	for name, figure := range l.figures() {
 		state.Totals[name] = []float64{*figure}
@@ -66,7 +66,10 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 			err = t.step.engine.WriteVector(vector, state.Vectors[name])
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return t.step.engine.Follow(state.Choices)
 }
 
 // figures are the ledger's single numbers, by their names in a checkpoint.

@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +32,8 @@ func benchCommand() *cli.Command {
 			&cli.Float64Flag{Name: "seconds", Value: 2, Usage: "`TIME` to spend on each workload"},
 			&cli.IntFlag{Name: "n", Usage: "`N` generated examples", DefaultText: "the workload's"},
 			&cli.IntFlag{Name: "batch", Usage: "batch size `B`", DefaultText: "the workload's"},
+			&cli.IntFlag{Name: "runs", Value: 1, Usage: "`COUNT` of runs at once; the time is the device's, for a step of any of them"},
+			&cli.BoolFlag{Name: "choices", Usage: "a row for each task, with the kernel that the GPU chose for it", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "breakdown", Usage: "a row for each kernel, in place of one for each workload", DisableDefaultText: true}),
 		Action: func(c *cli.Context) error { return runBench(c, names) },
 	}
@@ -50,12 +54,22 @@ func runBench(c *cli.Context, names []string) error {
 			return fmt.Errorf("--%s must be from 1 to %d, not %d", flag, maxBenchExamples, c.Int(flag))
 		}
 	}
+	options := bench.Options{Budget: time.Duration(seconds * float64(time.Second)), Runs: c.Int("runs"), Breakdown: c.Bool("breakdown")}
+	switch {
+	case options.Runs < 1 || options.Runs > maxPerDevice:
+		return fmt.Errorf("--runs must be from 1 to %d, not %d", maxPerDevice, options.Runs)
+	case options.Breakdown && (options.Runs > 1 || c.Bool("choices")):
+		return errors.New("--breakdown goes with neither --runs nor --choices")
+	}
 	device, err := openDevice(c)
 	if err != nil {
 		return err
 	}
-	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s", printWorkload
-	if c.Bool("breakdown") {
+	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s,setup_seconds", printWorkload
+	if c.Bool("choices") {
+		header, printResult = "workload,task,kernel", printChoices
+	}
+	if options.Breakdown {
 		header, printResult = "workload,kernel,layer,ms_per_step,share,gflop_per_s,peak_gflop_per_s", printKernels
 	}
 	_, _ = fmt.Fprintln(c.App.Writer, header)
@@ -65,12 +79,11 @@ func runBench(c *cli.Context, names []string) error {
 		}
 		w.Batch = cmp.Or(c.Int("batch"), min(w.Batch, cmp.Or(c.Int("n"), w.N)))
 		w.N = max(w.Batch, cmp.Or(c.Int("n"), w.N))
-		budget := time.Duration(seconds * float64(time.Second))
-		result, err := bench.Time(c.Context, device, w, budget, c.Bool("breakdown"))
+		result, err := bench.Time(c.Context, device, w, options)
 		if err != nil {
 			return failed(fmt.Errorf("%s: %w", w.Name, err))
 		}
-		printResult(c.App.Writer, w.Name, result, peak(device, budget/10))
+		printResult(c.App.Writer, w.Name, result, peak(device, options.Budget/10))
 	}
 	return nil
 }
@@ -91,7 +104,16 @@ func giga(operations float64, took time.Duration) string {
 }
 
 func printWorkload(out io.Writer, name string, r bench.Result, peak string) {
-	_, _ = fmt.Fprintf(out, "%s,%.4f,%s,%s,%s\n", name, 1000*r.Step.Seconds(), giga(r.Operations, r.Step), giga(r.EvaluationRate, time.Second), peak)
+	_, _ = fmt.Fprintf(out, "%s,%.4f,%s,%s,%s,%.2f\n",
+		name, 1000*r.Step.Seconds(), giga(r.Operations, r.Step), giga(r.EvaluationRate, time.Second), peak, r.Setup.Seconds())
+}
+
+func printChoices(out io.Writer, name string, r bench.Result, _ string) {
+	if r.Choices != nil {
+		for _, task := range slices.Sorted(maps.Keys(r.Choices.Ways)) {
+			_, _ = fmt.Fprintf(out, "%s,%s,%s\n", name, task, r.Choices.Ways[task])
+		}
+	}
 }
 
 // printKernels ends with two totals: the kernels that multiply, and the norms.

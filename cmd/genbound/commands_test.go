@@ -25,8 +25,8 @@ func TestDevicesAndAuto(t *testing.T) {
 func TestSelftestAndBench(t *testing.T) {
 	report, _ := genbound(t, exitFinished, "selftest --device cpu --shapes 0")
 	expect.Contains(t, report, "ok    step, alexnet", "ok    noise stream", " passed, 0 failed")
-	table, _ := genbound(t, exitFinished, "bench --device cpu --workload alexnet-clip --seconds 0.001")
-	if !regexp.MustCompile(`^workload,ms_per_step,[a-z_,]+\nalexnet-clip(,\d+\.\d+){4}\n$`).MatchString(table) {
+	table, _ := genbound(t, exitFinished, "bench --device cpu --workload alexnet-clip --seconds 0.001 --runs 2")
+	if !regexp.MustCompile(`^workload,ms_per_step,[a-z_,]+\nalexnet-clip(,\d+\.\d+){5}\n$`).MatchString(table) {
 		t.Errorf("bench printed %q", table)
 	}
 
@@ -51,6 +51,9 @@ func TestWrongUsage(t *testing.T) {
 		"selftest --device tpu":           "--device must be",
 		"selftest --shapes -1":            "--shapes must be",
 		"bench --workload resnet":         "mlp-gld",
+		"selftest --checks some":          "--checks must be",
+		"bench --runs 0":                  "--runs must be",
+		"bench --runs 2 --breakdown":      "goes with neither",
 		"bench --seconds NaN":             "--seconds must be",
 		"bench --device cpu --threads -2": "threads must be",
 	})

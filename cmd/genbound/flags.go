@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -69,9 +68,5 @@ func deviceFlags() []cli.Flag {
 
 // openDevice opens the device that [deviceFlags] name, and says which it is.
 func openDevice(c *cli.Context) (plan.Device, error) {
-	device, description, err := run.OpenDevice(c.String("device"), c.Int("threads"), c.Bool("tf32"))
-	if err == nil {
-		_, _ = fmt.Fprintln(c.App.ErrWriter, "device:", description)
-	}
-	return device, err
+	return run.OpenDevice(c.String("device"), c.Int("threads"), c.Bool("tf32"), c.App.ErrWriter)
 }

@@ -4,9 +4,14 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"genbound/internal/expect"
+	"genbound/internal/sweep"
 )
 
 func init() { testedDevices = append(testedDevices, "cuda") }
@@ -55,4 +60,67 @@ func TestTF32IsOptInAndRecordedOnGPUs(t *testing.T) {
 	onCPU := trainInto(t, exitFinished, line+"cpu --tf32")
 	expect.Contains(t, onCPU.stderr, "no TF32")
 	expectSameRun(t, onCPU, trainInto(t, exitFinished, line+"cpu"))
+}
+
+func TestARunKeepsItsKernelsWhenTheCacheIsGoneOnGPUs(t *testing.T) {
+	data := " --device cuda --data " + tinyData(t)
+	for line, log := range map[string]string{
+		"train --model conv:4:2,pool:2,fc:8 --n 30 --batch 8 --lr 0.1 --sigma 0.01 --clip 1" + data + " --steps ": "steps.csv",
+		"margin --model fc:8:bias=false --n 30 --batch 8 --eval-every 1" + data + " --epochs ":                    "epochs.csv",
+	} {
+		newCache := func(fastest string) {
+			t.Setenv("XDG_CACHE_HOME", t.TempDir())
+			t.Setenv("STANDIN_FASTEST", fastest)
+		}
+		newCache("tile_32x32")
+		whole, resumed := trainInto(t, exitFinished, line+"6"), trainInto(t, exitFinished, line+"0")
+		newCache("cublas")
+		expect.Success(t, os.Remove(filepath.Join(resumed.path, "summary.json"))) // the checkpoint has the record
+		resumed.again(exitFinished, line+"3").again(exitFinished, line+"6")
+		expect.Equal(t, log, resumed.file(log), whole.file(log))
+		expect.Equal(t, "choices", resumed.header().Summary.Segments[1].Choices, whole.header().Summary.Segments[0].Choices)
+		expect.Equal(t, "a new run is the same", trainInto(t, exitFinished, line+"6").file(log) == whole.file(log), false)
+	}
+}
+
+func TestFormat1ResumesOnGPUs(t *testing.T) {
+	run, line := folder{t: t, path: t.TempDir()}, "train --steps 12 --time-limit 1h --config testdata/format-1/interrupted/config.toml"
+	expect.Success(t, os.CopyFS(run.path, os.DirFS("testdata/format-1/interrupted")))
+	t.Setenv("GENBOUND_CUDA_KERNELS", "fused") // trials on a test set of 1,000 take the stand-in long
+	expect.Contains(t, run.again(exitFinished, line+" --device cuda").stderr, "resuming at step 8")
+	expectNearlySameRun(t, run, trainInto(t, exitFinished, line))
+}
+
+func TestABusyCardIsPassedOverOnGPUs(t *testing.T) {
+	t.Setenv("STANDIN_CARDS", "2")
+	t.Setenv("STANDIN_BUSY_0", "1")
+	const why = "the card is busy or in exclusive mode"
+	list, _ := genbound(t, exitFinished, "devices")
+	expect.Contains(t, list, "cuda:0 is unavailable", why, "\ncuda:1 (stand-in")
+
+	flags := " --model fc:4 --n 30 --data " + tinyData(t)
+	log := trainInto(t, exitFinished, "sweep --device cuda --seeds 6"+flags, sweepFile(t, smallSweep)).stderr
+	expect.Contains(t, log, "warning: cuda:0 is left out", why, "[6/6]")
+	line := "train --batch 5 --steps 1 --lr 0.1 --sigma 0.1" + flags + " --device "
+	expect.Contains(t, trainInto(t, exitFinished, line+"auto").stderr, "device: cuda:1")
+	expect.Contains(t, trainInto(t, exitUsage, line+"cuda:0").stderr, why)
+
+	t.Setenv("STANDIN_MEMORY_1", "0")
+	expect.Contains(t, trainInto(t, exitFinished, line+"auto").stderr, "device: cpu", why, "the card is full")
+	expect.Contains(t, trainInto(t, exitUsage, line+"cuda").stderr, why, "the card is full", "--device cpu")
+}
+
+func TestTheStubLibraryIsNamedOnGPUs(t *testing.T) {
+	_, log := start(t, "export STANDIN_STUB=1", "bench --device cuda").finish()
+	expect.Contains(t, log, "CUDA error 34: libcuda.so.1 is the toolkit's stub")
+}
+
+// With cuBLAS for every product, each of these runs needs a little more than its workspace of 32 MB.
+func TestRunsShareACardWithinItsMemoryOnGPUs(t *testing.T) {
+	t.Setenv("GENBOUND_CUDA_KERNELS", "products")
+	file, line := sweepFile(t, smallSweep), "sweep --device cuda --seeds 10 --model fc:4 --n 30 --data "+tinyData(t)
+	log := trainInto(t, exitStopped, line+" --steps 1e9 --time-limit 1s", file).stderr
+	expect.Equal(t, "runs at once", len(regexp.MustCompile(`seed=\d: stopped`).FindAllString(log, -1)), sweep.RunsPerGPU)
+	t.Setenv("STANDIN_MEMORY", "140000000")
+	expect.Equal(t, "runs that finish on a small card", strings.Count(trainInto(t, exitFinished, line, file).stderr, ": finished;"), 10)
 }

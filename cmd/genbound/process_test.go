@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -17,7 +18,13 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
 		main()
 	}
-	os.Exit(m.Run())
+	// A GPU's choices go to a cache of the tests' own.
+	cache, err := os.MkdirTemp("", "genbound-cache")
+	if err := errors.Join(err, os.Setenv("XDG_CACHE_HOME", cache)); err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(cache) }()
+	m.Run()
 }
 
 // process is genbound in a process of its own.

@@ -13,7 +13,9 @@ func selftestCommand() *cli.Command {
 		Name:  "selftest",
 		Usage: "check a device against the one-example-at-a-time reference",
 		Flags: append(deviceFlags(),
-			&cli.IntFlag{Name: "shapes", Value: conformance.DefaultShapes, Usage: "`COUNT` of generated models to check"}),
+			&cli.IntFlag{Name: "shapes", Value: conformance.DefaultShapes, Usage: "`COUNT` of generated models to check"},
+			&cli.StringFlag{Name: "checks", Value: string(conformance.Usual),
+				Usage: "`WHICH` checks: core, a quick few; usual, at which a GPU's kernels take turns; or all, for every kernel"}),
 		Action: selftest,
 	}
 }
@@ -23,13 +25,17 @@ func selftest(c *cli.Context) error {
 	if shapes < 0 || shapes > 100000 {
 		return fmt.Errorf("--shapes must be from 0 to 100000, not %d", shapes)
 	}
+	extent := conformance.Extent(c.String("checks"))
+	if extent != conformance.Core && extent != conformance.Usual && extent != conformance.All {
+		return fmt.Errorf("--checks must be core, usual or all, not %q", extent)
+	}
 	device, err := openDevice(c)
 	if err != nil {
 		return err
 	}
-	checks, failures := conformance.Checks(shapes), 0
+	checks, failures := conformance.Trials(device, shapes, extent), 0
 	for _, check := range checks {
-		if outcome, err := check.Run(device); err != nil {
+		if outcome, err := check.Run(check.Device); err != nil {
 			failures++
 			_, _ = fmt.Fprintf(c.App.Writer, "FAIL  %s: %v\n", check.Name, err)
 		} else {

@@ -36,7 +36,8 @@ func sweepCommand() *cli.Command {
 	flags := []cli.Flag{
 		&cli.IntFlag{Name: "seeds", Category: group, Usage: "`COUNT` of seeds, from --seed up", DefaultText: "the file's"},
 		&cli.StringFlag{Name: "index", Category: group, Usage: "do only run `I`, counted from 0, or a list such as 0,4-7; makes no report"},
-		&cli.IntFlag{Name: "per-device", Category: group, Value: 1, Usage: "`COUNT` of runs at once on each GPU, or on the CPU"},
+		&cli.IntFlag{Name: "per-device", Category: group, Usage: "`COUNT` of runs at once on each GPU, or on the CPU",
+			DefaultText: fmt.Sprintf("up to %d on a GPU, as memory allows, and 1 on the CPU", sweep.RunsPerGPU)},
 	}
 	for _, query := range sweepQueries {
 		flags = append(flags, &cli.BoolFlag{Name: query.name, Category: group, Usage: query.usage, DisableDefaultText: true})
@@ -107,7 +108,7 @@ func loadSweep(c *cli.Context) (*sweep.File, error) {
 	switch perDevice := c.Int("per-device"); {
 	case file.Seeds < 1:
 		return nil, fmt.Errorf("--seeds must be at least 1, not %d", file.Seeds)
-	case perDevice < 1 || perDevice > maxPerDevice:
+	case c.IsSet("per-device") && (perDevice < 1 || perDevice > maxPerDevice):
 		return nil, fmt.Errorf("--per-device must be from 1 to %d, not %d", maxPerDevice, perDevice)
 	}
 	return file, nil
@@ -178,7 +179,7 @@ func trainSweep(c *cli.Context, s *sweep.Sweep, started time.Time) error {
 func announce(ctx context.Context, c *cli.Context, chosen, left []*sweep.Run) (pool *sweep.Pool, err error) {
 	line := fmt.Sprintf("runs:   %d, of which %d are left to do", len(chosen), len(left))
 	if len(left) > 0 {
-		if pool, err = sweep.NewPool(left[0].Settings, min(c.Int("per-device"), len(left)), c.App.ErrWriter); err != nil {
+		if pool, err = sweep.NewPool(left, c.Int("per-device"), c.App.ErrWriter); err != nil {
 			return nil, err
 		}
 		switch seconds, err := sweep.Estimate(ctx, pool.Devices[0], left); {

@@ -71,11 +71,10 @@ func train(c *cli.Context) error {
 	if saved != nil && saved.Ended(settings) {
 		return nothingToDo(c, saved)
 	}
-	device, chosen, err := run.OpenDevice(settings.Device, int(settings.Threads), settings.TF32)
+	device, err := run.OpenDevice(settings.Device, int(settings.Threads), settings.TF32, c.App.ErrWriter)
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintln(c.App.ErrWriter, "device:", chosen)
 
 	meter := new(progress.Meter)
 	prepared, err := job.Setup(ctx, run.Options{

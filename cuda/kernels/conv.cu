@@ -1,35 +1,34 @@
-// A convolution is a product with the matrix of its patches, [example][position][dy][dx][channel].
+// A convolution as a product with the matrix of its patches, [example][position][dy][dx][channel].
 // The positions are the down × across that its pool reads.
 #pragma once
-#include "common.cu"
+#include "slide.cu"
 
-// A thread for each of the `total` values of the patches.
-KERNEL extract_patches(int total, const float *images, int height, int width, int channels, int size, int stride,
-                       int pad, int down, int across, float *patches) {
-  const int at = thread_index();
-  if (at >= total) return;
-  const int channel = at % channels, tap = at / channels % (size * size), patch = at / (channels * size * size);
-  const int y = patch / across % down * stride - pad + tap / size, x = patch % across * stride - pad + tap % size;
-  const bool inside = y >= 0 && y < height && x >= 0 && x < width;
-  patches[at] = inside ? images[((patch / (down * across) * height + y) * width + x) * channels + channel] : 0;
+template <int WIDTH> HELPER void extract_tap(const Slide &s, const float *images, float *patches) {
+  const Pixel<WIDTH> tap(s.size, s.size, s.channels); // its "row" is the patch
+  const int patch = tap.row, row = patch / (s.down * s.across);
+  if (row >= s.rows) return;
+  const int y = patch / s.across % s.down * s.stride - s.pad + tap.y, x = patch % s.across * s.stride - s.pad + tap.x;
+  const bool inside = y >= 0 && y < s.height && x >= 0 && x < s.width;
+  store(patches + tap.at, inside ? load<WIDTH>(images + ((row * s.height + y) * s.width + x) * s.channels + tap.channel) : Pack<float, WIDTH>{});
 }
 
-// The first of the places whose window reaches the padded coordinate.
-HELPER int first_place(int padded, int size, int stride) { return padded < size ? 0 : (padded - size) / stride + 1; }
+KERNEL extract_patches(const float *images, float *patches, ARGUMENT Slide s) { WITH_WIDTH(s.channels, extract_tap, s, images, patches); }
 
-// The transpose of extract_patches, then zero where mask ≤ 0. A thread for each value of the images.
-KERNEL fold_patches(int total, float *images, int height, int width, int channels, int size, int stride, int pad,
-                    int down, int across, const float *patches, const float *mask) {
-  const int at = thread_index();
-  if (at >= total) return;
-  const int channel = at % channels, pixel = at / channels, row = pixel / (height * width);
-  const int y = pixel / width % height + pad, x = pixel % width + pad;
-  float sum = 0;
-  if (!mask || mask[at] > 0)
-    for (int i = first_place(y, size, stride); i <= min(y / stride, down - 1); i++)
-      for (int j = first_place(x, size, stride); j <= min(x / stride, across - 1); j++)
-        sum += patches[((((row * down + i) * across + j) * size + y - i * stride) * size + x - j * stride) * channels + channel];
-  images[at] = sum;
+template <int WIDTH> HELPER void fold_pixel(const Slide &s, const float *patches, const float *mask, float *images) {
+  const Pixel<WIDTH> p(s.height, s.width, s.channels);
+  if (p.row >= s.rows) return;
+  Pack<float, WIDTH> sum = {};
+  for_each_covering(s, p.y, p.x, [&](int i, int j) {
+    const int patch = (p.row * s.down + i) * s.across + j, dy = p.y + s.pad - i * s.stride, dx = p.x + s.pad - j * s.stride;
+    add(sum, load<WIDTH>(patches + ((patch * s.size + dy) * s.size + dx) * s.channels + p.channel));
+  });
+  if (mask) apply_mask(sum, mask + p.at);
+  store(images + p.at, sum);
+}
+
+// The transpose of extract_patches. The mask may be null.
+KERNEL fold_patches(const float *patches, const float *mask, float *images, ARGUMENT Slide s) {
+  WITH_WIDTH(s.channels, fold_pixel, s, patches, mask, images);
 }
 
 // filter_norms[i][f] = ‖Σ_windows δ·patch‖² + (Σ_windows δ)². Only a window's winner has gradient, and
@@ -53,16 +52,6 @@ KERNEL conv_norms(int rows, int filters, int windows, int positions, int depth, 
     }
     for (int i = 0; i < 4; i++) squares += sums[i] * sums[i];
   }
-  const double total = warp_sum(squares);
+  const double total = warp_sum<double>(squares);
   if (lane_index() == 0) filter_norms[warp_index()] = has_bias ? total + bias * bias : total;
-}
-
-// A warp for each example.
-KERNEL add_filter_norms(int rows, int filters, const float *filter_norms, double *norms) {
-  const int row = warp_index();
-  if (row >= rows) return;
-  double sum = 0;
-  for (int filter = lane_index(); filter < filters; filter += WARP) sum += filter_norms[row * filters + filter];
-  sum = warp_sum(sum);
-  if (lane_index() == 0) norms[row] += sum;
 }

@@ -1,13 +1,20 @@
-// What a dense layer needs beside its products, and the bias gradient of any layer.
+// What goes around a product that has no epilogue of its own.
 #pragma once
-#include "common.cu"
+#include "pool.cu"
 
-// A thread for each value. The bias may be null.
-KERNEL activate(float *y, int size, int units, const float *bias, int has_relu) {
-  const int at = thread_index();
+template <int WIDTH>
+HELPER void activate_pack(const float *slices, int count, int size, int units, const float *bias, int has_relu, float *y) {
+  const int at = thread_index() * WIDTH;
   if (at >= size) return;
-  const float z = bias ? y[at] + bias[at % units] : y[at];
-  y[at] = has_relu ? relu(z) : z;
+  auto sum = load<WIDTH>(slices + at);
+#pragma unroll 4
+  for (int slice = 1; slice < count; slice++) add(sum, load<WIDTH>(slices + slice * size + at));
+  store(y + at, activated(sum, bias, at % units, has_relu));
+}
+
+// y = relu(Σ slices + bias), for `size` values in rows of `units`. One slice may be y itself.
+KERNEL activate(const float *slices, int count, int size, int units, const float *bias, int has_relu, float *y) {
+  WITH_WIDTH(units, activate_pack, slices, count, size, units, bias, has_relu, y);
 }
 
 // A thread for each value.
@@ -16,32 +23,12 @@ KERNEL mask_gradient(float *gradient, int size, const float *activation) {
   if (at < size && !(activation[at] > 0)) gradient[at] = 0;
 }
 
-// scaled[i] = shares[i]·δ[i]. A thread for each value.
-KERNEL scale_rows(const float *delta, int size, int units, const float *shares, float *scaled) {
-  const int at = thread_index();
-  if (at < size) scaled[at] = shares[at / units] * delta[at];
-}
-
-HELPER double warp_squares(const float *x, int count) {
-  double sum = 0;
-  for (int i = lane_index(); i < count; i += WARP) sum += x[i] * x[i];
-  return warp_sum(sum);
-}
-
-// norms[i] += ‖δ_i‖²·(‖x_i‖² + has_bias). A warp for each example.
-KERNEL dense_norms(int rows, const float *x, int inputs, const float *delta, int units, int has_bias, double *norms) {
-  const int row = warp_index();
-  if (row >= rows) return;
-  const double of_delta = warp_squares(delta + row * units, units), of_x = warp_squares(x + row * inputs, inputs);
-  if (lane_index() == 0) norms[row] += of_delta * (of_x + has_bias);
-}
-
-// slices[s][unit] = Σ share·δ over every count-th line of δ[rows·windows][units], from line s.
-// A thread for each slice and unit.
-KERNEL bias_slices(const float *delta, int rows, int windows, int units, const float *shares, int count, float *slices) {
-  const int at = thread_index(), unit = at % units;
-  if (at >= count * units) return;
+// slices[s][column] = the sum of every count-th line of a matrix, from line s. A thread for each slice and column.
+KERNEL sum_lines(const float *matrix, int lines, int columns, int count, float *slices) {
+  const int at = thread_index(), column = at % columns;
+  if (at >= count * columns) return;
   float sum = 0;
-  for (int line = at / units; line < rows * windows; line += count) sum += shares[line / windows] * delta[line * units + unit];
+#pragma unroll 8
+  for (int line = at / columns; line < lines; line += count) sum += matrix[line * columns + column];
   slices[at] = sum;
 }

@@ -1,49 +1,64 @@
 // Max-pools from height × width responses to down × across windows.
 #pragma once
-#include "common.cu"
-#include "conv.cu"
+#include "slide.cu"
 
-// out = relu(max(response + bias)), and the first position that has the maximum. NaN wins.
-// The bias may be null. A thread for each of the `total` outputs.
-KERNEL pool(int total, const float *responses, int height, int width, int channels, int size, int stride, int pad,
-            int down, int across, const float *bias, int has_relu, float *out, int *winners) {
-  const int at = thread_index();
-  if (at >= total) return;
-  const int channel = at % channels, window = at / channels;
-  const int top = window / across % down * stride - pad, left = window % across * stride - pad;
-  const float *image = responses + window / (down * across) * height * width * channels + channel;
-  int winner = max(top, 0) * width + max(left, 0);
-  float best = image[winner * channels];
-  for (int y = max(top, 0); y < min(top + size, height); y++) {
-    for (int x = max(left, 0); x < min(left + size, width); x++) {
-      const float response = image[(y * width + x) * channels];
-      if (response > best || response != response) {
-        best = response;
-        winner = y * width + x;
-      }
-    }
+// The maxima of a window so far, and the first position that has each. NaN wins.
+template <int WIDTH> struct Maxima {
+  Pack<float, WIDTH> best = {};
+  Pack<int, WIDTH> winner = {};
+  bool empty = true;
+
+  HELPER void offer(Pack<float, WIDTH> x, int position) {
+    for (int i = 0; i < WIDTH; i++)
+      if (empty || x[i] > best[i] || x[i] != x[i]) best[i] = x[i], winner[i] = position;
+    empty = false;
   }
-  if (bias) best += bias[channel];
-  out[at] = has_relu ? relu(best) : best;
-  winners[at] = winner;
+};
+
+// relu(x + bias). The bias may be null.
+template <int WIDTH> HELPER Pack<float, WIDTH> activated(Pack<float, WIDTH> x, const float *bias, int channel, bool has_relu) {
+  for (int i = 0; i < WIDTH; i++) {
+    if (bias) x[i] += bias[channel + i];
+    if (has_relu) x[i] = relu(x[i]);
+  }
+  return x;
 }
 
-// Each response collects δ from the windows it won, times its example's share, or zero where
-// mask ≤ 0. Shares and mask may be null. A thread for each of the `total` responses.
-KERNEL unpool(int total, float *responses, int height, int width, int channels, int size, int stride, int pad,
-              int down, int across, const float *delta, const int *winners, const float *shares, const float *mask) {
-  const int at = thread_index();
-  if (at >= total) return;
-  const int channel = at % channels, position = at / channels % (height * width), row = at / (channels * height * width);
-  const int y = position / width + pad, x = position % width + pad;
-  float sum = 0;
-  if (!mask || mask[at] > 0) {
-    for (int i = first_place(y, size, stride); i <= min(y / stride, down - 1); i++) {
-      for (int j = first_place(x, size, stride); j <= min(x / stride, across - 1); j++) {
-        const int window = ((row * down + i) * across + j) * channels + channel;
-        if (winners[window] == position) sum += delta[window];
-      }
-    }
-  }
-  responses[at] = shares ? shares[row] * sum : sum;
+template <int WIDTH>
+HELPER void pool_window(const Slide &s, const float *responses, const float *bias, int has_relu, float *out, int *winners) {
+  const Pixel<WIDTH> p(s.down, s.across, s.channels);
+  if (p.row >= s.rows) return;
+  const int top = p.y * s.stride - s.pad, left = p.x * s.stride - s.pad;
+  const float *image = responses + p.row * s.height * s.width * s.channels + p.channel;
+  Maxima<WIDTH> maxima;
+  for (int y = max(top, 0); y < min(top + s.size, s.height); y++)
+    for (int x = max(left, 0); x < min(left + s.size, s.width); x++)
+      maxima.offer(load<WIDTH>(image + (y * s.width + x) * s.channels), y * s.width + x);
+  store(out + p.at, activated(maxima.best, bias, p.channel, has_relu));
+  store(winners + p.at, maxima.winner);
+}
+
+// out = relu(max(response) + bias), and the winners.
+KERNEL pool(const float *responses, const float *bias, int has_relu, float *out, int *winners, ARGUMENT Slide s) {
+  WITH_WIDTH(s.channels, pool_window, s, responses, bias, has_relu, out, winners);
+}
+
+template <int WIDTH>
+HELPER void unpool_pixel(const Slide &s, const float *delta, const int *winners, const float *mask, const Frame &frame, float *out) {
+  const Pixel<WIDTH> p(s.height, s.width, s.channels);
+  if (p.row >= s.rows) return;
+  Pack<float, WIDTH> sum = {};
+  for_each_covering(s, p.y, p.x, [&](int i, int j) {
+    const int window = ((p.row * s.down + i) * s.across + j) * s.channels + p.channel;
+    const auto winner = load<WIDTH>(winners + window);
+    const auto value = load<WIDTH>(delta + window);
+    for (int c = 0; c < WIDTH; c++) sum[c] += winner[c] == p.y * s.width + p.x ? value[c] : 0;
+  });
+  if (mask) apply_mask(sum, mask + p.at);
+  store(out + frame.at(p.row, p.y, p.x) + p.channel, sum);
+}
+
+// Each response collects δ from the windows that it won. The mask may be null.
+KERNEL unpool(const float *delta, const int *winners, const float *mask, float *out, ARGUMENT Framing f) {
+  WITH_WIDTH(f.slide.channels, unpool_pixel, f.slide, delta, winners, mask, f.frame, out);
 }

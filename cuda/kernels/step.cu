@@ -13,16 +13,15 @@ KERNEL advance(Clock *clock) {
   if (thread_index() == 0) clock->cursor++;
 }
 
-// A thread for each value of the chunk's input, which it takes from [example][channel][position].
-// Null indices mean the examples from `first` on.
-KERNEL gather(const Clock *clock, const int *indices, int indices_per_step, int first, const float *images,
-              int rows, int channels, int positions, float *input, int *examples, double *norms) {
-  const int at = thread_index(), size = channels * positions, row = at / size, within = at % size;
+// Copies the chunk's images to the input. Null indices mean the examples from `first` on.
+// A thread for each `width` values.
+KERNEL gather(const Clock *clock, const int *indices, int indices_per_step, int first, const float *images, int rows,
+              int size, int width, float *input, int *examples) {
+  const int at = thread_index() * width, row = at / size, within = at % size;
   if (row >= rows) return;
   const int example = indices ? indices[clock->cursor * indices_per_step + first + row] : first + row;
-  input[at] = images[(long long)example * size + within % channels * positions + within / channels];
-  if (within == 0) {
-    examples[row] = example;
-    norms[row] = 0;
-  }
+  const float *from = images + (long long)example * size + within;
+  if (width == 4) store(input + at, load<4>(from));
+  else input[at] = *from;
+  if (within == 0) examples[row] = example;
 }

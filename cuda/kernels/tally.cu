@@ -1,62 +1,66 @@
-// Clipping, and the totals of a pass. `stats` is the pass's record for the block's first step.
+// The totals of a pass. `stats` is the pass's record for the block's first step.
 #pragma once
 #include "loss.cu"
-#include "step.cu"
 
 struct Stats { // plan.Stats
   double loss, correct, correct_clean, squared_norm, max_squared_norm, clipped, squared_mean, halted;
 };
 
-// Adds a chunk to the totals, and sets each example's share of ḡ: its clip factor over count. One block.
-KERNEL tally(const Clock *clock, Stats *stats, int passes, int rows, int count, double clip, const Score *scores,
-             const double *norms, float *shares) {
+struct Tally {
+  Stats *stats;
+  const Score *scores;
+  const double *norms; // null for a pass without them
+  double clip;
+  int passes, rows;
+};
+
+// Adds a chunk to the totals. One block.
+HELPER void tally(const Clock *clock, const Tally &t) {
+  __shared__ Stats of_warp[WARPS];
   Stats part = {};
-  for (int row = threadIdx.x; row < rows; row += BLOCK) {
-    const double norm = sqrt(norms[row]);
-    const bool clipped = clip > 0 && norm > clip;
-    shares[row] = (clipped ? clip / norm : 1) / count;
-    part.loss += scores[row].loss;
-    part.correct += scores[row].correct;
-    part.correct_clean += scores[row].correct_clean;
-    part.squared_norm += clipped ? clip * clip : norms[row];
-    part.max_squared_norm = larger(part.max_squared_norm, norms[row]);
+#pragma unroll 4
+  for (int row = threadIdx.x; row < t.rows; row += BLOCK) {
+    const Score score = t.scores[row];
+    const double squared = t.norms ? t.norms[row] : 0;
+    const bool clipped = t.clip > 0 && sqrt(squared) > t.clip;
+    part.loss += score.loss;
+    part.correct += score.correct;
+    part.correct_clean += score.correct_clean;
+    part.squared_norm += clipped ? t.clip * t.clip : squared;
+    part.max_squared_norm = larger(part.max_squared_norm, squared);
     part.clipped += clipped;
   }
-  const Stats chunk = {block_sum(part.loss),         block_sum(part.correct),          block_sum(part.correct_clean),
-                       block_sum(part.squared_norm), block_max(part.max_squared_norm), block_sum(part.clipped), 0, 0};
+  const double largest = warp_reduce(part.max_squared_norm, [](double a, double b) { return larger(a, b); });
+  part = {warp_sum(part.loss), warp_sum(part.correct), warp_sum(part.correct_clean), warp_sum(part.squared_norm), largest, warp_sum(part.clipped), 0, 0};
+  if (lane_index() == 0) of_warp[threadIdx.x / WARP] = part;
+  __syncthreads();
   if (threadIdx.x > 0) return;
-  Stats &total = stats[clock->cursor * passes];
-  total.loss += chunk.loss;
-  total.correct += chunk.correct;
-  total.correct_clean += chunk.correct_clean;
-  total.squared_norm += chunk.squared_norm;
-  total.max_squared_norm = larger(total.max_squared_norm, chunk.max_squared_norm);
-  total.clipped += chunk.clipped;
+  Stats total = t.stats[clock->cursor * t.passes];
+#pragma unroll 1
+  for (int warp = 0; warp < WARPS; warp++) {
+    total.loss += of_warp[warp].loss;
+    total.correct += of_warp[warp].correct;
+    total.correct_clean += of_warp[warp].correct_clean;
+    total.squared_norm += of_warp[warp].squared_norm;
+    total.max_squared_norm = larger(total.max_squared_norm, of_warp[warp].max_squared_norm);
+    total.clipped += of_warp[warp].clipped;
+  }
+  t.stats[clock->cursor * t.passes] = total;
 }
 
-// Copies the chunk's squared norms to the host's report. A thread for each example.
-KERNEL report(const Clock *clock, double *reported, long long per_step, int rows, const double *norms) {
-  const int row = thread_index();
-  if (row < rows) reported[clock->cursor * per_step + row] = norms[row];
-}
-
-// sums[block] = the block's part of Σ x².
-KERNEL sum_squares(const float *x, int size, double *sums) {
+// Totals ‖ḡ‖², and raises the sticky flag on anything non-finite. The maximum is the one before clipping, which
+// would turn an infinite gradient into zero. As a step's last kernel it also moves the clock on. One block.
+KERNEL conclude(Clock *clock, Stats *stats, int passes, const double *squares, int count, int can_halt, int *halted, int ends_step) {
+  const long long cursor = clock->cursor;
+  Stats &total = stats[cursor * passes];
+  const double others = total.loss + total.max_squared_norm;
+  const bool was_halted = *halted;
   double sum = 0;
-  for (int at = thread_index(); at < size; at += gridDim.x * BLOCK) sum += (double)x[at] * x[at];
-  sum = block_sum(sum);
-  if (threadIdx.x == 0) sums[blockIdx.x] = sum;
-}
-
-// Totals ‖ḡ‖², and raises the sticky flag on anything non-finite. The maximum is the one before
-// clipping, which would turn an infinite gradient into zero. One block.
-KERNEL conclude(const Clock *clock, Stats *stats, int passes, const double *sums, int count, int can_halt, int *halted) {
-  double sum = 0;
-  for (int at = threadIdx.x; at < count; at += BLOCK) sum += sums[at];
+#pragma unroll 4
+  for (int at = threadIdx.x; at < count; at += BLOCK) sum += squares[at];
   sum = block_sum(sum);
   if (threadIdx.x > 0) return;
-  Stats &total = stats[clock->cursor * passes];
-  if (can_halt && !isfinite(total.loss + total.max_squared_norm + sum)) *halted = 1;
   total.squared_mean = sum;
-  total.halted = *halted;
+  total.halted = *halted = was_halted || (can_halt && !isfinite(others + sum));
+  if (ends_step) clock->cursor = cursor + 1;
 }

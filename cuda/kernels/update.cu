@@ -1,61 +1,110 @@
-// The update, with its noise drawn in place. random.Normal and random.Laplace define the streams.
+// What goes over the whole parameter vector: the sum of the gradient's slices, updates, and the running average.
 #pragma once
-#include "step.cu"
+#include "noise.cu"
+#include "tally.cu"
 
-HELPER void philox(unsigned words[4], unsigned long long seed) {
-  unsigned key0 = seed, key1 = seed >> 32;
-  for (int round = 0; round < 10; round++, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
-    const unsigned long long product0 = 0xD2511F53ull * words[0], product1 = 0xCD9E8D57ull * words[2];
-    words[0] = product1 >> 32 ^ words[1] ^ key0;
-    words[1] = product1;
-    words[2] = product0 >> 32 ^ words[3] ^ key1;
-    words[3] = product0;
+#define MAX_PARTS 16
+#define MAX_VECTORS 4 // plan.MaxTerms
+
+// The coordinates from start to end of a chunk's summed gradient, as slices[count][stride] that are yet to be added.
+struct Part {
+  const float *slices;
+  int start, end, count, stride;
+};
+
+// gradient = Σ slices / examples, or += to accumulate. Coordinates outside the parts stay as they are.
+struct Mean {
+  Part parts[MAX_PARTS];
+  float *gradient;
+  double *squares; // each block's part of ‖gradient‖²
+  int part_count, examples, accumulate;
+};
+
+// target += Σ scalars[factors[k]]·vectors[k] + scalars[noise]·noise, the increment formed whole; or = to replace.
+// Unused vectors are null, and no noise is −1.
+struct Update {
+  float *target;
+  const float *vectors[MAX_VECTORS], *scalars;
+  const int *halted;
+  unsigned long long seed;
+  int factors[MAX_VECTORS], scalars_per_step, noise, laplace, replace;
+};
+
+struct Finish {
+  Tally tally;
+  Mean mean;
+  Update update;
+};
+
+// A thread has the 4 coordinates of one Philox counter, 16 apart.
+HELPER int coordinate(int counter, int i) { return counter / 16 * 64 + i * 16 + counter % 16; }
+
+HELPER void take_mean(const Mean &m, int counter, int size, float means[4]) {
+  const float *slices[4];
+  int counts[4], strides[4], most = 0;
+  float before[4];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const int at = coordinate(counter, i);
+    int part = 0;
+    while (part + 1 < m.part_count && at >= m.parts[part].end) part++;
+    const Part &p = m.parts[part];
+    const bool inside = at >= p.start && at < p.end;
+    slices[i] = p.slices + (inside ? at - p.start : 0), counts[i] = inside ? p.count : 0, strides[i] = p.stride;
+    before[i] = at < size && (m.accumulate || !inside) ? m.gradient[at] : 0;
+    means[i] = 0, most = max(most, counts[i]);
+  }
+#pragma unroll 4
+  for (int slice = 0; slice < most; slice++)
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      if (slice < counts[i]) means[i] += slices[i][slice * strides[i]];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    means[i] = before[i] + means[i] / m.examples;
+    if (counts[i]) m.gradient[coordinate(counter, i)] = means[i];
   }
 }
 
-HELPER float exponential(unsigned word) { return -logf((float)(word >> 1 | 1) * 0x1p-31f); }
+// Ends a chunk: the first block tallies it, and the others take its mean gradient and then do the update that follows.
+// Each of the three is left out where its stats, gradient or target is null.
+KERNEL finish(const Clock *clock, int size, ARGUMENT Finish f) {
+  if (blockIdx.x == 0) {
+    if (f.tally.stats) tally(clock, f.tally);
+    return;
+  }
+  const Mean &m = f.mean;
+  const Update &u = f.update;
+  const int counter = thread_index() - BLOCK;
+  float old[4] = {}, means[4] = {};
+  for (int i = 0; i < 4; i++)
+    if (u.target && !u.replace && coordinate(counter, i) < size) old[i] = u.target[coordinate(counter, i)];
+  const long long cursor = clock->cursor;
+  const bool updates = u.target && !*u.halted;
+  if (m.gradient) take_mean(m, counter, size, means);
 
-// Box and Muller: two normals from two words.
-HELPER void normal_pair(unsigned radial, unsigned angular, float *normals) {
-  const float radius = sqrtf(2 * exponential(radial));
-  float sine, cosine;
-  sincospif((float)(angular >> 8) * 0x1p-23f, &sine, &cosine);
-  normals[0] = radius * cosine;
-  normals[1] = radius * sine;
-}
-
-// target += Σ scalars[scalar_k]·vector_k + scalars[noise]·noise, the increment formed whole; or = to replace.
-// Unused vectors are null, and no noise is −1. A thread for each Philox counter: 4 coordinates, 16 apart.
-KERNEL update(const Clock *clock, const int *halted, const float *block_scalars, int scalars_per_step,
-              unsigned long long seed, int laplace, int noise, int size, float *target, int replace,
-              const float *vector0, int scalar0, const float *vector1, int scalar1, const float *vector2, int scalar2,
-              const float *vector3, int scalar3) {
-  if (*halted) return;
-  const float *scalars = block_scalars + clock->cursor * scalars_per_step;
-  const float deviation = noise < 0 ? 0 : scalars[noise];
-  const unsigned long long step = clock->first_step + clock->cursor;
-  const int counter = thread_index();
-  float draws[4] = {};
-  if (deviation != 0) {
-    unsigned words[4] = {(unsigned)counter, 0, (unsigned)step, (unsigned)(step >> 32)};
-    philox(words, seed);
-    if (laplace) {
-      for (int i = 0; i < 4; i++) draws[i] = exponential(words[i]) * (words[i] & 1 ? -0.70710678f : 0.70710678f);
-    } else {
-      normal_pair(words[0], words[1], draws);
-      normal_pair(words[2], words[3], draws + 2);
+  if (updates) {
+    const float *scalars = u.scalars + cursor * u.scalars_per_step;
+    const float deviation = u.noise < 0 ? 0 : scalars[u.noise];
+    float increments[4] = {};
+    if (deviation != 0) draw_noise(u.seed, clock->first_step + cursor, counter, u.laplace, increments);
+    for (int i = 0; i < 4; i++) increments[i] *= deviation;
+    for (int k = 0; k < MAX_VECTORS && u.vectors[k]; k++) {
+      const float factor = scalars[u.factors[k]];
+      for (int i = 0; i < 4; i++) {
+        const float value = u.vectors[k] == m.gradient ? means[i] : coordinate(counter, i) < size ? u.vectors[k][coordinate(counter, i)] : 0;
+        increments[i] = fmaf(factor, value, increments[i]);
+      }
     }
+    for (int i = 0; i < 4; i++)
+      if (coordinate(counter, i) < size) u.target[coordinate(counter, i)] = old[i] + increments[i];
   }
-  for (int output = 0; output < 4; output++) {
-    const int at = counter / 16 * 64 + output * 16 + counter % 16;
-    if (at >= size) continue;
-    float increment = deviation * draws[output];
-    if (vector0) increment = fmaf(scalars[scalar0], vector0[at], increment);
-    if (vector1) increment = fmaf(scalars[scalar1], vector1[at], increment);
-    if (vector2) increment = fmaf(scalars[scalar2], vector2[at], increment);
-    if (vector3) increment = fmaf(scalars[scalar3], vector3[at], increment);
-    target[at] = replace ? increment : target[at] + increment;
-  }
+
+  if (!m.gradient) return;
+  double squares = 0;
+  for (int i = 0; i < 4; i++) squares += (double)means[i] * means[i];
+  squares = block_sum(squares);
+  if (threadIdx.x == 0) m.squares[blockIdx.x - 1] = squares;
 }
 
 // mean += scalars[scalar]·(source − mean), for mean = target + residue. A thread for each coordinate.

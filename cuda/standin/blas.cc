@@ -9,6 +9,8 @@
 #define SAME_TYPE(name, ...) static_assert(std::is_same_v<decltype(&name), decltype(blas_library::name)>, #name);
 BLAS_CALLS(SAME_TYPE)
 static_assert(+BLAS_PLAIN == CUBLAS_OP_N && +BLAS_TRANSPOSED == CUBLAS_OP_T && +BLAS_FLOAT32_MATH == CUBLAS_DEFAULT_MATH);
+static_assert(std::is_same_v<decltype(&cublasGetStatusName), decltype(blas_library::cublasGetStatusName)>);
+static_assert(+BLAS_NOT_INITIALIZED == CUBLAS_STATUS_NOT_INITIALIZED && +BLAS_ALLOC_FAILED == CUBLAS_STATUS_ALLOC_FAILED);
 static_assert(+BLAS_TF32_MATH == CUBLAS_TF32_TENSOR_OP_MATH);
 static_assert(+BLAS_MAJOR == MAJOR_VERSION && +BLAS_MINOR == MINOR_VERSION && +BLAS_PATCH == PATCH_LEVEL);
 static_assert(sizeof(cublasStatus_t) == sizeof(int) && sizeof(cublasOperation_t) == sizeof(int) && sizeof(cublasMath_t) == sizeof(int));
@@ -52,7 +54,11 @@ float round_to_tf32(float x) {
 
 } // namespace
 
-cublasStatus_t cublasGetProperty(libraryPropertyType, int *value) { return *value = 0, CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasGetProperty(libraryPropertyType part, int *value) {
+  return *value = part == MAJOR_VERSION ? setting("CUBLAS", 0) : 0, CUBLAS_STATUS_SUCCESS;
+}
+
+const char *cublasGetStatusName(cublasStatus_t) { return "refused by the stand-in"; }
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
   std::lock_guard guard(lock);
@@ -91,6 +97,7 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t operation_a,
   if (overlaps_c(a.data, &a(m - 1, k - 1)) || overlaps_c(b.data, &b(k - 1, n - 1))) return invalid("C overlaps an operand");
   if (is_capturing(handle->stream) && !handle->has_workspace) return invalid("a captured product needs a workspace");
   const CUresult queued = enqueue(handle->stream, "launches", [=, alpha = *alpha, beta = *beta, tf32 = handle->tf32] {
+    pass_time("cublasSgemm");
     for (int j = 0; j < n; j++) {
       for (int i = 0; i < m; i++) {
         float sum = 0;

@@ -30,14 +30,14 @@ switch_stack:
 namespace standin {
 namespace {
 
-enum State { ready, at_barrier, at_shuffle, ended };
+enum State { ready, at_barrier, at_warp_instruction, ended };
 
 struct Fiber {
   void *top;
   State state;
   uint3 index;
-  uint64_t offered, received;
-  int partner;
+  void *operands;
+  WarpInstruction instruction;
 };
 
 constexpr int warp = 32;
@@ -45,6 +45,10 @@ Fiber fibers[1024], *running;
 void *scheduler;
 const Kernel *kernel;
 const uint64_t *arguments;
+CUresult failure;
+// The instruction that a warp has met at. The first lane to go on executes it.
+WarpInstruction warp_instruction;
+void *warp_operands[warp];
 
 void wait(State state) {
   running->state = state;
@@ -77,44 +81,68 @@ void resume(Fiber &fiber) {
 // Runs one warp as far as it can go without the others, so that it gets well ahead of them.
 void run_warp(Fiber *lanes, int count, bool backward) {
   for (;;) {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count && !failure; i++)
       if (Fiber &fiber = lanes[backward ? count - 1 - i : i]; fiber.state == ready) resume(fiber);
-    if (count < warp || std::any_of(lanes, lanes + warp, [](Fiber &f) { return f.state != at_shuffle; })) return;
-    for (int lane = 0; lane < warp; lane++) {
-      lanes[lane].received = lanes[lanes[lane].partner].offered;
-      lanes[lane].state = ready;
-    }
+    if (count < warp || failure) return;
+    for (int lane = 0; lane < warp; lane++)
+      if (lanes[lane].state != at_warp_instruction || lanes[lane].instruction != lanes[0].instruction) return;
+    for (int lane = 0; lane < warp; lane++) warp_operands[lane] = lanes[lane].operands, lanes[lane].state = ready;
+    warp_instruction = lanes[0].instruction;
   }
 }
 
 CUresult run_block(int threads, bool backward) {
   const int warps = (threads + warp - 1) / warp;
-  for (;;) {
+  start_block(threads);
+  for (failure = CUDA_SUCCESS;;) {
     for (int i = 0; i < threads; i++) fibers[i].state = ready;
     for (int i = 0; i < warps; i++) {
       const int first = (backward ? warps - 1 - i : i) * warp;
       run_warp(fibers + first, min(warp, threads - first), backward);
     }
     auto all = [&](State state) { return std::all_of(fibers, fibers + threads, [&](Fiber &f) { return f.state == state; }); };
-    if (all(ended)) return CUDA_SUCCESS;
-    if (all(at_barrier)) continue;
+    if (!failure && all(ended)) return CUDA_SUCCESS;
+    if (!failure && all(at_barrier)) continue;
     for (Fiber &fiber : fibers) fiber.top = nullptr; // they are stuck inside the kernel
-    return refuse(CUDA_ERROR_LAUNCH_FAILED, "%s: threads diverge at a barrier or a shuffle", kernel->name.c_str());
+    return failure ? failure : refuse(CUDA_ERROR_LAUNCH_FAILED, "%s: threads diverge at a barrier or a warp's instruction", kernel->name.c_str());
+  }
+}
+
+struct Shuffle {
+  uint64_t offered, received;
+  int distance;
+};
+
+void execute_shuffle(void *const *operands) {
+  for (int lane = 0; lane < warp; lane++) {
+    Shuffle &own = *static_cast<Shuffle *>(operands[lane]);
+    own.received = static_cast<Shuffle *>(operands[(lane ^ own.distance) % warp])->offered;
   }
 }
 
 } // namespace
 
-uint64_t shuffle_xor(unsigned mask, uint64_t value, int distance) {
-  if (mask != 0xffffffff) std::abort(); // only whole warps are modelled
-  running->offered = value;
-  running->partner = ((running - fibers) ^ distance) % warp;
-  wait(at_shuffle);
-  return running->received;
+void meet_warp(void *operands, WarpInstruction execute) {
+  running->operands = operands, running->instruction = execute;
+  wait(at_warp_instruction);
+  if (warp_instruction) std::exchange(warp_instruction, nullptr)(warp_operands);
 }
 
-CUresult run_grid(const Kernel &launched, const uint64_t *given, uint3 grid, uint3 block) {
+void fault(CUresult error, const char *why) {
+  failure = refuse(error, "%s: %s", kernel->name.c_str(), why);
+  for (;;) wait(ended);
+}
+
+uint64_t shuffle_xor(unsigned mask, uint64_t value, int distance) {
+  if (mask != 0xffffffff) std::abort(); // only whole warps are modelled
+  Shuffle own = {value, 0, distance};
+  meet_warp(&own, execute_shuffle);
+  return own.received;
+}
+
+CUresult run_grid(const Kernel &launched, const uint64_t *given, uint3 grid, uint3 block, unsigned shared_bytes) {
   kernel = &launched, arguments = given, gridDim = grid, blockDim = block;
+  start_launch(launched, shared_bytes);
   const unsigned threads = block.x * block.y * block.z;
   for (unsigned i = 0; i < threads; i++) {
     if (!fibers[i].top) fibers[i].top = new_stack(i);
@@ -131,3 +159,12 @@ CUresult run_grid(const Kernel &launched, const uint64_t *given, uint3 grid, uin
 } // namespace standin
 
 void __syncthreads() { standin::wait(standin::at_barrier); }
+
+bool __any_sync(unsigned mask, bool vote) {
+  if (mask != 0xffffffff) std::abort();
+  standin::meet_warp(&vote, [](void *const *votes) {
+    const bool any = std::any_of(votes, votes + standin::warp, [](void *own) { return *static_cast<bool *>(own); });
+    for (int lane = 0; lane < standin::warp; lane++) *static_cast<bool *>(votes[lane]) = any;
+  });
+  return vote;
+}

@@ -15,14 +15,15 @@ constexpr size_t page = 4096, guard_bytes = 256 * page;
 struct Allocation {
   char *start, *mapping;
   size_t bytes, body;
+  int card;
 };
 
 std::map<CUdeviceptr, Allocation> allocations;
 std::map<const char *, size_t> pinned;
-CUdeviceptr next_address = 0x5a00000000000000; // not canonical on x86-64
-size_t used;
+CUdeviceptr next_address = first_address;
+std::map<int, size_t> used; // by card
 
-size_t capacity() { return setting("MEMORY", 16ll << 30); }
+size_t capacity(int card = current_card()) { return setting("MEMORY", 16ll << 30, card); }
 
 bool is_pinned(const void *memory, size_t bytes) {
   const char *start = static_cast<const char *>(memory);
@@ -51,12 +52,12 @@ using namespace standin;
   if (!is_pinned(memory, bytes)) return refuse(CUDA_ERROR_INVALID_VALUE, "%s: the host memory is not pinned", __func__)
 #define NEED_NO_CAPTURE if (CUresult error = outside_capture(__func__)) return error
 
-CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) { return *bytes = capacity(), CUDA_SUCCESS; }
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice card) { return *bytes = capacity(card), CUDA_SUCCESS; }
 
 CUresult cuMemGetInfo(size_t *free, size_t *total) {
   ENTER;
   *total = capacity();
-  *free = *total - used;
+  *free = *total - std::min(*total, used[current_card()]);
   return CUDA_SUCCESS;
 }
 
@@ -65,20 +66,20 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
   NEED_NO_CAPTURE;
   trace("allocations", 1);
   if (bytes == 0) return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of 0 bytes");
-  if (used + bytes > capacity()) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (used[current_card()] + bytes > capacity()) return CUDA_ERROR_OUT_OF_MEMORY;
   const size_t body = (bytes + page - 1) / page * page;
   char *mapping = static_cast<char *>(mmap(nullptr, body + 2 * guard_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   if (mapping == MAP_FAILED || mprotect(mapping + guard_bytes, body, PROT_READ | PROT_WRITE)) return CUDA_ERROR_OUT_OF_MEMORY;
   std::memset(mapping + guard_bytes, 0xff, body);
-  size_t lead = body - bytes;
+  size_t lead = (body - bytes) / 16 * 16; // aligned for the widest loads
 #ifdef __SANITIZE_ADDRESS__ // ASan watches both ends, so the start can be aligned as on a card
   lead = lead / 256 * 256;
 #endif
   ASAN_POISON_MEMORY_REGION(mapping + guard_bytes, body);
   ASAN_UNPOISON_MEMORY_REGION(mapping + guard_bytes + lead, bytes);
-  allocations[*address = next_address] = {mapping + guard_bytes + lead, mapping, bytes, body};
+  allocations[*address = next_address] = {mapping + guard_bytes + lead, mapping, bytes, body, current_card()};
   next_address += body + guard_bytes;
-  used += bytes;
+  used[current_card()] += bytes;
   return CUDA_SUCCESS;
 }
 
@@ -90,7 +91,7 @@ CUresult cuMemFree(CUdeviceptr address) {
   const Allocation &allocation = found->second;
   // The pages stay reserved, so that work which still points here faults.
   mmap(allocation.mapping + guard_bytes, allocation.body, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  used -= allocation.bytes;
+  used[allocation.card] -= allocation.bytes;
   allocations.erase(found);
   return CUDA_SUCCESS;
 }
@@ -147,6 +148,13 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr address, size_t bytes, CUstream
   NEED_PINNED(to, bytes);
   trace("bytes out", bytes);
   return enqueue(stream, "copies out", [=] { return std::memcpy(to, from, bytes), CUDA_SUCCESS; });
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {
+  ENTER;
+  RESOLVE(to, target, bytes);
+  RESOLVE(from, source, bytes);
+  return enqueue(stream, "copies within", [=] { return std::memcpy(to, from, bytes), CUDA_SUCCESS; });
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr address, unsigned value, size_t count, CUstream stream) {

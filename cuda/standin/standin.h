@@ -1,5 +1,5 @@
 // A test-only libcuda.so.1 and libcublas.so, which runs the real kernel sources on the host and is
-// stricter than a card. It models neither races between blocks, nor tensor cores, nor speed.
+// stricter than a card. It models neither races between blocks nor speed.
 #pragma once
 #include <cuda.h>
 
@@ -16,8 +16,12 @@ namespace standin {
 // Prints why a call is refused, and returns its code.
 CUresult refuse(CUresult code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-// The environment variable STANDIN_<name>, by which a test describes the card.
-long long setting(const char *name, long long otherwise);
+// The environment variable STANDIN_<name>, by which a test describes the cards, or STANDIN_<name>_<card> for one of them.
+long long setting(const char *name, long long otherwise, int card = -1);
+// The card of this thread's context.
+int current_card();
+// The most that a block can have after an opt-in.
+int shared_memory_limit();
 
 // Appends {"event": amount} to the file that STANDIN_TRACE names, if any.
 void trace(const char *event, size_t amount);
@@ -32,6 +36,8 @@ CUresult usable();
   std::lock_guard guard(standin::lock); \
   if (CUresult unusable = standin::usable()) return unusable
 
+constexpr CUdeviceptr first_address = 0x5a00000000000000; // not canonical on x86-64
+
 // memory.cc: the host address of a range that lies within one allocation, or null.
 char *host_address(CUdeviceptr address, size_t bytes);
 
@@ -43,5 +49,8 @@ CUresult synchronise(CUstream);
 CUresult outside_capture(const char *call);
 bool is_capturing(CUstream);
 void poison(CUresult);
+// Events read a clock that each kernel moves on by an amount that follows from its name and STANDIN_LUCK. It is least for a
+// name that has STANDIN_FASTEST in it.
+void pass_time(const std::string &kernel);
 
 } // namespace standin

@@ -1,4 +1,4 @@
-// Streams, capture and graphs. Streams never wait for each other.
+// Streams, events, capture and graphs. Streams never wait for each other.
 #include <map>
 #include <memory>
 #include <thread>
@@ -24,6 +24,13 @@ std::map<CUstream, Stream> &streams() {
   }();
   return *all;
 }
+
+struct Event {
+  CUstream stream;
+  double milliseconds;
+  bool is_recorded;
+};
+double now;
 
 CUresult run_all(const Graph &works) {
   for (const Work &work : works)
@@ -67,6 +74,12 @@ CUresult outside_capture(const char *call) {
   return CUDA_SUCCESS;
 }
 
+void pass_time(const std::string &kernel) {
+  const char *fastest = std::getenv("STANDIN_FASTEST");
+  // Each takes so long that a trial needs no repeats.
+  now += fastest && kernel.find(fastest) != std::string::npos ? 0.25 : 1 + std::hash<std::string>()(kernel + std::to_string(setting("LUCK", 0))) % 16;
+}
+
 bool is_capturing(CUstream handle) { return streams().count(handle) && streams()[handle].capture; }
 
 } // namespace standin
@@ -89,6 +102,32 @@ CUresult cuStreamDestroy(CUstream handle) {
 CUresult cuStreamSynchronize(CUstream handle) {
   ENTER;
   return synchronise(handle);
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned) {
+  ENTER;
+  return *event = reinterpret_cast<CUevent>(new Event{}), CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) { return delete reinterpret_cast<Event *>(event), CUDA_SUCCESS; }
+
+CUresult cuEventRecord(CUevent handle, CUstream stream) {
+  ENTER;
+  Event *event = reinterpret_cast<Event *>(handle);
+  *event = {stream, 0, false};
+  return enqueue(stream, "events", [=] { return *event = {stream, now, true}, CUDA_SUCCESS; });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  ENTER;
+  return synchronise(reinterpret_cast<Event *>(event)->stream);
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent from, CUevent to) {
+  ENTER;
+  const Event &start = *reinterpret_cast<Event *>(from), &end = *reinterpret_cast<Event *>(to);
+  if (!start.is_recorded || !end.is_recorded) return refuse(CUDA_ERROR_NOT_READY, "an event has not happened yet");
+  return *milliseconds = end.milliseconds - start.milliseconds, CUDA_SUCCESS;
 }
 
 CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode) {

@@ -44,10 +44,8 @@ func attackModel(t *testing.T, layers string, classes int, settings Settings) at
 	for image := range slices.Chunk(a.images, size) {
 		a.labels = append(a.labels, int32(floats.MaxIdx(a.plain(t, image))))
 	}
-	b, err := net.search(t.Context(), a.images, a.labels, settings, func() {})
+	a.found, err = net.Run(t.Context(), a.images, a.labels, settings, func() { a.unrefined = net.best(len(a.images)) })
 	expect.Success(t, err)
-	a.unrefined, a.found = slices.Clone(b.best), b.best
-	expect.Success(t, net.refine(b))
 	return a
 }
 

@@ -2,6 +2,7 @@ package attack
 
 import (
 	"errors"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -11,90 +12,93 @@ import (
 	"genbound/internal/plan"
 )
 
-// Network is a model on a device, as a function of a batch of images with pixels in [0, 1].
-type Network struct {
-	// Batch is the most images that it takes at once.
-	Batch int
+// maxBatch fills a GPU, and is how many images are attacked between two saves. A device may take fewer.
+const maxBatch = 4096
 
-	engine            plan.Engine
-	plan              *plan.Plan
-	normalization     dataset.Normalization
-	set               plan.Set
-	forward, backward plan.Program
-	inputs, scratch   []float32
+// Network is a model on a device, as a function of a batch of at most Count images with pixels in [0, 1].
+// Its first error sticks.
+type Network struct {
+	plan.Attack
+	programs
+	engine  plan.Engine
+	plan    *plan.Plan
+	weights plan.Vector
+	err     error
 }
 
-// NewNetwork loads weights that fit the model, for batches of at most the given size.
-func NewNetwork(device plan.Device, model *graph.Model, weights graph.Weights, n dataset.Normalization, batch int) (*Network, error) {
+// program is a compiled script, with a block to run it on.
+type program struct {
+	plan.Program
+	block *plan.Block
+}
+
+// NewNetwork loads weights that fit the model, for so many images in equal batches.
+func NewNetwork(device plan.Device, model *graph.Model, weights graph.Weights, scaling dataset.Normalization, images int) (*Network, error) {
 	p := model.Plan()
-	engine, err := device.Load(p, batch)
+	engine, err := device.Load(p, min(images, maxBatch))
 	if err != nil {
 		return nil, err
 	}
-	batch, shape := engine.Chunk(), p.Buffers[p.Input]
-	net := &Network{
-		Batch: batch, engine: engine, plan: p, normalization: n,
-		inputs: make([]float32, batch*shape.Size()), scratch: make([]float32, batch*shape.Size()),
+	batches := (images + engine.Chunk() - 1) / engine.Chunk()
+	n := &Network{engine: engine, plan: p}
+	n.Count, n.Mean, n.Deviation = (images+batches-1)/batches, scaling.Mean, scaling.Deviation
+	n.weights, n.err = engine.NewVector(p.Flatten(weights))
+	for _, set := range []*plan.Set{&n.Originals, &n.Best, &n.Inputs} {
+		shape := p.Buffers[p.Input]
+		blank := tensor.New(tensor.WithShape(n.Count, shape.Channels, shape.Height, shape.Width), tensor.Of(tensor.Float32))
+		n.do(func() (err error) {
+			*set, err = engine.Upload(plan.Examples{Images: blank, Labels: make([]int32, n.Count)})
+			return err
+		})
 	}
-	vector, err := engine.NewVector(p.Flatten(weights))
-	if err == nil {
-		images := tensor.New(tensor.WithShape(batch, shape.Channels, shape.Height, shape.Width), tensor.Of(tensor.Float32))
-		net.set, err = engine.Upload(plan.Examples{Images: images, Labels: make([]int32, batch)})
+	if n.compile(); n.err != nil {
+		return nil, errors.Join(n.err, engine.Close())
 	}
-	compile := func(pass plan.Pass) (program plan.Program) {
-		if pass.Weights, pass.Set, pass.Count = vector, net.set, batch; err == nil {
-			program, err = engine.Compile(&plan.Script{MaxSteps: 1, Actions: []plan.Action{&pass}})
-		}
-		return program
-	}
-	net.forward, net.backward = compile(plan.Pass{}), compile(plan.Pass{ToInput: true, GivenDelta: true, SkipForward: true})
-	if err != nil {
-		return nil, errors.Join(err, engine.Close())
-	}
-	return net, nil
+	return n, nil
 }
 
 // Close frees the device's memory.
 func (n *Network) Close() error { return n.engine.Close() }
 
-func (n *Network) shape() plan.Shape { return n.plan.Buffers[n.plan.Input] }
-
-func once() *plan.Block { return &plan.Block{Steps: 1, Stats: make([]plan.Stats, 1)} }
-
-// eachPlane visits the channels of each of the images, which are laid out as [example][channel][position].
-func (n *Network) eachPlane(images []float32, visit func(from, to int, mean, deviation float64)) {
-	shape := n.shape()
-	for plane := range len(images) / shape.Positions() {
-		channel := plane % shape.Channels
-		visit(plane*shape.Positions(), (plane+1)*shape.Positions(), n.normalization.Mean[channel], n.normalization.Deviation[channel])
+func (n *Network) do(action func() error) {
+	if n.err == nil {
+		n.err = action()
 	}
+}
+
+func (n *Network) newProgram(actions ...plan.Action) (p program) {
+	script := &plan.Script{Actions: actions, Scalars: 1, MaxSteps: blockSteps}
+	p.block = script.NewBlock(blockSteps)
+	n.do(func() (err error) { p.Program, err = n.engine.Compile(script); return err })
+	return p
+}
+
+func (n *Network) run(p program, steps int) {
+	p.block.Steps = steps
+	n.do(func() error { return p.Run(p.block) })
+}
+
+// load makes images the originals, and takes them forward.
+func (n *Network) load(images []float32, labels []int32) {
+	n.do(func() error { return n.engine.WriteExamples(n.Originals, images, labels) })
+	n.run(n.begin, 1)
+}
+
+// best returns so many pixels of the nearest misclassified images.
+func (n *Network) best(pixels int) []float32 {
+	images := make([]float32, pixels)
+	n.do(func() error { return n.engine.ReadImages(n.Best, images) })
+	return images
 }
 
 // Logits takes images forward.
-func (n *Network) Logits(images []float32) ([]margin.Logits, error) {
-	n.eachPlane(images, func(from, to int, mean, deviation float64) {
-		for i := from; i < to; i++ {
-			n.inputs[i] = float32((float64(images[i]) - mean) / deviation)
-		}
-	})
-	logits := make([]margin.Logits, len(images)/n.shape().Size())
-	outputs := make([]float32, len(logits)*n.plan.Outputs())
-	err := errors.Join(n.engine.WriteImages(n.set, n.inputs[:len(images)]), n.forward.Run(once()), n.engine.ReadBuffer(n.plan.Logits, outputs))
-	for i := range logits {
-		logits[i] = margin.NewLogits(outputs[i*n.plan.Outputs():][:n.plan.Outputs()])
+func (n *Network) Logits(images []float32) (logits []margin.Logits, err error) {
+	count := len(images) / n.plan.Buffers[n.plan.Input].Size()
+	outputs := make([]float32, count*n.plan.Outputs())
+	n.load(images, make([]int32, count))
+	n.do(func() error { return n.engine.ReadBuffer(n.plan.Logits, outputs) })
+	for row := range slices.Chunk(outputs, n.plan.Outputs()) {
+		logits = append(logits, margin.NewLogits(row))
 	}
-	return logits, err
-}
-
-// pullBack gives δ·∂outputs/∂pixels at the images that last went forward. δ has a row for the whole batch.
-func (n *Network) pullBack(delta, gradient []float32) error {
-	err := errors.Join(n.engine.WriteBuffer(n.plan.LogitGrad, delta), n.backward.Run(once()),
-		n.engine.ReadBuffer(n.plan.InputGradient, n.scratch[:len(gradient)]))
-	plan.ChannelsFirst(gradient, n.scratch[:len(gradient)], n.shape())
-	n.eachPlane(gradient, func(from, to int, _, deviation float64) {
-		for i := from; i < to; i++ {
-			gradient[i] /= float32(deviation)
-		}
-	})
-	return err
+	return logits, n.err
 }

@@ -2,10 +2,13 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"gorgonia.org/tensor"
@@ -38,15 +41,26 @@ var Workloads = []Workload{
 
 // Result is the speed of a workload.
 type Result struct {
-	// Step has norms and bounds included. It is the median over five windows.
+	// Step has norms and bounds included. It is the median over five windows. For several runs at once it is
+	// the device's time for a step of any of them.
 	Step time.Duration
+	// Setup is the time until the first run could start, in which a GPU makes its Choices.
+	Setup   time.Duration
+	Choices *plan.Choices
 	// Operations are those of [plan.Layer.Operations] in one step, and in a second of evaluation.
 	Operations, EvaluationRate float64
 	Kernels                    []Kernel // if asked for
 }
 
-// Time measures a workload for about as long as budget. A breakdown by kernel makes a GPU wait after each.
-func Time(ctx context.Context, device plan.Device, w Workload, budget time.Duration, breakdown bool) (result Result, err error) {
+// Options say how to measure.
+type Options struct {
+	Budget    time.Duration
+	Runs      int  // that share the device
+	Breakdown bool // by kernel, which makes a GPU wait after each
+}
+
+// Time measures a workload for about as long as the budget.
+func Time(ctx context.Context, device plan.Device, w Workload, options Options) (result Result, err error) {
 	spec := graph.Spec{Layers: w.Model, Channels: 1, Height: 28, Width: 28, Classes: 10}
 	if w.CIFAR {
 		spec.Channels, spec.Height, spec.Width = 3, 32, 32
@@ -56,64 +70,86 @@ func Time(ctx context.Context, device plan.Device, w Workload, budget time.Durat
 		return result, err
 	}
 	watched := &watcher{Device: device}
-	if breakdown {
+	if options.Breakdown {
 		watched.profile = &plan.Profile{}
 	}
-	trainer, err := newTrainer(watched, spec, model, w)
-	if err != nil {
+	var trainers []*sgld.Trainer
+	defer func() {
+		for _, trainer := range trainers {
+			err = errors.Join(err, trainer.Close())
+		}
+	}()
+	train, started := Generate(spec, w.N), time.Now()
+	for on := plan.Device(watched); len(trainers) < options.Runs; on = device {
+		trainer, err := newTrainer(on, spec, model, train, w)
+		if err != nil {
+			return result, err
+		}
+		trainers, result.Setup = append(trainers, trainer), cmp.Or(result.Setup, time.Since(started))
+	}
+	if result.Step, err = measure(ctx, trainers, 5, options.Budget, watched.forget); err != nil {
 		return result, err
 	}
-	defer func() { err = errors.Join(err, trainer.Close()) }()
-	if result.Step, err = measure(ctx, trainer, 5, budget, watched.forget); err != nil {
-		return result, err
-	}
-	result.Operations, result.Kernels = watched.operations[training], watched.kernels()
-	result.EvaluationRate, err = watched.evaluationRate(budget / 10)
+	result.Operations, result.Kernels, result.Choices = watched.operations[training], watched.kernels(), watched.Choices()
+	result.EvaluationRate, err = watched.evaluationRate(options.Budget / 10)
 	return result, err
 }
 
 // Glance is a rough time for a step of any model, from one block of steps.
 func Glance(ctx context.Context, device plan.Device, spec graph.Spec, model *graph.Model, batch int) (time.Duration, error) {
-	trainer, err := newTrainer(device, spec, model, Workload{N: batch, Batch: batch})
+	trainer, err := newTrainer(device, spec, model, Generate(spec, batch), Workload{Batch: batch})
 	if err != nil {
 		return 0, err
 	}
-	step, err := measure(ctx, trainer, 1, 0, func() {})
+	step, err := measure(ctx, []*sgld.Trainer{trainer}, 1, 0, func() {})
 	return step, errors.Join(err, trainer.Close())
 }
 
-func newTrainer(device plan.Device, spec graph.Spec, model *graph.Model, w Workload) (*sgld.Trainer, error) {
-	return sgld.New(device, model, model.Uniform(0), Generate(spec, w.N), Generate(spec, 1), sgld.Settings{
+func newTrainer(device plan.Device, spec graph.Spec, model *graph.Model, train plan.Examples, w Workload) (*sgld.Trainer, error) {
+	return sgld.New(device, model, model.Uniform(0), train, Generate(spec, 1), sgld.Settings{
 		Batch: w.Batch, Clip: w.Clip, Steps: math.MaxInt64, EvalEvery: math.MaxInt64, LogEvery: 1,
 		Rate: sgld.Constant(1e-3), Sigma: sgld.Constant(1e-5 * math.Sqrt2),
 	})
 }
 
-// measure calls warmed after the first block, which it does not count.
-func measure(ctx context.Context, trainer *sgld.Trainer, windows int, budget time.Duration, warmed func()) (time.Duration, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var times []time.Duration
-	var opened time.Time
-	var openedAt int64
-	err := trainer.Run(ctx, sgld.Observer{Progress: func(step int64) {
-		switch {
-		case openedAt == 0:
-			warmed()
-		case time.Since(opened) < budget/time.Duration(windows):
-			return
-		default:
-			times = append(times, time.Since(opened)/time.Duration(step-openedAt))
+// measure runs the trainers at once, until each has timed so many windows. It calls warmed after the first trainer's first
+// block, which it does not count.
+func measure(ctx context.Context, trainers []*sgld.Trainer, windows int, budget time.Duration, warmed func()) (time.Duration, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var timed atomic.Int64
+	var running sync.WaitGroup
+	times := make([][]time.Duration, len(trainers))
+	for i, trainer := range trainers {
+		var opened time.Time
+		var openedAt int64
+		progress := func(step int64) {
+			switch {
+			case openedAt == 0 && i == 0:
+				warmed()
+			case openedAt == 0:
+			case time.Since(opened) < budget/time.Duration(windows) || len(times[i]) == windows:
+				return
+			default:
+				times[i] = append(times[i], time.Since(opened)/time.Duration(step-openedAt))
+				if timed.Add(1) == int64(windows*len(trainers)) {
+					stop(nil)
+				}
+			}
+			opened, openedAt = time.Now(), step
 		}
-		if opened, openedAt = time.Now(), step; len(times) == windows {
-			stop()
-		}
-	}})
-	if len(times) < windows {
-		return 0, err
+		running.Go(func() { stop(trainer.Run(ctx, sgld.Observer{Progress: progress})) })
 	}
-	slices.Sort(times)
-	return times[windows/2], nil
+	running.Wait()
+	rate := 0.0
+	for _, own := range times {
+		if len(own) < windows {
+			return 0, context.Cause(ctx)
+		}
+		slices.Sort(own)
+		rate += 1 / float64(own[windows/2])
+	}
+	return time.Duration(1 / rate), nil
 }
 
 // Generate returns standard normal images with uniform labels.

@@ -11,6 +11,8 @@ import (
 	"fmt"
 
 	"github.com/nlpodyssey/safetensors"
+
+	"genbound/internal/plan"
 )
 
 // Version is that of the file's layout.
@@ -26,6 +28,8 @@ type State struct {
 	PendingSteps int    `json:"pending_steps"` // since the row before
 	Condition    string `json:"condition"`
 	Reason       string `json:"reason"`
+	// Choices are the GPU's, which a resumed run follows so as to give the same bytes.
+	Choices *plan.Choices `json:"choices,omitempty"`
 
 	Vectors map[string][]float32 `json:"-"` // laid out as the parameter vector, which all devices share
 	Totals  map[string][]float64 `json:"-"`

@@ -24,28 +24,30 @@ const (
 type Check struct {
 	Name string
 	Run  func(plan.Device) (outcome string, err error)
+	// Core marks the quick checks that together reach each kernel of a GPU's tile.
+	Core bool
 }
 
 // Checks is the suite, with the given number of generated models. It is the same at every call.
 func Checks(shapes int) []Check {
 	var checks []Check
 	for _, c := range append(fixedCases(), generatedCases(shapes)...) {
-		checks = append(checks, Check{"step, " + c.String(), c.checkStep})
+		checks = append(checks, Check{"step, " + c.String(), c.checkStep, c.core})
 		if c.trajectory {
-			checks = append(checks, Check{"20 steps, " + c.String(), c.checkTrajectory})
+			checks = append(checks, Check{"20 steps, " + c.String(), c.checkTrajectory, false})
 		}
 	}
 	for _, c := range methodCases() {
-		checks = append(checks, Check{"20 steps, " + c.variant, c.checkTrajectory})
+		checks = append(checks, Check{"20 steps, " + c.variant, c.checkTrajectory, false})
 	}
 	return append(checks,
-		Check{"noise stream, Gaussian", gaussian.check},
-		Check{"noise stream, Laplace", laplace.check},
-		Check{"average of a long path", checkLongAverage},
-		Check{"drift below one ulp", checkDrift},
-		Check{"stationary variance", checkStationaryVariance},
-		Check{"losses in the log domain", checkScaledLoss},
-		Check{"halt on non-finite values", checkHalt},
+		Check{"noise stream, Gaussian", gaussian.check, false},
+		Check{"noise stream, Laplace", laplace.check, false},
+		Check{"average of a long path", checkLongAverage, false},
+		Check{"drift below one ulp", checkDrift, false},
+		Check{"stationary variance", checkStationaryVariance, false},
+		Check{"losses in the log domain", checkScaledLoss, false},
+		Check{"halt on non-finite values", checkHalt, true},
 	)
 }
 

@@ -21,27 +21,30 @@ type query struct {
 	backward bool
 }
 
-// run takes examples forward and, given their δ, sets sum to kept·sum plus the total of their gradients.
-func (n *network) run(set plan.Set, examples []int32, delta []float32, kept float32) (err error) {
-	q := query{set, len(examples), delta != nil}
+func (n *network) program(q query) (program plan.Program, err error) {
 	if n.programs[q] == nil {
-		pass := &plan.Pass{Weights: n.weights, Set: set, Count: q.count, Drawn: true}
+		pass := &plan.Pass{Weights: n.weights, Set: q.set, Count: q.count, UsualCount: n.engine.Chunk(), Drawn: true}
 		script := &plan.Script{Actions: []plan.Action{pass}, Scalars: 2, MaxSteps: 1}
 		if q.backward {
 			pass.GivenDelta, pass.Gradient = true, n.part
 			script.Actions = append(script.Actions,
 				&plan.Update{Target: n.sum, Replace: true, Noise: plan.NoNoise, Terms: []plan.Term{{Vector: n.sum}, {Vector: n.part, Scalar: 1}}})
 		}
-		if n.programs[q], err = n.engine.Compile(script); err != nil {
-			return err
-		}
+		n.programs[q], err = n.engine.Compile(script)
 	}
-	if q.backward {
-		if err := n.engine.WriteBuffer(n.plan.LogitGrad, delta); err != nil {
-			return err
-		}
+	return n.programs[q], err
+}
+
+// run takes examples forward and, given their δ, sets sum to kept·sum plus the total of their gradients.
+func (n *network) run(set plan.Set, examples []int32, delta []float32, kept float32) error {
+	program, err := n.program(query{set, len(examples), delta != nil})
+	if err == nil && delta != nil {
+		err = n.engine.WriteBuffer(n.plan.LogitGrad, delta)
 	}
-	return n.programs[q].Run(&plan.Block{Steps: 1, Indices: examples, Scalars: []float32{kept, float32(q.count)}, Stats: make([]plan.Stats, 1)})
+	if err != nil {
+		return err
+	}
+	return program.Run(&plan.Block{Steps: 1, Indices: examples, Scalars: []float32{kept, float32(len(examples))}, Stats: make([]plan.Stats, 1)})
 }
 
 // logits takes a set's examples in their order, and ends early once enough, which may be nil, says so of one.

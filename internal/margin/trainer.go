@@ -125,7 +125,9 @@ func (t *Trainer) compile() error {
 		}
 		t.stretches = append(t.stretches, s)
 	}
-	return nil
+	// This makes the device's choices for all later queries, so that the first checkpoint has them.
+	_, err := n.program(query{t.trainSet, n.engine.Chunk(), true})
+	return err
 }
 
 // checkConsistent finds an image that has two labels, which no network can fit.
@@ -148,9 +150,12 @@ func (t *Trainer) Weights() (graph.Weights, error) { return t.plan.Unflatten(t.a
 
 // State is the run after that epoch. An epoch that was under way starts again, with the same tries.
 func (t *Trainer) State() (checkpoint.State, error) {
-	return checkpoint.State{Step: t.epoch, Vectors: map[string][]float32{"weights": t.accepted}, Totals: map[string][]float64{
-		"lr": {t.rate}, "rollbacks": {float64(t.rollbacks)}, "lowest_log_loss": {t.lowestBefore}, "mark": {float64(t.markEpoch), t.markLoss},
-	}}, nil
+	return checkpoint.State{
+		Step: t.epoch, Choices: t.net.engine.Choices(), Vectors: map[string][]float32{"weights": t.accepted},
+		Totals: map[string][]float64{
+			"lr": {t.rate}, "rollbacks": {float64(t.rollbacks)}, "lowest_log_loss": {t.lowestBefore}, "mark": {float64(t.markEpoch), t.markLoss},
+		},
+	}, nil
 }
 
 // Restore undoes [Trainer.State] before [Trainer.Run].
@@ -160,7 +165,7 @@ func (t *Trainer) Restore(state checkpoint.State) error {
 		return errors.New("the checkpoint is not one of this run")
 	}
 	t.accepted, t.progress = state.Vectors["weights"], progress{state.Step, values[0], int(values[1]), values[2], int64(values[3]), values[4]}
-	return nil
+	return t.net.engine.Follow(state.Choices)
 }
 
 // Close frees the device's memory.

@@ -9,6 +9,9 @@ import (
 // ErrMemory marks a run that does not fit in a device's memory.
 var ErrMemory = errors.New("too little memory")
 
+// ErrDevice marks a failure of the hardware or its driver, so that another device may do better.
+var ErrDevice = errors.New("the device failed")
+
 // Device is a processor that can run plans.
 type Device interface {
 	// String names the hardware and whatever else decides the bits of a result.
@@ -46,8 +49,9 @@ type Engine interface {
 	Chunk() int
 	// Upload makes examples available to passes. The caller must leave them unchanged afterwards.
 	Upload(Examples) (Set, error)
-	// WriteImages replaces the leading images of a set.
-	WriteImages(s Set, from []float32) error
+	// WriteExamples replaces the leading examples of a set, and ReadImages returns its leading images.
+	WriteExamples(s Set, images []float32, labels []int32) error
+	ReadImages(s Set, into []float32) error
 	// NewVector allocates a parameter vector that starts as a copy of values, or as zeros for nil.
 	NewVector(values []float32) (Vector, error)
 	ReadVector(v Vector, into []float32) error
@@ -57,7 +61,18 @@ type Engine interface {
 	ReadBuffer(b Buffer, into []float32) error
 	WriteBuffer(b Buffer, from []float32) error
 	Compile(*Script) (Program, error)
+	// Choices are those that the engine's programs were compiled with. A device that makes none returns nil.
+	Choices() *Choices
+	// Follow takes over the choices of an earlier engine, so that both give the same bits. It passes over
+	// nil, and those of other hardware.
+	Follow(*Choices) error
 	Close() error
+}
+
+// Choices say which of a device's ways does each task, such as a layer's forward pass. The ways round differently.
+type Choices struct {
+	Hardware string            `json:"hardware"`
+	Ways     map[string]string `json:"ways"` // by task
 }
 
 // Program is a script made ready for a device.

@@ -11,9 +11,10 @@ type Chunk struct {
 	First, Rows int // the chunk's place in the pass
 }
 
-// Kernels is what a device implements. Each call appends work to the program being compiled.
+// Kernels is what a device implements. Each call appends work to the program being compiled. A device
+// may do one call's work in another's kernel, as long as the step's results are the same.
 type Kernels interface {
-	// Gather copies the chunk's images to the input buffer and zeroes its squared norms.
+	// Gather copies the chunk's images to the input buffer. Their squared norms start at zero.
 	Gather(Chunk)
 	Forward(*Layer, Chunk)
 	// Loss scores the logits and, for a backward pass without GivenDelta, writes their gradient.
@@ -32,6 +33,7 @@ type Kernels interface {
 	Conclude(Chunk)
 	Update(*Update)
 	Average(*Average)
+	Move(*Move)
 }
 
 // Call is one call of a device's kernels in a step.
@@ -53,6 +55,8 @@ func (s *Script) Calls(p *Plan, chunkSize int) (calls []Call) {
 			calls = append(calls, Call{Name: "update", Make: func(k Kernels) { k.Update(action) }})
 		case *Average:
 			calls = append(calls, Call{Name: "average", Make: func(k Kernels) { k.Average(action) }})
+		case *Move:
+			calls = append(calls, Call{Name: "attack", Make: func(k Kernels) { k.Move(action) }})
 		case *Pass:
 			chunk.Pass = action
 			for first := 0; first < action.Count; first += chunkSize {
@@ -69,6 +73,17 @@ func (s *Script) Calls(p *Plan, chunkSize int) (calls []Call) {
 	return calls
 }
 
+// Pullbacks are those that a pass goes through, in their order.
+func (p *Plan) Pullbacks(pass *Pass) []Pullback {
+	switch {
+	case pass.ToInput:
+		return slices.Concat(p.Backward, p.ToInput)
+	case pass.Backward():
+		return p.Backward
+	}
+	return nil
+}
+
 func chunkCalls(p *Plan, chunk Chunk) (calls []Call) {
 	add := func(name, layer string, operations float64, call func(Kernels)) {
 		calls = append(calls, Call{name, layer, operations * float64(chunk.Rows), call})
@@ -81,14 +96,7 @@ func chunkCalls(p *Plan, chunk Chunk) (calls []Call) {
 		}
 	}
 	add("loss", "", 0, func(k Kernels) { k.Loss(chunk) })
-	var pullbacks []Pullback
-	if chunk.Backward() {
-		pullbacks = p.Backward
-	}
-	if chunk.ToInput {
-		pullbacks = slices.Concat(pullbacks, p.ToInput)
-	}
-	for _, pullback := range pullbacks {
+	for _, pullback := range p.Pullbacks(chunk.Pass) {
 		_, operations := pullback.Layer.Operations()
 		add("backward", pullback.Layer.Name, operations, func(k Kernels) { k.Backward(pullback, chunk) })
 	}

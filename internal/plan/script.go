@@ -10,7 +10,7 @@ type Script struct {
 	Profile  *Profile // if not nil, the program times each call
 }
 
-// Action is a [*Pass], an [*Update] or an [*Average].
+// Action is a [*Pass], an [*Update], an [*Average] or a [*Move].
 type Action interface{ isAction() }
 
 // Pass takes examples forward through the model and, as far as it is asked to, backward.
@@ -20,9 +20,11 @@ type Pass struct {
 	Count   int
 	// Drawn takes the examples from the block's indices, not from the start of the set.
 	Drawn bool
+	// UsualCount, if set, is the count for which a device makes its [Choices], so that passes of many sizes share them.
+	UsualCount int
 
 	Norms bool
-	Clip  float64 // C_L, or 0 for none; needs Norms
+	Clip  float64 // C_L, or 0 for none; needs Norms. A device may scale the buffers of δ by the clip factors
 	// Report returns the examples' ‖g_i‖² before clipping in [Block.Norms], as [Report][Count]; it needs
 	// Norms. Line k sums the weight layers up to the k-th of the last Report ones, so the last is the whole.
 	Report   int
@@ -75,6 +77,7 @@ type Average struct {
 }
 
 func (*Average) isAction() {}
+func (*Move) isAction()    {}
 func (*Pass) isAction()    {}
 func (*Update) isAction()  {}
 

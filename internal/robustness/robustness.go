@@ -21,9 +21,6 @@ import (
 	"genbound/internal/weightfile"
 )
 
-// maxBatch is how many images are attacked between two saves.
-const maxBatch = 500
-
 // Observer follows the work.
 type Observer struct {
 	Warn func(string)
@@ -63,7 +60,7 @@ func (j *Job) Run(ctx context.Context, device plan.Device, observer Observer) (e
 }
 
 func (j *Job) attack(ctx context.Context, device plan.Device, s *subject, progress func(rounds int, saved bool) error) (err error) {
-	net, err := attack.NewNetwork(device, s.graph, s.weights, s.normalization, min(maxBatch, j.Count))
+	net, err := attack.NewNetwork(device, s.graph, s.weights, s.normalization, j.Count)
 	if err != nil {
 		return err
 	}
@@ -75,8 +72,8 @@ func (j *Job) attack(ctx context.Context, device plan.Device, s *subject, progre
 	if err != nil {
 		return err
 	}
-	for first := len(found) / shape.Size(); first < j.Count; first += net.Batch {
-		end, rounds := min(first+net.Batch, j.Count), first*j.Rounds
+	for first := len(found) / shape.Size(); first < j.Count; first += net.Count {
+		end, rounds := min(first+net.Count, j.Count), first*j.Rounds
 		batch, err := net.Run(ctx, j.images[first*shape.Size():end*shape.Size()], s.labels[first:end],
 			attack.Settings{Rounds: j.Rounds, Iterations: j.Iterations}, func() { rounds += end - first; _ = progress(rounds, false) })
 		if err != nil {
@@ -96,8 +93,8 @@ func (j *Job) attack(ctx context.Context, device plan.Device, s *subject, progre
 // confirm takes every figure from the images as they were saved, so that none rests on the attack's own account.
 func (j *Job) confirm(net *attack.Network, s *subject, found []float32) error {
 	size := j.source.Shape.Size()
-	for first := 0; first < j.Count; first += net.Batch {
-		end := min(first+net.Batch, j.Count)
+	for first := 0; first < j.Count; first += net.Count {
+		end := min(first+net.Count, j.Count)
 		before, beforeErr := net.Logits(j.images[first*size : end*size])
 		after, afterErr := net.Logits(found[first*size : end*size])
 		if err := errors.Join(beforeErr, afterErr); err != nil {

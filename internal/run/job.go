@@ -97,14 +97,16 @@ func once[K comparable, V any](made *map[K]*V, key K, build func(K) (*V, error))
 	return value, err
 }
 
+// weightCopies are on the host at once: on the CPU the weights and the gradient, and four on the way to the file.
+const weightCopies = 6
+
 func buildModel(spec graph.Spec) (*graph.Model, error) {
 	model, err := graph.New(spec)
 	if err != nil {
 		return nil, fmt.Errorf("--model: %w", err)
 	}
 	// Refuse a model that could be trained but not saved.
-	const copies = 6 // on the CPU: weights and gradient, and four on the way to the file
-	if needed := copies * 4 * int64(model.Plan().Size); needed > hostmem.Limit() {
+	if needed := weightCopies * 4 * int64(model.Plan().Size); needed > hostmem.Limit() {
 		return nil, fmt.Errorf("%w: %d weights need %d MB on the host, and this process may use %d MB; "+
 			"choose a smaller --model or ask for more memory", plan.ErrMemory, model.Plan().Size, needed>>20, hostmem.Limit()>>20)
 	}
@@ -113,6 +115,11 @@ func buildModel(spec graph.Spec) (*graph.Model, error) {
 
 // TestCount is the number of test examples.
 func (j *Job) TestCount() int { return len(j.source.Test.Labels) }
+
+// HostBytes is roughly the memory that the run needs on the host, beside the data that it shares with others.
+func (j *Job) HostBytes() int64 {
+	return 4 * ((j.Settings.N+int64(j.TestCount()))*int64(j.source.Shape.Size()) + weightCopies*int64(j.Model.Plan().Size))
+}
 
 // Identity is the same for two jobs of which one is the start of the other.
 func (j *Job) Identity() string { return j.source.Fingerprint + j.Settings.Identity().String() }

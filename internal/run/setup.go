@@ -24,6 +24,8 @@ type Options struct {
 	Started  time.Time // when its set-up began
 	Deadline time.Time // after which it stops at the next pause; zero for none
 	Warn     func(string)
+	// Loaded, if not nil, is called once the run has claimed its memory on the device.
+	Loaded func()
 	// Progress is called after each block of steps, with a few words on the run's state.
 	Progress func(step int64, figures string)
 }
@@ -64,6 +66,9 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 	}
 	if r.loop, err = newLoop(r, initial, data); err != nil {
 		return nil, err
+	}
+	if r.Loaded != nil {
+		r.Loaded()
 	}
 	if r.folder, err = runfolder.Claim(ctx, j.Settings.Out, r.loop.header(), r.Warn); err == nil {
 		if err = r.begin(); err != nil {

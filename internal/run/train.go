@@ -117,7 +117,7 @@ func (r *Run) checkpoint() error {
 		err = r.folder.Save(checkpoint.Checkpoint{State: state, Settings: string(r.config), Fingerprint: r.source.Fingerprint})
 	}
 	if err == nil {
-		r.segment().ToStep, r.savedAt = state.Step, time.Now()
+		r.segment().ToStep, r.segment().Choices, r.savedAt = state.Step, state.Choices, time.Now()
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"genbound/bounds"
 	"genbound/internal/dataset"
 	"genbound/internal/margin"
+	"genbound/internal/plan"
 )
 
 // FormatVersion is the version of the run folder's layout.
@@ -94,6 +95,7 @@ type Bound struct {
 // Segment is the part of a run that one process did.
 type Segment struct {
 	Device       string            `json:"device"`
+	Choices      *plan.Choices     `json:"choices,omitempty"` // of a GPU
 	Version      string            `json:"version"`
 	FromStep     int64             `json:"from_step"`
 	ToStep       int64             `json:"to_step"`

@@ -1,52 +1,52 @@
 package sweep
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"sync"
-	"time"
 
 	"genbound/cpu"
-	"genbound/cuda"
-	"genbound/internal/config"
+	"genbound/internal/hostmem"
 	"genbound/internal/plan"
-	"genbound/internal/progress"
 	"genbound/internal/run"
-	"genbound/internal/runfolder"
 )
+
+// RunsPerGPU is how many runs share a card by default. More gain little, and put off the first results.
+const RunsPerGPU = 8
 
 // Pool is the places where runs go on at once. They are threads of one process, since the kernels of
 // several processes take turns on a GPU, and those of several streams overlap.
 type Pool struct {
 	Devices []plan.Device
-	slots   []plan.Device
+	places  []*place
 }
 
-// NewPool opens every visible GPU for auto or cuda, and else the one device named, each for perDevice
-// runs. Runs that share the CPU divide its threads, unless the settings give a number.
-func NewPool(settings *config.Train, perDevice int, log io.Writer) (*Pool, error) {
-	first, chosen, err := run.OpenDevice(settings.Device, int(settings.Threads), settings.TF32)
+// place is a device with the runs on it. The pool's [tally] guards its counts.
+type place struct {
+	device  plan.Device
+	limit   int
+	started int // the runs on it
+	loaded  int // those of them that hold its memory
+	// loading lets one run at a time claim its memory, so that several do not each get a part and all fail.
+	loading sync.Mutex
+}
+
+// NewPool opens the usable GPUs for auto or cuda, and else the one device named, each for perDevice runs or, for 0,
+// the default number. Runs that share the CPU divide its threads, unless the settings give a number.
+func NewPool(runs []*Run, perDevice int, log io.Writer) (*Pool, error) {
+	settings := runs[0].Settings
+	opened, err := run.OpenDevices(settings.Device, int(settings.Threads), settings.TF32, len(runs))
 	if err != nil {
 		return nil, err
 	}
-	_, _ = fmt.Fprintln(log, "device:", chosen)
-	p := &Pool{Devices: []plan.Device{first}}
-	processor, isCPU := first.(interface{ Threads() int })
-	if !isCPU && (settings.Device == "auto" || settings.Device == "cuda") {
-		count, _ := cuda.Count()
-		for ordinal := 1; ordinal < count; ordinal++ {
-			card, _, err := run.OpenDevice(fmt.Sprint("cuda:", ordinal), 0, settings.TF32)
-			if err != nil {
-				_, _ = fmt.Fprintf(log, "warning: cuda:%d is left out: %v\n", ordinal, err)
-				continue
-			}
-			_, _ = fmt.Fprintln(log, "device:", card)
-			p.Devices = append(p.Devices, card)
-		}
+	opened.Announce(log)
+	p, shares := &Pool{Devices: opened.Usable}, opened.Usable
+	processor, isCPU := shares[0].(interface{ Threads() int })
+	if perDevice == 0 && !isCPU {
+		perDevice = min(RunsPerGPU, fitOnHost(runs, hostmem.Limit())/len(shares))
 	}
-	shares := p.Devices
+	perDevice = max(1, min(perDevice, len(runs)))
 	if isCPU && settings.Threads == 0 {
 		share, err := cpu.New(max(1, processor.Threads()/perDevice))
 		if err != nil {
@@ -54,98 +54,51 @@ func NewPool(settings *config.Train, perDevice int, log io.Writer) (*Pool, error
 		}
 		shares = []plan.Device{share}
 	}
-	for range perDevice {
-		p.slots = append(p.slots, shares...)
+	for _, device := range shares {
+		p.places = append(p.places, &place{device: device, limit: perDevice})
 	}
 	return p, nil
 }
 
-// tally is the state that the workers share.
-type tally struct {
-	sync.Mutex
-	log   io.Writer
-	meter *progress.Meter
-	queue []*Run
-	total int
-
-	steps   int64
-	ended   int
-	stopped error
-}
-
-// Train does the runs in their order. A run that fails is reported on log and does not stop the rest.
-// The error says only that a signal or the time limit left work undone.
-func (p *Pool) Train(ctx context.Context, runs []*Run, version string, deadline time.Time, log io.Writer) error {
-	var steps int64
+// fitOnHost is how many of the runs can go on at once in so much memory. Go's heap grows to twice what is in use,
+// and as much again is left for the data as it was read and for the driver.
+func fitOnHost(runs []*Run, bytes int64) int {
+	var largest int64
 	for _, r := range runs {
-		state, _ := r.State()
-		steps += r.Settings.Steps - state.Step
+		largest = max(largest, r.job.HostBytes())
 	}
-	t := &tally{log: log, meter: progress.New(log, runs[0].Settings.Unit(), 0, steps), queue: runs, total: len(runs)}
-	defer t.meter.Close()
-	var workers sync.WaitGroup
-	for _, device := range p.slots[:min(len(p.slots), len(runs))] {
-		first := t.next(ctx, time.Time{}) // so that every attempt gains a step, and every device gets a run
-		workers.Go(func() {
-			for r := first; r != nil; r = t.next(ctx, deadline) {
-				t.train(ctx, r, run.Options{Version: version, Device: device, Started: time.Now(), Deadline: deadline})
-			}
-		})
-	}
-	workers.Wait()
-	return t.stopped
+	return int(bytes / 4 / largest)
 }
 
-func (t *tally) next(ctx context.Context, deadline time.Time) (r *Run) {
-	t.Lock()
-	defer t.Unlock()
+// attempt is a run that waits or is under way, with the places that have failed it.
+type attempt struct {
+	*Run
+	failedOn []*place
+}
+
+// assign takes from the queue the first run that the emptiest place with room can try.
+func (p *Pool) assign(queue *[]*attempt) (*attempt, *place) {
+	for _, at := range slices.SortedStableFunc(slices.Values(p.places), func(a, b *place) int { return a.started - b.started }) {
+		i := slices.IndexFunc(*queue, func(a *attempt) bool { return !slices.Contains(a.failedOn, at) })
+		if i >= 0 && at.started < at.limit {
+			a := (*queue)[i]
+			*queue, at.started = slices.Delete(*queue, i, i+1), at.started+1
+			return a, at
+		}
+	}
+	return nil, nil
+}
+
+// retry decides whether a run that has left a place with an error should wait for another try. If our other
+// runs had the memory, fewer share the place from now on. If the place itself is to blame, the run needs another.
+func (p *Pool) retry(a *attempt, at *place, err error, shared bool) (again, elsewhere bool) {
 	switch {
-	case len(t.queue) == 0:
-	case ctx.Err() != nil:
-		t.stopped = context.Cause(ctx)
-	case !deadline.IsZero() && time.Now().After(deadline):
-		t.stopped = run.ErrTimeLimit
-	default:
-		r, t.queue = t.queue[0], t.queue[1:]
+	case errors.Is(err, plan.ErrMemory) && shared:
+		at.limit = max(1, min(at.limit-1, at.started))
+		return true, false
+	case errors.Is(err, plan.ErrMemory) || errors.Is(err, plan.ErrDevice):
+		a.failedOn = append(a.failedOn, at)
+		return len(a.failedOn) < len(p.places), true
 	}
-	return r
-}
-
-func (t *tally) train(ctx context.Context, r *Run, options run.Options) {
-	state, err := r.State() // another process may have done it meanwhile
-	options.Warn = func(text string) { t.say(func() string { return "warning: " + r.Name + ": " + text }) }
-	options.Progress = func(step int64, figures string) {
-		t.Lock()
-		defer t.Unlock()
-		t.steps, state.Step = t.steps+max(0, step-state.Step), max(step, state.Step)
-		t.meter.Update(t.steps, r.Name+": "+figures)
-	}
-	outcome := string(state.Status)
-	if err == nil && !state.Ended {
-		var prepared *run.Run
-		var summary *runfolder.Summary
-		if prepared, err = r.job.Setup(ctx, options); err == nil {
-			if summary, err = prepared.Train(ctx); err == nil {
-				outcome = fmt.Sprintf("finished; training accuracy %.4f, gap %.4f", summary.Last["train_acc"], summary.Last["gen_error"])
-			}
-		}
-	}
-	t.say(func() string {
-		if errors.Is(err, run.ErrStopped) {
-			t.stopped = err
-			return fmt.Sprintf("%s: %v", r.Name, err)
-		}
-		if t.ended++; err != nil {
-			outcome = "FAILED: " + err.Error()
-		}
-		return fmt.Sprintf("[%d/%d] %s: %s", t.ended, t.total, r.Name, outcome)
-	})
-}
-
-// say prints a line, which it makes while it holds the lock.
-func (t *tally) say(line func() string) {
-	t.Lock()
-	defer t.Unlock()
-	t.meter.Close()
-	_, _ = fmt.Fprintln(t.log, line())
+	return false, false
 }

@@ -14,6 +14,7 @@ static const char *blas_load(const char *path, blas_library *blas, int version[3
   if (!library) return dlerror();
 #define BLAS_FIND(name, ...) if (!(blas->name = dlsym(library, #name))) return dlerror();
   BLAS_CALLS(BLAS_FIND)
+  BLAS_FIND(cublasGetStatusName)
   for (int part = BLAS_MAJOR; part <= BLAS_PATCH; part++)
     if (blas->cublasGetProperty(part, &version[part])) return "it does not say its version";
   return 0;
@@ -37,6 +38,8 @@ static blas_status blas_multiply(const blas_library *blas, blas_handle handle, i
   return blas->cublasSgemm_v2(handle, transpose_a, transpose_b, m, n, k, &alpha, (const float *)a, lda,
                               (const float *)b, ldb, &beta, (float *)c, m);
 }
+
+static const char *blas_name(const blas_library *blas, blas_status status) { return blas->cublasGetStatusName(status); }
 */
 import "C"
 
@@ -87,11 +90,13 @@ func (l *Library) Start(stream cu.Stream, workspace cu.DevicePtr, bytes int, tf3
 	if status != 0 && created != nil {
 		C.blas_stop(&l.calls, created)
 	}
-	return &BLAS{&l.calls, created}, checkBLAS("starting cuBLAS", status)
+	return &BLAS{&l.calls, created}, checkBLAS(&l.calls, "starting cuBLAS", status)
 }
 
 // Stop frees the handle.
-func (b *BLAS) Stop() error { return checkBLAS("stopping cuBLAS", C.blas_stop(b.calls, b.handle)) }
+func (b *BLAS) Stop() error {
+	return checkBLAS(b.calls, "stopping cuBLAS", C.blas_stop(b.calls, b.handle))
+}
 
 // Operand is a row-major matrix without gaps, which a product may take transposed.
 type Operand struct {
@@ -121,14 +126,17 @@ func (b *BLAS) Multiply(p Product) error {
 	if p.Accumulate {
 		beta = 1
 	}
-	return checkBLAS("cublasSgemm", C.blas_multiply(b.calls, b.handle, operationB, operationA,
+	return checkBLAS(b.calls, "cublasSgemm", C.blas_multiply(b.calls, b.handle, operationB, operationA,
 		C.int(p.Columns), C.int(p.Rows), C.int(p.Depth),
 		C.CUdeviceptr(p.B.Address), leadingB, C.CUdeviceptr(p.A.Address), leadingA, beta, C.CUdeviceptr(p.C)))
 }
 
-func checkBLAS(action string, status C.blas_status) error {
-	if status == 0 {
+func checkBLAS(calls *C.blas_library, action string, status C.blas_status) error {
+	switch status {
+	case 0:
 		return nil
+	case C.BLAS_NOT_INITIALIZED, C.BLAS_ALLOC_FAILED: // it gives the first too when it cannot allocate
+		return fmt.Errorf("%s: cuBLAS status %d: %w", action, int(status), ErrOutOfMemory)
 	}
-	return fmt.Errorf("%s: cuBLAS status %d", action, int(status))
+	return fmt.Errorf("%s: %s (cuBLAS status %d); GENBOUND_CUBLAS can name another library, or be off", action, C.GoString(C.blas_name(calls, status)), int(status))
 }

@@ -14,6 +14,7 @@ typedef BLAS_ENUM(cublasStatus_t) blas_status;
 typedef BLAS_ENUM(cublasOperation_t) blas_operation;
 
 enum {
+  BLAS_NOT_INITIALIZED = 1, BLAS_ALLOC_FAILED = 3, // cublasStatus_t
   BLAS_PLAIN = 0, BLAS_TRANSPOSED = 1, // cublasOperation_t
   BLAS_FLOAT32_MATH = 0, BLAS_TF32_MATH = 3, // cublasMath_t
   BLAS_MAJOR = 0, BLAS_MINOR = 1, BLAS_PATCH = 2, // libraryPropertyType
@@ -30,4 +31,7 @@ enum {
        const float *, int, const float *, int, const float *, float *, int)
 
 #define BLAS_FIELD(name, ...) blas_status (*name)(__VA_ARGS__);
-typedef struct { BLAS_CALLS(BLAS_FIELD) } blas_library;
+typedef struct {
+  BLAS_CALLS(BLAS_FIELD)
+  const char *(*cublasGetStatusName)(blas_status);
+} blas_library;

@@ -35,18 +35,6 @@ var Load = sync.OnceValue(func() error {
 	return check("starting the NVIDIA driver", initialised)
 })
 
-// ErrNoGPU is a driver without a card.
-var ErrNoGPU = errors.New("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES, and that the job asked for one")
-
-func check(action string, result C.CUresult) error {
-	if result == C.CUDA_SUCCESS {
-		return nil
-	}
-	var text *C.char
-	C.cuGetErrorString(result, &text)
-	return fmt.Errorf("%s: %s (CUDA error %d)", action, C.GoString(text), int(result))
-}
-
 func handle(stream cu.Stream) C.CUstream { return C.CUstream(unsafe.Pointer(stream.C())) }
 
 // AllocatePinned returns page-locked memory, the only kind that asynchronous copies may be given.
@@ -55,6 +43,13 @@ func AllocatePinned(bytes int) (unsafe.Pointer, error) {
 	var memory unsafe.Pointer
 	err := check("allocating pinned memory", C.cuMemHostAlloc(&memory, C.size_t(bytes), 0))
 	return memory, err
+}
+
+// AllowSharedMemory lets a kernel's blocks have more than 48 KB of shared memory.
+func AllowSharedMemory(kernel cu.Function, bytes int) error {
+	function := *(*C.CUfunction)(unsafe.Pointer(&kernel)) // its only field
+	return check("raising the limit on shared memory",
+		C.cuFuncSetAttribute(function, C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))
 }
 
 // Graph is work captured from a stream, to be replayed with one call.

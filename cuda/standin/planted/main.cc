@@ -31,16 +31,43 @@ void half_barrier(float *, int) {
   if (threadIdx.x < 32) __syncthreads();
 }
 
+// Each thread copies a value to shared memory, and reads it back after waiting for all but so many groups.
+void copy_back(float *values, int pending) {
+  float *own = dynamic_shared() + threadIdx.x;
+  values[blockIdx.x * 64 + threadIdx.x] = 0;
+  copy_async<1>(own, values, blockIdx.x * 64 + threadIdx.x), commit_copies();
+  standin::await_copies(pending);
+  values[blockIdx.x * 64 + threadIdx.x] = *own;
+}
+
+// One mma of matrices with distinct values, in the PTX manual's fragments, less what TF32 should give. A 1 in the
+// 11th bit after the point must be cut off, not rounded.
+void multiply_fragments(float *values, int swap) {
+  const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  const auto a = [](int row, int k) { return __float_as_uint(1 + 8 * row + k) | 0x1800; };
+  const auto b = [](int k, int column) { return __float_as_uint(k * k - 3 * column); };
+  unsigned left[1][4] = {{a(g, t), a(g + 8, t), a(g, t + 4), a(g + 8, t + 4)}}, right[1][2] = {{b(t, g), b(t + 4, g)}};
+  if (swap) std::swap(left[0][1], left[0][2]);
+  float c[1][1][4] = {}, miss = 0;
+  mma(c, left, right);
+  for (int v = 0; v < 4; v++) {
+    for (int k = 0; k < 8; k++) c[0][0][v] -= (1 + 8 * (g + v / 2 * 8) + k) * (k * k - 3 * (2 * t + v % 2));
+    miss += std::fabs(c[0][0][v]);
+  }
+  values[blockIdx.x * 64 + threadIdx.x] = miss;
+}
+
 namespace {
 
 constexpr int count = 128;
 CUdeviceptr values;
 CUstream stream;
 
-template <auto function> CUresult launch(uint64_t argument, unsigned threads = 64, CUdeviceptr pointer = values) {
-  static const standin::Kernel kernel = standin::describe<function>("planted", function);
+template <auto function> CUresult launch(uint64_t argument, unsigned threads = 64, CUdeviceptr pointer = values, int shared = 256, int opt_in = 0) {
+  static standin::Kernel kernel = standin::describe<function>("planted", function);
+  if (opt_in && cuFuncSetAttribute((CUfunction)&kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, opt_in)) return CUDA_ERROR_INVALID_VALUE;
   void *arguments[] = {&pointer, &argument};
-  return cuLaunchKernel((CUfunction)&kernel, 2, 1, 1, threads, 1, 1, 0, stream, arguments, nullptr);
+  return cuLaunchKernel((CUfunction)&kernel, 2, 1, 1, threads, 1, 1, shared, stream, arguments, nullptr);
 }
 
 // Whether the values, read back with or without waiting for the stream, are anything but zeros.
@@ -63,6 +90,13 @@ bool multiply(int leading, int result) {
 const std::map<std::string, std::function<bool()>> mistakes = {
     {"none", [] { return launch<load_vector>(4) || launch<write_at>(count - 1) || launch<overrun_shared>(0) || launch<shift>(1) || wrong_result(); }},
     {"good-product", [] { return multiply(4, count - 16); }},
+    {"good-copy", [] { return launch<copy_back>(0, 64, values, 100 << 10, 100 << 10) || wrong_result(); }},
+    {"good-fragments", [] { return launch<multiply_fragments>(0) || wrong_result(); }},
+    {"early-read", [] { return launch<copy_back>(1) || wrong_result(); }},
+    {"swapped-fragment", [] { return launch<multiply_fragments>(1) || wrong_result(); }},
+    {"no-opt-in", [] { return launch<copy_back>(0, 64, values, 49 << 10); }},
+    {"large-opt-in", [] { return launch<copy_back>(0, 64, values, 256, 228 << 10); }},
+    {"dynamic-overrun", [] { return launch<copy_back>(0, 64, values, 252); }},
     {"short-leading-dimension", [] { return multiply(3, count - 16); }},
     {"product-overrun", [] { return multiply(4, count - 15); }},
     {"product-in-place", [] { return multiply(4, 15); }},

@@ -1,0 +1,200 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"slices"
+
+	"gorgonia.org/cu"
+
+	"genbound/internal/plan"
+)
+
+// stage is the launches of one of a script's calls. A fused kernel stands under the last call whose work it does.
+type stage struct {
+	plan.Call
+	launches []func()
+}
+
+// builder turns a script's calls into launches. It implements [plan.Kernels].
+type builder struct {
+	*program
+	stage    stage // of the call that is being made
+	advanced bool  // a kernel moves the clock on
+
+	chunkState
+}
+
+// chunkState is what the calls for one chunk hand to each other.
+type chunkState struct {
+	plan.Chunk
+	made    map[scratchKey]bool // the arrays that hold this chunk's values
+	terms   []term              // of the examples' norms
+	scaled  []array             // δ, and all that was made from it: clipping scales these
+	grouped []plan.WeightGradient
+	parts   []part // of the gradient
+}
+
+func build(p *program) (stages []stage) {
+	b := &builder{program: p}
+	for _, call := range append(p.script.Calls(p.plan, p.chunk), plan.Call{Name: "advance", Make: func(plan.Kernels) { b.advance() }}) {
+		b.stage = stage{Call: call}
+		if call.Make(b); b.stage.launches != nil {
+			stages = append(stages, b.stage)
+		}
+	}
+	return stages
+}
+
+func (b *builder) launch(kernel string, g grid, arguments ...any) {
+	b.stage.launches = append(b.stage.launches, func() { b.enqueue(kernel, g, arguments...) })
+}
+
+// rename says in a profile what a fused kernel does. Its operations are those of one example.
+func (b *builder) rename(name, layer string, operations float64) {
+	b.stage.Name, b.stage.Layer, b.stage.Operations = name, layer, operations*float64(b.Rows)
+}
+
+func (b *builder) begin(chunk plan.Chunk) {
+	b.chunkState = chunkState{Chunk: chunk, made: map[scratchKey]bool{}}
+}
+
+// parameter points into the pass's weights. It is null for [plan.NoBias].
+func (b *builder) parameter(offset int) cu.DevicePtr {
+	if offset == plan.NoBias {
+		return null
+	}
+	return after(b.vectors[b.Weights], offset)
+}
+
+// mask is the activation whose sign masks a pullback's result, or null.
+func (b *builder) mask(pullback plan.Pullback) cu.DevicePtr {
+	if !pullback.Masked {
+		return null
+	}
+	return b.buffers[pullback.Layer.Input]
+}
+
+func (b *builder) Gather(chunk plan.Chunk) {
+	b.begin(chunk)
+	size, indices, first := b.imageShape().Size(), null, chunk.First
+	if chunk.Drawn {
+		indices, first = b.indices.device, chunk.IndexOffset+chunk.First
+	}
+	b.launch("gather", threads(chunk.Rows*size/packWidth(size)), b.clock.device, indices, b.script.Indices(), first,
+		b.sets[chunk.Set].images, chunk.Rows, size, packWidth(size), b.buffers[b.plan.Input], b.examples)
+}
+
+func (b *builder) Forward(layer *plan.Layer, _ plan.Chunk) {
+	switch {
+	case layer.Kind == plan.Pool:
+		b.pool(layer, b.buffers[layer.Input])
+	case layer != b.lastLayer() || !b.fusesHead():
+		b.choose(b.forwardTask(layer)).forward(b, layer)
+	}
+}
+
+func (b *builder) Loss(chunk plan.Chunk) {
+	if chunk.SkipForward {
+		b.begin(chunk)
+	}
+	if b.fusesHead() {
+		b.head()
+	} else {
+		b.score()
+	}
+}
+
+func (b *builder) Backward(pullback plan.Pullback, _ plan.Chunk) {
+	switch layer := pullback.Layer; {
+	case layer.Kind == plan.Pool:
+		b.unpool(layer, b.buffers[pullback.Delta], b.mask(pullback), compact(layer.In), b.buffers[pullback.Result])
+	case layer != b.lastLayer() || !b.fusesHead() || !b.takesLossGradient():
+		b.choose(b.backwardTask(pullback)).backward(b, pullback)
+	}
+}
+
+func (b *builder) AddNorms(pair plan.WeightGradient, _ plan.Chunk) {
+	b.scaled = append(b.scaled, whole(b.buffers[pair.Delta], pair.Layer.Out.Size()))
+	if isGrouped(pair.Layer) {
+		b.addOuterProductNorms(pair)
+	} else {
+		b.choose(b.weightsTask(pair)).norms(b, pair)
+	}
+}
+
+func (b *builder) Report(offset int, _ plan.Chunk) { b.terms[len(b.terms)-1].report = int32(offset) }
+
+func (b *builder) Tally(chunk plan.Chunk) {
+	if chunk.Norms {
+		b.rename(plan.NormsCall, "total", 0)
+		b.totalNorms()
+	}
+	if chunk.Gradient == 0 {
+		b.endChunk()
+	}
+}
+
+func (b *builder) AddGradient(pair plan.WeightGradient, _ plan.Chunk) {
+	if isGrouped(pair.Layer) {
+		b.grouped = append(b.grouped, pair)
+	} else {
+		b.choose(b.weightsTask(pair)).gradients(b, pair)
+	}
+	if pair != b.plan.Weights[len(b.plan.Weights)-1] {
+		return
+	}
+	// The last layer is dense, so it is one of the group.
+	operations := 0.0
+	for _, member := range b.grouped {
+		_, own := member.Layer.Operations()
+		operations += own
+	}
+	b.rename("gradient", "grouped", operations)
+	b.choose(b.groupTask(b.grouped)).gradients(b, b.grouped...)
+	b.endChunk()
+}
+
+// endChunk leaves a pass's last chunk to the update that follows it, where that can take it over.
+func (b *builder) endChunk() {
+	if b.First+b.Rows < b.Count || b.fusedUpdate() == nil {
+		b.finish(nil)
+	}
+}
+
+// fusedUpdate is the update that directly follows the pass, if there is one and the pass has norms. An update that comes
+// before ‖ḡ‖² is known needs those to tell whether it may run.
+func (b *builder) fusedUpdate() *plan.Update {
+	next := 1 + slices.Index(b.script.Actions, plan.Action(b.Pass))
+	if next == 0 || next == len(b.script.Actions) || !b.Norms {
+		return nil
+	}
+	update, _ := b.script.Actions[next].(*plan.Update)
+	return update
+}
+
+func (b *builder) Conclude(chunk plan.Chunk) {
+	if b.fusedUpdate() == nil {
+		b.conclude(chunk.Pass)
+	}
+}
+
+func (b *builder) Update(update *plan.Update) {
+	if b.fusedUpdate() == update {
+		b.finish(update)
+		b.conclude(update)
+	} else {
+		b.launchFinish(finishArguments{update: b.describeUpdate(update)})
+	}
+}
+
+func (b *builder) Average(average *plan.Average) {
+	b.launch("average", threads(b.plan.Size), b.clock.device, b.halted, b.scalars.device, b.script.Scalars, average.Scalar,
+		b.plan.Size, b.vectors[average.Target], b.vectors[average.Residue], b.vectors[average.Source])
+}
+
+func (b *builder) advance() {
+	if !b.advanced {
+		b.launch("advance", blocks(1), b.clock.device)
+	}
+}

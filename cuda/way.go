@@ -1,0 +1,94 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"genbound/internal/plan"
+)
+
+// way is one means of running dense layers and convolutions. Each method adds launches to the builder. All ways read and
+// write the plan's buffers and the winners alike, so that each layer and direction can have its own.
+type way interface {
+	// String is the way's name in records, and in GENBOUND_CUDA_KERNELS.
+	fmt.Stringer
+	forward(b *builder, layer *plan.Layer)
+	backward(b *builder, pullback plan.Pullback)
+	// norms adds a convolution's terms to the examples' norms.
+	norms(b *builder, pair plan.WeightGradient)
+	// gradients adds the parts of Σ g_i for some layers. Clipping has scaled δ by then.
+	gradients(b *builder, pairs ...plan.WeightGradient)
+}
+
+// maxGroupedPositions is the most positions for which a convolution's norms are summed one by one.
+const maxGroupedPositions = 16
+
+// isGrouped tells the layers whose norms need no gradient, since each unit sees one patch. Their gradients share a launch.
+func isGrouped(layer *plan.Layer) bool {
+	return layer.Kind == plan.Dense || layer.Out.Positions() == 1 && layer.Responses().Positions() <= maxGroupedPositions && framesFit(layer)
+}
+
+// parameterCount is a layer's weights and its bias, which follows them in a vector.
+func parameterCount(layer *plan.Layer) int {
+	return layer.Out.Channels * (layer.FanIn() + int(flag(layer.Bias != plan.NoBias)))
+}
+
+// parseWay undoes a way's String. It returns nil for any other text.
+func parseWay(name string) way {
+	for _, w := range []way{plainWay{}, sparseWay{}, headWay{}} {
+		if name == w.String() {
+			return w
+		}
+	}
+	shape, count, _ := strings.Cut(name, "/")
+	slices, _ := strconv.Atoi(count)
+	for _, t := range tiles {
+		if w := (tileWay{t, max(1, slices)}); shape == t.name && name == w.String() {
+			return w
+		}
+	}
+	return nil
+}
+
+// Two values of GENBOUND_CUDA_KERNELS that are no way's name for a layer.
+const (
+	forceProducts = "products" // the plain way
+	forceFused    = "fused"    // for each task, the way of our own that should be fastest
+)
+
+func forcedWay() (string, error) {
+	name := os.Getenv("GENBOUND_CUDA_KERNELS")
+	if name == "" || name == forceProducts || parseWay(name) != nil {
+		return name, nil
+	}
+	var shapes []string
+	for _, t := range tiles {
+		shapes = append(shapes, t.name)
+	}
+	return "", fmt.Errorf("GENBOUND_CUDA_KERNELS is %q, and must be %s or %s, or a tile: %s", name, forceFused, forceProducts, strings.Join(shapes, ", "))
+}
+
+// Variants are the values of GENBOUND_CUDA_KERNELS that together reach all of the card's kernels, unless one is set.
+func (d *device) Variants() []string {
+	if d.forced != "" {
+		return nil
+	}
+	names := []string{forceProducts, forceFused}
+	for i, t := range tiles {
+		if d.canRun(t) {
+			names = append(names, tileWay{t, 1 + i%3}.String())
+		}
+	}
+	return names
+}
+
+// Variant is the device as if GENBOUND_CUDA_KERNELS had the given value.
+func (d *device) Variant(name string) plan.Device {
+	held := *d
+	held.forced = name
+	return &held
+}

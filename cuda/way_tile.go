@@ -1,0 +1,214 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"fmt"
+	"slices"
+
+	"gorgonia.org/cu"
+
+	"genbound/internal/plan"
+)
+
+// tileWay runs a layer as one tensor-core product, whose epilogue does the bias, the ReLU, the pool or the mask.
+// A gradient, or a dense layer's forward pass, may cut its depth into slices that run side by side.
+type tileWay struct {
+	tile
+	slices int
+}
+
+func (w tileWay) String() string {
+	if w.slices == 1 {
+		return w.name
+	}
+	return fmt.Sprintf("%s/%d", w.name, w.slices)
+}
+
+// sliceDepth is the depth of a slice, where the deepest product of a launch has the given one.
+func (w tileWay) sliceDepth(deepest int) int { return roundUp(ceilDiv(deepest, w.slices), w.depth) }
+
+// byLines is a view as an operand whose outer index is the line, and byTaps one whose depth is the line.
+func (b *builder) byLines(v view, rows int) operand {
+	return operand{v.base, b.table(v.corners, v.step, rows), b.list(v.taps)}
+}
+
+func (b *builder) byTaps(v view) operand {
+	return operand{v.base, b.list(v.taps), b.table(v.corners, v.step, b.Rows)}
+}
+
+// poolsInEpilogue is true where a tile can hold a window, and computing a response once for each of its windows
+// costs less than writing all responses out.
+func poolsInEpilogue(layer *plan.Layer, t tile) bool {
+	const depthPerWrite = 128
+	taps := layer.Pool.Size * layer.Pool.Size
+	repeats := float64(layer.Out.Positions()*taps) / float64(layer.Responses().Positions())
+	return taps <= t.down && repeats <= 4 && (repeats-1)*float64(layer.FanIn()) <= depthPerWrite
+}
+
+// windowPositions lists the response under each tap of each window.
+func windowPositions(layer *plan.Layer) (positions []int32) {
+	pool, r := layer.Pool, layer.Responses()
+	for window := range layer.Out.Positions() {
+		for tap := range pool.Size * pool.Size {
+			y := window/layer.Out.Width*pool.Stride - pool.Pad + tap/pool.Size
+			x := window%layer.Out.Width*pool.Stride - pool.Pad + tap%pool.Size
+			if positions = append(positions, zeroOffset); y >= 0 && y < r.Height && x >= 0 && x < r.Width {
+				positions[len(positions)-1] = int32(y*r.Width + x)
+			}
+		}
+	}
+	return positions
+}
+
+func (w tileWay) forward(b *builder, layer *plan.Layer) {
+	x, units, depth := b.inputs(layer), layer.Out.Channels, layer.FanIn()
+	p := product{
+		b:    operand{b.parameter(layer.Weight), b.every(depth, units), b.every(1, depth)},
+		rows: int32(b.Rows * len(x.corners)), columns: int32(units), depth: int32(depth),
+	}
+	launch := func() {
+		p.a = b.byLines(x, b.Rows)
+		b.launchProducts(w.tile, forward.unless(!x.aligned || packWidth(units, layer.Weight) == 1), p)
+	}
+	switch {
+	case layer.Kind == plan.Dense && w.slices > 1:
+		p.sliceDepth, p.sliceStride = int32(w.sliceDepth(depth)), p.rows*p.columns
+		count := ceilDiv(depth, int(p.sliceDepth))
+		p.out = b.scratch(scratchKey{name: "slices"}, count*int(p.sliceStride))
+		launch()
+		b.activate(layer, p.out, count)
+		return
+	case layer.Kind == plan.Conv && !poolsInEpilogue(layer, w.tile):
+		p.out = b.responses(layer)
+		launch()
+		b.pool(layer, p.out)
+		return
+	case layer.Kind == plan.Conv: // the product's rows are the taps of the windows
+		positions := windowPositions(layer)
+		corners := slices.Clone(positions)
+		for i, position := range positions {
+			if position != zeroOffset {
+				corners[i] = x.corners[position]
+			}
+		}
+		x.corners, p.positions, p.winners = corners, b.list(positions), b.winners[layer]
+		p.rows, p.windows, p.taps = int32(b.Rows*layer.Out.Positions()), int32(layer.Out.Positions()), int32(layer.Pool.Size*layer.Pool.Size)
+	}
+	p.out, p.bias, p.hasReLU = b.buffers[layer.Output], b.parameter(layer.Bias), flag(layer.ReLU)
+	launch()
+}
+
+// flipsFilters says which form of a convolution's backward pass is less work: a convolution of δ with the flipped filters, which
+// multiplies zeros wherever a pixel is not under every tap, or the patches' gradient, which goes through memory to be folded.
+func flipsFilters(layer *plan.Layer) bool {
+	const narrowestTile, depthPerWrite = 32, 128
+	units := layer.Out.Channels
+	flipping := layer.In.Positions() * layer.Filter.Size * layer.Filter.Size * roundUp(layer.In.Channels, narrowestTile) * units
+	folding := layer.Responses().Positions() * roundUp(layer.FanIn(), narrowestTile) * (units + depthPerWrite)
+	return layer.Kind == plan.Conv && flipping < folding
+}
+
+func (w tileWay) backward(b *builder, pullback plan.Pullback) {
+	layer := pullback.Layer
+	if flipsFilters(layer) {
+		w.convolveBack(b, pullback)
+		return
+	}
+	delta, units, columns := b.align(layer, b.deltas(layer, pullback.Delta, false)), layer.Out.Channels, layer.FanIn()
+	multiply := func(s strip, into, mask cu.DevicePtr) {
+		own := delta
+		own.base = after(delta.base, s.first*delta.step)
+		b.launchProducts(w.tile, backward.unless(!delta.aligned || packWidth(columns, layer.Weight) == 1), product{
+			a: b.byLines(own, s.rows), b: operand{b.parameter(layer.Weight), b.every(1, columns), b.every(columns, units)},
+			out: into, mask: mask, rows: int32(s.rows * len(delta.corners)), columns: int32(columns), depth: int32(units),
+		})
+	}
+	if layer.Kind == plan.Dense {
+		multiply(strip{0, b.Rows}, b.buffers[pullback.Result], b.mask(pullback))
+	} else {
+		b.foldPatches(pullback, func(s strip, into cu.DevicePtr) { multiply(s, into, null) })
+	}
+}
+
+// convolveBack is ∂x[pixel][channel] = Σ over taps and filters of δ[pixel − tap][filter]·W[filter][tap][channel].
+func (w tileWay) convolveBack(b *builder, pullback plan.Pullback) {
+	layer, shape := pullback.Layer, dilated(pullback.Layer)
+	size, units, channels := layer.Filter.Size, layer.Out.Channels, layer.In.Channels
+	delta := b.deltas(layer, pullback.Delta, true)
+	delta.corners = inside(shape, dilatedBorder(layer)+layer.Filter.Pad-(size-1), 1).pixels(layer.In)
+	delta.taps = lattice(0, size, shape.Width*units, size*units, 1)
+	flipped := lattice((size*size-1)*channels, size*size, -channels, units, layer.FanIn())
+	b.launchProducts(w.tile, backward.unless(packWidth(units, channels, layer.Weight) == 1), product{
+		a: b.byLines(delta, b.Rows), b: operand{b.parameter(layer.Weight), b.every(1, channels), b.list(flipped)},
+		out: b.buffers[pullback.Result], mask: b.mask(pullback),
+		rows: int32(b.Rows * layer.In.Positions()), columns: int32(channels), depth: int32(len(flipped)),
+	})
+}
+
+// gradientProduct is δᵀ·(inputs, 1), in slices of so much depth. Each example takes up exampleDepth lines, the last of them zeros.
+func (b *builder) gradientProduct(pair plan.WeightGradient, exampleDepth, sliceDepth int) (product, direction) {
+	layer := pair.Layer
+	x, delta := b.inputs(layer), b.align(layer, b.anyDeltas(pair))
+	zeros := slices.Repeat([]int32{zeroOffset}, exampleDepth-len(x.corners))
+	x.corners, delta.corners = append(x.corners, zeros...), append(delta.corners, zeros...)
+	p := product{
+		rows: int32(layer.Out.Channels), columns: int32(layer.FanIn()), depth: int32(b.Rows * exampleDepth),
+		sliceDepth: int32(sliceDepth), sliceStride: int32(roundUp(parameterCount(layer), 4)),
+	}
+	p.out = b.scratch(scratchKey{"gradient", layer}, p.sliceCount()*int(p.sliceStride))
+	if layer.Bias != plan.NoBias {
+		p.biasGradient = after(p.out, layer.Bias-layer.Weight)
+	}
+	p.a, p.b = b.byTaps(delta), b.byTaps(x)
+	return p, gradient.unless(!x.aligned || !delta.aligned)
+}
+
+func (p *product) sliceCount() int { return ceilDiv(int(p.depth), int(p.sliceDepth)) }
+
+func (b *builder) addProduct(layer *plan.Layer, p product) {
+	b.addPart(layer.Weight, parameterCount(layer), p.out, p.sliceCount(), int(p.sliceStride))
+}
+
+// norms forms each example's gradient in registers. Without clipping their sum is the gradient, and with it the product runs again.
+func (w tileWay) norms(b *builder, pair plan.WeightGradient) {
+	exampleDepth := roundUp(pair.Layer.Responses().Positions(), w.depth)
+	p, d := b.gradientProduct(pair, exampleDepth, ceilDiv(b.Rows, w.slices)*exampleDepth)
+	squares := p.cover(w.in(d)) * blockWarps
+	p.norms, p.exampleDepth = b.scratch(scratchKey{"tiles' norms", pair.Layer}, b.Rows*squares), int32(exampleDepth)
+	if b.Gradient != 0 && b.Clip == 0 {
+		b.renameAsGradient(pair.Layer)
+		b.addProduct(pair.Layer, p)
+		b.made[scratchKey{"gradient", pair.Layer}] = true
+	} else {
+		p.out = null
+	}
+	b.launchProducts(w.tile, d, p)
+	b.addSum(p.norms, squares)
+}
+
+func (w tileWay) gradients(b *builder, pairs ...plan.WeightGradient) {
+	deepest := 0
+	for _, pair := range pairs {
+		deepest = max(deepest, b.Rows*lineCount(pair.Layer))
+	}
+	sharing := map[direction][]product{}
+	for _, pair := range pairs {
+		if !b.made[scratchKey{"gradient", pair.Layer}] {
+			p, d := b.gradientProduct(pair, lineCount(pair.Layer), w.sliceDepth(deepest))
+			b.addProduct(pair.Layer, p)
+			sharing[d] = append(sharing[d], p)
+		}
+	}
+	for _, d := range []direction{gradient, scattered} {
+		b.launchProducts(w.tile, d, sharing[d]...)
+	}
+}
+
+// lineCount is the lines that an example has in a layer's matrix of inputs.
+func lineCount(layer *plan.Layer) int {
+	if layer.Kind == plan.Dense {
+		return 1
+	}
+	return layer.Responses().Positions()
+}
