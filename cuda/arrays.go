@@ -24,7 +24,8 @@ type scratch struct {
 	zeroed  bool
 }
 
-// scratch returns room for so many values. If a larger one must be made, the old one stays for the launches that have it.
+// scratch returns room for so many values. If a larger one must be made, the old one stays for the launches that have
+// it.
 func (e *engine) scratch(key scratchKey, values int) cu.DevicePtr {
 	if e.scratches[key].values < values {
 		e.scratches[key] = scratch{address: e.allocate(values * valueBytes), values: values}

@@ -33,8 +33,10 @@ func (e *engine) attack(a *plan.Attack) attackArguments {
 		shape := e.imageShape()
 		images := func() cu.DevicePtr { return e.allocate(a.Count * shape.Size() * valueBytes) }
 		e.attacks[a] = attackArguments{
-			targets: e.allocate(a.Count * targetBytes), labels: e.sets[a.Originals].labels, originals: e.sets[a.Originals].images,
-			logits: e.buffers[e.plan.Logits], inputGradient: e.buffers[e.plan.InputGradient], delta: e.buffers[e.plan.LogitGrad],
+			targets: e.allocate(a.Count * targetBytes), labels: e.sets[a.Originals].labels,
+			originals: e.sets[a.Originals].images,
+			logits:    e.buffers[e.plan.Logits], inputGradient: e.buffers[e.plan.InputGradient],
+			delta:  e.buffers[e.plan.LogitGrad],
 			images: images(), near: images(), free: images(), moment: images(), squares: images(),
 			best: e.sets[a.Best].images, inputs: e.sets[a.Inputs].images,
 			mean: upload(&e.scope, a.Mean), deviation: upload(&e.scope, a.Deviation),

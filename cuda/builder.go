@@ -37,7 +37,8 @@ type chunkState struct {
 
 func build(p *program) (stages []stage) {
 	b := &builder{program: p}
-	for _, call := range append(p.script.Calls(p.plan, p.chunk), plan.Call{Name: "advance", Make: func(plan.Kernels) { b.advance() }}) {
+	for _, call := range append(p.script.Calls(p.plan, p.chunk),
+		plan.Call{Name: "advance", Make: func(plan.Kernels) { b.advance() }}) {
 		b.stage = stage{Call: call}
 		if call.Make(b); b.stage.launches != nil {
 			stages = append(stages, b.stage)
@@ -162,8 +163,8 @@ func (b *builder) endChunk() {
 	}
 }
 
-// fusedUpdate is the update that directly follows the pass, if there is one and the pass has norms. An update that comes
-// before ‖ḡ‖² is known needs those to tell whether it may run.
+// fusedUpdate is the update that directly follows the pass, if there is one and the pass has norms. An update that
+// comes before ‖ḡ‖² is known needs those to tell whether it may run.
 func (b *builder) fusedUpdate() *plan.Update {
 	next := 1 + slices.Index(b.script.Actions, plan.Action(b.Pass))
 	if next == 0 || next == len(b.script.Actions) || !b.Norms {
@@ -189,7 +190,8 @@ func (b *builder) Update(update *plan.Update) {
 }
 
 func (b *builder) Average(average *plan.Average) {
-	b.launch("average", threads(b.plan.Size), b.clock.device, b.halted, b.scalars.device, b.script.Scalars, average.Scalar,
+	b.launch("average", threads(b.plan.Size), b.clock.device, b.halted, b.scalars.device, b.script.Scalars,
+		average.Scalar,
 		b.plan.Size, b.vectors[average.Target], b.vectors[average.Residue], b.vectors[average.Source])
 }
 

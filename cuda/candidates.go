@@ -28,7 +28,8 @@ func (t task) rivals(d *device) (ways []way) {
 	for _, shape := range tiles {
 		var own []tileWay
 		for _, count := range []int{1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 33, 44, 66} {
-			if w := (tileWay{shape, count}); t.servedBy(w, d) && (count == 1 || w.sliceDepth(deepest) < own[len(own)-1].sliceDepth(deepest)) {
+			if w := (tileWay{shape, count}); t.servedBy(w, d) &&
+				(count == 1 || w.sliceDepth(deepest) < own[len(own)-1].sliceDepth(deepest)) {
 				own = append(own, w)
 			}
 		}
@@ -73,7 +74,8 @@ func deepestOf(extents []extent) (deepest int) {
 	return deepest
 }
 
-// estimate is roughly the microseconds that products take on an H200. It only orders the candidates and leaves the hopeless ones out.
+// estimate is roughly the microseconds that products take on an H200. It only orders the candidates and leaves the
+// hopeless ones out.
 func (w tileWay) estimate(extents []extent, multiprocessors int) float64 {
 	step, sliceDepth := 0.25+float64(w.down*w.across*w.depth)/220e3, w.sliceDepth(deepestOf(extents))
 	if w.wgmma {
@@ -82,7 +84,8 @@ func (w tileWay) estimate(extents []extent, multiprocessors int) float64 {
 	var blocks, steps, partialSums int
 	for _, e := range extents {
 		count, own := ceilDiv(e.rows, w.down)*ceilDiv(e.columns, w.across), ceilDiv(e.depth, sliceDepth)
-		blocks, steps, partialSums = blocks+count*own, steps+count*(ceilDiv(e.depth, w.depth)+2*own), partialSums+e.rows*e.columns*(own-1)
+		blocks, steps, partialSums = blocks+count*own, steps+count*(ceilDiv(e.depth, w.depth)+2*own),
+			partialSums+e.rows*e.columns*(own-1)
 	}
 	waves := float64(steps) / float64(blocks) * float64(ceilDiv(blocks, multiprocessors))
 	return step*max(waves, float64(sliceDepth/w.depth+2)) + float64(partialSums)/4e5

@@ -17,15 +17,17 @@ import (
 	"genbound/internal/plan"
 )
 
-// chooser keeps the way of each task for one engine. It takes them from the run's record, from the cache, or from trials.
+// chooser keeps the way of each task for one engine. It takes them from the run's record, from the cache, or from
+// trials.
 type chooser struct {
 	hardware string
-	setting  string            // all that the choices depend on, beside their tasks
-	ways     map[string]string // by task
-	wrong    map[[2]string]bool
+	setting  string             // all that the choices depend on, beside their tasks
+	ways     map[string]string  // by task
+	wrong    map[[2]string]bool // tasks and ways that failed their trial
 
-	rig   *trialRig // while a script is being compiled
-	spent time.Duration
+	rig     *trialRig // while a script is being compiled
+	spent   time.Duration
+	hurried bool // a trial was cut short
 }
 
 // software names this build and the driver's.
@@ -35,7 +37,8 @@ var software = sync.OnceValue(func() string {
 		version = build.Main.Version
 	}
 	module, _ := os.ReadFile("/sys/module/nvidia/version") // finer than CUDA's version, where it can be read
-	return fmt.Sprintf("genbound %s, kernels %.8x, driver %d %q", version, sha256.Sum256([]byte(fatBinary)), cu.Version(), module)
+	return fmt.Sprintf("genbound %s, kernels %.8x, driver %d %q", version, sha256.Sum256([]byte(fatBinary)), cu.Version(),
+		module)
 })
 
 func newChooser(d *device, p *plan.Plan) *chooser {
@@ -83,6 +86,9 @@ func (b *builder) choose(t task) way {
 			if entry = b.trial(t); b.err == nil {
 				entry = memo.Put(key, entry, serves)
 			}
+		}
+		for _, name := range entry.Wrong {
+			b.wrong[[2]string{t.name, name}] = true
 		}
 		b.ways[t.name] = entry.Way
 	}

@@ -78,7 +78,8 @@ func (c *gpuContext) startBLAS() {
 		func() error { return c.blas.Stop() })
 }
 
-// cardsInUse is held for reading by all work, and for writing by work that the other runs of this process must keep out of.
+// cardsInUse is held for reading by all work, and for writing by work that the other runs of this process must keep out
+// of.
 var cardsInUse sync.RWMutex
 
 // do runs work on the context's thread, and returns the context's first error.
@@ -128,7 +129,8 @@ func (c *gpuContext) describeMemory(cause error) string {
 		return cause.Error()
 	}
 	return fmt.Sprintf("the run holds %d MB, and %d of %d MB are free; "+
-		"stop other jobs on the card, choose a smaller model or --n, or use --device cpu", c.allocated>>20, free>>20, total>>20)
+		"stop other jobs on the card, choose a smaller model or --n, or use --device cpu", c.allocated>>20, free>>20,
+		total>>20)
 }
 
 // wait returns once the stream's work is done.

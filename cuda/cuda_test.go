@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,6 +54,19 @@ func TestConformance(t *testing.T) {
 	expect.Equal(t, "variants", len(card.Variants()), 2+len(tiles))
 	extent := cmp.Or(conformance.Extent(os.Getenv("GENBOUND_TEST_CHECKS")), conformance.Usual)
 	conform(t, conformance.Trials(card, conformance.DefaultShapes, extent))
+}
+
+// The stand-in's timings are arbitrary, so each task's way has little to do with its neighbours'.
+func TestConformanceWithMixedWays(t *testing.T) {
+	t.Setenv("STANDIN_MULTIPROCESSORS", "2") // so that fewer slicings are worth a trial
+	card, warned := standIn(t), catchWarnings(t)
+	for _, check := range conformance.Checks(0) {
+		if check.Core && strings.Contains(check.Name, "conv:32:2") {
+			conform(t, []conformance.Trial{{Check: check, Device: card}})
+		}
+	}
+	expect.Equal(t, "there were trials", len(cached(t)) > 20, true)
+	expect.Equal(t, "warnings", warned.String(), "")
 }
 
 func TestConformanceWithoutCuBLAS(t *testing.T) {
@@ -157,8 +171,8 @@ func TestMemoryIsCheckedAndFreed(t *testing.T) {
 		expect.Success(t, probe.close())
 		return bytes
 	}
-	// It runs out for the buffers, for a trial's, for cuBLAS's 32 MB, and for the candidates.
-	for _, bytes := range []string{"1000", "45000", "1000000", "33670000"} {
+	catchWarnings(t)
+	for _, bytes := range []string{"1000", "45000", "1000000"} { // cuBLAS's workspace is 32 MB
 		t.Setenv("STANDIN_MEMORY", bytes)
 		_, err := newTrainer(card, 0.1)
 		expect.Error(t, err, "too little memory on cuda:0", "MB are free", "--device cpu")
@@ -170,9 +184,11 @@ func TestMemoryIsCheckedAndFreed(t *testing.T) {
 }
 
 func TestVoltaGetsCuBLAS12(t *testing.T) {
-	expect.Equal(t, "for a V100, a T4 and an old driver", []int{newestBLAS(13000, 70), newestBLAS(13000, 75), newestBLAS(12090, 90)}, []int{12, 13, 12})
+	expect.Equal(t, "for a V100, a T4 and an old driver",
+		[]int{newestBLAS(13000, 70), newestBLAS(13000, 75), newestBLAS(12090, 90)}, []int{12, 13, 12})
 	standIn(t)
-	for variable, value := range map[string]string{"STANDIN_DRIVER": "13000", "STANDIN_CUBLAS": "13", "GENBOUND_CUBLAS": "libcublas.so.12"} {
+	for variable, value := range map[string]string{"STANDIN_DRIVER": "13000", "STANDIN_CUBLAS": "13",
+		"GENBOUND_CUBLAS": "libcublas.so.12"} {
 		t.Setenv(variable, value)
 	}
 	expect.Contains(t, standIn(t).String(), "cuBLAS 13")

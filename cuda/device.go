@@ -103,7 +103,8 @@ func (d *device) query(ordinal int) (bytes int64, err error) {
 	if d.model, err = d.card.Name(); err != nil {
 		return 0, err
 	}
-	values, err := d.card.Attributes(cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount, sharedMemoryOptIn)
+	values, err := d.card.Attributes(cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount,
+		sharedMemoryOptIn)
 	if err != nil {
 		return 0, err
 	}
@@ -119,7 +120,8 @@ func (d *device) checkUsable() error {
 		c.try("asking for its free memory", func() (err error) { free, total, err = cu.MemInfo(); return err })
 	})
 	if err == nil && free < leastFreeBytes {
-		err = fmt.Errorf("%w on %s: %d of %d MB are free; stop other jobs on the card, or choose another", plan.ErrMemory, d.name, free>>20, total>>20)
+		err = fmt.Errorf("%w on %s: %d of %d MB are free; stop other jobs on the card, or choose another", plan.ErrMemory,
+			d.name, free>>20, total>>20)
 	}
 	return errors.Join(err, c.close())
 }

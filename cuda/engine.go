@@ -42,7 +42,8 @@ type engine struct {
 	programs []*program
 }
 
-// exampleValues is the most memory that an example needs in a chunk, whichever ways are chosen. Patches have a limit of their own.
+// exampleValues is the most memory that an example needs in a chunk, whichever ways are chosen. Patches have a limit of
+// their own.
 func exampleValues(p *plan.Plan) int {
 	total, responses := p.ActivationSize(), 0
 	for _, layer := range p.Forward {
@@ -90,7 +91,8 @@ func newEngine(c *gpuContext, choices *chooser, p *plan.Plan, chunk int) *engine
 			e.winners[layer] = e.allocate(chunk * layer.Out.Size() * valueBytes)
 		}
 	}
-	e.examples, e.scores, e.norms = e.allocate(chunk*valueBytes), e.allocate(chunk*scoreBytes), e.allocate(chunk*doubleBytes)
+	e.examples, e.scores, e.norms = e.allocate(chunk*valueBytes), e.allocate(chunk*scoreBytes),
+		e.allocate(chunk*doubleBytes)
 	e.halted = upload(&e.scope, []int32{0})
 	return e
 }
@@ -100,7 +102,8 @@ func (e *engine) Chunk() int { return e.chunk }
 func (e *engine) Upload(examples plan.Examples) (plan.Set, error) {
 	err := e.do(func() {
 		images := examples.Images.Float32s()
-		s := set{e.allocate(len(images) * valueBytes), upload(&e.scope, examples.Labels), upload(&e.scope, examples.Clean())}
+		s := set{e.allocate(len(images) * valueBytes), upload(&e.scope, examples.Labels),
+			upload(&e.scope, examples.Clean())}
 		e.writeImages(s, images)
 		e.sets = append(e.sets, s)
 	})

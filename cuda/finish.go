@@ -67,10 +67,12 @@ func (b *builder) finish(update *plan.Update) {
 		if f.mean.gradient != null { // a deep model's earlier parts have a launch of their own
 			b.launchFinish(f)
 		}
-		f.mean = meanArguments{gradient: b.vectors[b.Gradient], squares: b.squares(), examples: int32(b.Count), accumulate: flag(b.First > 0)}
+		f.mean = meanArguments{gradient: b.vectors[b.Gradient], squares: b.squares(), examples: int32(b.Count),
+			accumulate: flag(b.First > 0)}
 		f.mean.partCount = int32(copy(f.mean.parts[:], parts))
 	}
-	f.tally = tallyArguments{stats: b.passStats(), scores: b.scores, clip: b.Clip, passes: int32(b.script.Passes()), rows: int32(b.Rows)}
+	f.tally = tallyArguments{stats: b.passStats(), scores: b.scores, clip: b.Clip, passes: int32(b.script.Passes()),
+		rows: int32(b.Rows)}
 	if b.Norms {
 		f.tally.norms = b.norms
 	}
@@ -91,7 +93,8 @@ func (b *builder) launchFinish(f finishArguments) {
 func (b *builder) describeUpdate(update *plan.Update) updateArguments {
 	u := updateArguments{
 		target: b.vectors[update.Target], scalars: b.scalars.device, halted: b.halted, seed: b.script.Seed,
-		scalarsPerStep: int32(b.script.Scalars), noise: int32(update.Noise), laplace: flag(b.script.Laplace), replace: flag(update.Replace),
+		scalarsPerStep: int32(b.script.Scalars), noise: int32(update.Noise), laplace: flag(b.script.Laplace),
+		replace: flag(update.Replace),
 	}
 	if len(update.Terms) > plan.MaxTerms {
 		b.err = fmt.Errorf("an update has %d terms, and the kernel takes %d", len(update.Terms), plan.MaxTerms)
@@ -110,6 +113,7 @@ func (b *builder) conclude(done plan.Action) {
 		squares, count = b.squares(), b.vectorBlocks()
 	}
 	b.advanced = done == b.script.Actions[len(b.script.Actions)-1]
-	b.launch("conclude", blocks(1), b.clock.device, b.passStats(), b.script.Passes(), squares, count, b.Pass.Backward(), b.halted, b.advanced)
+	b.launch("conclude", blocks(1), b.clock.device, b.passStats(), b.script.Passes(), squares, count, b.Pass.Backward(),
+		b.halted, b.advanced)
 	b.Pass = nil
 }

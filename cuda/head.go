@@ -48,8 +48,10 @@ func (b *builder) fusesHead() bool {
 func (b *builder) describeScoring() scoring {
 	examples := b.sets[b.Set]
 	s := scoring{
-		examples: b.examples, labels: examples.labels, cleanLabels: examples.cleanLabels, scores: b.scores, clock: b.clock.device,
-		scalarsPerStep: int32(b.script.Scalars), kind: int32(b.plan.Loss), rows: int32(b.Rows), outputs: int32(b.plan.Outputs()),
+		examples: b.examples, labels: examples.labels, cleanLabels: examples.cleanLabels, scores: b.scores,
+		clock:          b.clock.device,
+		scalarsPerStep: int32(b.script.Scalars), kind: int32(b.plan.Loss), rows: int32(b.Rows),
+		outputs: int32(b.plan.Outputs()),
 	}
 	if b.Scaled != nil {
 		s.kind, s.shifts = scaledLoss+flag(b.Scaled.Exponential), after(b.scalars.device, b.Scaled.Shift)
@@ -69,8 +71,10 @@ func (b *builder) head() {
 	layer := b.lastLayer()
 	operations, _ := layer.Operations()
 	h := headArguments{
-		scoring: b.describeScoring(), x: b.buffers[layer.Input], weights: b.parameter(layer.Weight), bias: b.parameter(layer.Bias),
-		logits: b.buffers[layer.Output], inputs: int32(layer.FanIn()), width: int32(packWidth(layer.FanIn(), layer.Weight)), team: blockWarps,
+		scoring: b.describeScoring(), x: b.buffers[layer.Input], weights: b.parameter(layer.Weight),
+		bias:   b.parameter(layer.Bias),
+		logits: b.buffers[layer.Output], inputs: int32(layer.FanIn()), width: int32(packWidth(layer.FanIn(), layer.Weight)),
+		team: blockWarps,
 	}
 	for h.team > 1 && b.Rows*int(h.team) > 32*b.device.multiprocessors { // more warps than are resident at once
 		h.team /= 2

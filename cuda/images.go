@@ -22,14 +22,16 @@ type (
 
 func newSlide(rows int, in plan.Shape, w plan.Window, out plan.Shape) slide {
 	return slide{
-		int32(rows), int32(in.Height), int32(in.Width), int32(in.Channels), int32(w.Size), int32(w.Stride), int32(w.Pad), int32(out.Height), int32(out.Width),
+		int32(rows), int32(in.Height), int32(in.Width), int32(in.Channels), int32(w.Size), int32(w.Stride), int32(w.Pad),
+		int32(out.Height), int32(out.Width),
 	}
 }
 
 // inside is the frame that puts an image in a larger one, behind a border, with its pixels a stride apart.
 func inside(larger plan.Shape, border, stride int) frame {
 	line := larger.Width * larger.Channels
-	return frame{int32(larger.Size()), int32(border * (line + larger.Channels)), int32(stride * line), int32(stride * larger.Channels)}
+	return frame{int32(larger.Size()), int32(border * (line + larger.Channels)), int32(stride * line),
+		int32(stride * larger.Channels)}
 }
 
 func compact(shape plan.Shape) frame { return inside(shape, 0, 1) }
@@ -45,7 +47,8 @@ func pixelThreads(rows int, image plan.Shape) grid {
 }
 
 func (b *builder) pool(layer *plan.Layer, responses cu.DevicePtr) {
-	b.launch("pool", pixelThreads(b.Rows, layer.Out), responses, b.parameter(layer.Bias), layer.ReLU, b.buffers[layer.Output], b.winners[layer],
+	b.launch("pool", pixelThreads(b.Rows, layer.Out), responses, b.parameter(layer.Bias), layer.ReLU,
+		b.buffers[layer.Output], b.winners[layer],
 		newSlide(b.Rows, layer.Responses(), layer.Pool, layer.Out))
 }
 
@@ -55,7 +58,8 @@ func (b *builder) unpool(layer *plan.Layer, delta, mask cu.DevicePtr, f frame, i
 }
 
 func (b *builder) copyInto(images cu.DevicePtr, shape plan.Shape, f frame, into cu.DevicePtr) {
-	b.launch("frame_images", pixelThreads(b.Rows, shape), images, into, framing{newSlide(b.Rows, shape, plan.NoPool, shape), f})
+	b.launch("frame_images", pixelThreads(b.Rows, shape), images, into,
+		framing{newSlide(b.Rows, shape, plan.NoPool, shape), f})
 }
 
 // responses is room for a convolution's results before its pool.
@@ -65,7 +69,8 @@ func (b *builder) responses(layer *plan.Layer) cu.DevicePtr {
 
 // bordered is a convolution's input with its padding.
 func bordered(layer *plan.Layer) plan.Shape {
-	return plan.Shape{Channels: layer.In.Channels, Height: layer.In.Height + 2*layer.Filter.Pad, Width: layer.In.Width + 2*layer.Filter.Pad}
+	return plan.Shape{Channels: layer.In.Channels, Height: layer.In.Height + 2*layer.Filter.Pad, Width: layer.In.Width +
+		2*layer.Filter.Pad}
 }
 
 // dilated is the array in which a convolution with the flipped filters and stride 1 finds δ: the responses are
@@ -185,7 +190,8 @@ func (b *builder) foldPatches(pullback plan.Pullback, multiply func(s strip, int
 		if multiply(s, patches); mask != null {
 			mask = after(mask, s.first*layer.In.Size())
 		}
-		b.launch("fold_patches", pixelThreads(s.rows, layer.In), patches, mask, after(b.buffers[pullback.Result], s.first*layer.In.Size()),
+		b.launch("fold_patches", pixelThreads(s.rows, layer.In), patches, mask,
+			after(b.buffers[pullback.Result], s.first*layer.In.Size()),
 			newSlide(s.rows, layer.In, layer.Filter, layer.Responses()))
 	}
 }

@@ -61,7 +61,8 @@ func packWidth(sizes ...int) int {
 	return 4
 }
 
-// enqueue launches a kernel. Go's int and bool are the kernel's int, and float64 its double. The last argument may be a struct.
+// enqueue launches a kernel. Go's int and bool are the kernel's int, and float64 its double. The last argument may be a
+// struct.
 func (c *gpuContext) enqueue(kernel string, g grid, arguments ...any) {
 	c.try("launching "+kernel, func() error {
 		words, err := pack(arguments)
@@ -83,7 +84,8 @@ func (c *gpuContext) enqueue(kernel string, g grid, arguments ...any) {
 	})
 }
 
-// sharedLimits are the dynamic shared memory that each kernel may have. They only rise, since earlier graphs rely on them.
+// sharedLimits are the dynamic shared memory that each kernel may have. They only rise, since earlier graphs rely on
+// them.
 var sharedLimits = struct {
 	sync.Mutex
 	of map[cu.Function]int

@@ -68,9 +68,11 @@ func (b *builder) addOuterProductNorms(pair plan.WeightGradient) {
 	}
 	for position, corner := range x.corners {
 		b.terms = append(b.terms, term{
-			delta: array{values: after(delta.base, int(delta.corners[position])), stride: int32(delta.step), size: int32(units), width: int32(packWidth(units))},
-			x:     array{after(x.base, int(corner)), int32(x.step), int32(layer.FanIn()), int32(run), int32(gap), int32(width), 0},
-			bias:  flag(layer.Bias != plan.NoBias), report: noReport,
+			delta: array{values: after(delta.base, int(delta.corners[position])), stride: int32(delta.step),
+				size: int32(units), width: int32(packWidth(units))},
+			x: array{after(x.base, int(corner)), int32(x.step), int32(layer.FanIn()), int32(run), int32(gap),
+				int32(width), 0},
+			bias: flag(layer.Bias != plan.NoBias), report: noReport,
 		})
 	}
 }

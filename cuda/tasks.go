@@ -38,9 +38,9 @@ type result struct {
 type element int
 
 const (
-	floats element = iota
-	doubles
-	winners
+	floatElements element = iota
+	doubleElements
+	winnerElements
 )
 
 // maxSliceValues caps the partial sums of a task, at 128 MiB.
@@ -54,7 +54,7 @@ func (b *builder) newTask(name string, layers ...*plan.Layer) task {
 }
 
 func (b *builder) buffer(buffer plan.Buffer) result {
-	return result{b.buffers[buffer], b.Rows * b.plan.Buffers[buffer].Size(), floats}
+	return result{b.buffers[buffer], b.Rows * b.plan.Buffers[buffer].Size(), floatElements}
 }
 
 func (b *builder) forwardTask(layer *plan.Layer) task {
@@ -64,7 +64,7 @@ func (b *builder) forwardTask(layer *plan.Layer) task {
 		if layer.Kind == plan.Dense {
 			return []result{b.buffer(layer.Output)}
 		}
-		return []result{b.buffer(layer.Output), {b.winners[layer], b.Rows * layer.Out.Size(), winners}}
+		return []result{b.buffer(layer.Output), {b.winners[layer], b.Rows * layer.Out.Size(), winnerElements}}
 	}
 	if framesFit(layer) {
 		t.extents = []extent{{rows, layer.Out.Channels, layer.FanIn()}}
@@ -83,7 +83,8 @@ func (b *builder) backwardTask(pullback plan.Pullback) task {
 	switch {
 	case !framesFit(layer):
 	case flipsFilters(layer):
-		t.extents = []extent{{rows * layer.In.Positions(), layer.In.Channels, layer.Filter.Size * layer.Filter.Size * layer.Out.Channels}}
+		t.extents = []extent{{rows * layer.In.Positions(), layer.In.Channels,
+			layer.Filter.Size * layer.Filter.Size * layer.Out.Channels}}
 	default:
 		t.extents = []extent{{rows * lineCount(layer), layer.FanIn(), layer.Out.Channels}}
 	}
@@ -149,7 +150,8 @@ func (b *builder) gradientsTask(name string, pairs []plan.WeightGradient, withNo
 	for _, pair := range pairs {
 		layer := pair.Layer
 		if t.layers, size = append(t.layers, layer), size+parameterCount(layer); framesFit(layer) {
-			t.extents = append(t.extents, extent{layer.Out.Channels, parameterCount(layer) / layer.Out.Channels, b.timedRows() * lineCount(layer)})
+			t.extents = append(t.extents, extent{layer.Out.Channels, parameterCount(layer) / layer.Out.Channels,
+				b.timedRows() * lineCount(layer)})
 		}
 	}
 	t.isGradient, t.withNorms, t.maxSlices = true, withNorms, max(1, maxSliceValues/size)
@@ -165,11 +167,12 @@ func (b *builder) gradientsTask(name string, pairs []plan.WeightGradient, withNo
 	}
 	t.results = func(b *builder) (results []result) {
 		if withNorms {
-			results = append(results, result{b.norms, b.Rows, doubles})
+			results = append(results, result{b.norms, b.Rows, doubleElements})
 		}
 		for _, layer := range t.layers {
 			if b.Gradient != 0 {
-				results = append(results, result{after(b.vectors[b.Gradient], layer.Weight), parameterCount(layer), floats})
+				results = append(results, result{after(b.vectors[b.Gradient], layer.Weight), parameterCount(layer),
+					floatElements})
 			}
 		}
 		return results

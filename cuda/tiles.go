@@ -69,7 +69,8 @@ func (d *device) canRun(t tile) bool {
 	return d.capability >= oldestWithTF32 && bytes <= d.sharedBytes && (!t.wgmma || d.capability == withWgmma)
 }
 
-// in is the tile that serves a direction. wgmma cannot read scattered values, so mma's tile of the same height stands in.
+// in is the tile that serves a direction. wgmma cannot read scattered values, so mma's tile of the same height stands
+// in.
 func (t tile) in(d direction) tile {
 	if t.wgmma && d == scattered {
 		return tiles[slices.IndexFunc(tiles, func(other tile) bool { return other.down == t.down })]
@@ -90,8 +91,8 @@ type (
 		exampleDepth                                             int32
 	}
 	products struct {
-		of            [maxProducts]product
-		count, unused int32
+		of       [maxProducts]product
+		count, _ int32
 	}
 )
 

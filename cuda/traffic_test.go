@@ -160,8 +160,9 @@ func TestAStepHasFewKernels(t *testing.T) {
 		batch, most int
 		clip        float64
 	}{{"mlp", 500, 12, 0}, {"mlp", 10000, 12, 0}, {"alexnet", 500, 18, 0}, {"alexnet", 10, 18, 1}} {
-		if _, kernels := compiled(t, c.layers, c.batch, c.clip); kernels < 10 || kernels > c.most {
-			t.Errorf("%s has %d kernels for a batch of %d, and may have %d", c.layers, kernels, c.batch, c.most)
+		_, kernels := compiled(t, c.layers, c.batch, c.clip)
+		if t.Logf("%s has %d kernels for a batch of %d", c.layers, kernels, c.batch); kernels < 10 || kernels > c.most {
+			t.Errorf("it may have %d", c.most)
 		}
 	}
 }
@@ -176,6 +177,7 @@ func TestTheWideAlexNetNeedsNoPatches(t *testing.T) {
 
 func TestAFifthTermIsRefused(t *testing.T) {
 	e, _ := compiled(t, "out", 1, 0)
-	_, err := e.Compile(&plan.Script{MaxSteps: 1, Scalars: 1, Actions: []plan.Action{&plan.Update{Target: 1, Terms: make([]plan.Term, 5)}}})
+	_, err := e.Compile(&plan.Script{MaxSteps: 1, Scalars: 1,
+		Actions: []plan.Action{&plan.Update{Target: 1, Terms: make([]plan.Term, 5)}}})
 	expect.Error(t, err, "5 terms")
 }

@@ -11,8 +11,8 @@ import (
 	"genbound/internal/plan"
 )
 
-// way is one means of running dense layers and convolutions. Each method adds launches to the builder. All ways read and
-// write the plan's buffers and the winners alike, so that each layer and direction can have its own.
+// way is one means of running dense layers and convolutions. Each method adds launches to the builder. All ways read
+// and write the plan's buffers and the winners alike, so that each layer and direction can have its own.
 type way interface {
 	// String is the way's name in records, and in GENBOUND_CUDA_KERNELS.
 	fmt.Stringer
@@ -27,9 +27,11 @@ type way interface {
 // maxGroupedPositions is the most positions for which a convolution's norms are summed one by one.
 const maxGroupedPositions = 16
 
-// isGrouped tells the layers whose norms need no gradient, since each unit sees one patch. Their gradients share a launch.
+// isGrouped tells the layers whose norms need no gradient, since each unit sees one patch. Their gradients share a
+// launch.
 func isGrouped(layer *plan.Layer) bool {
-	return layer.Kind == plan.Dense || layer.Out.Positions() == 1 && layer.Responses().Positions() <= maxGroupedPositions && framesFit(layer)
+	return layer.Kind == plan.Dense || layer.Out.Positions() == 1 &&
+		layer.Responses().Positions() <= maxGroupedPositions && framesFit(layer)
 }
 
 // parameterCount is a layer's weights and its bias, which follows them in a vector.
@@ -69,7 +71,8 @@ func forcedWay() (string, error) {
 	for _, t := range tiles {
 		shapes = append(shapes, t.name)
 	}
-	return "", fmt.Errorf("GENBOUND_CUDA_KERNELS is %q, and must be %s or %s, or a tile: %s", name, forceFused, forceProducts, strings.Join(shapes, ", "))
+	return "", fmt.Errorf("GENBOUND_CUDA_KERNELS is %q, and must be %s or %s, or a tile: %s", name, forceFused,
+		forceProducts, strings.Join(shapes, ", "))
 }
 
 // Variants are the values of GENBOUND_CUDA_KERNELS that together reach all of the card's kernels, unless one is set.

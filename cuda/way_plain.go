@@ -11,8 +11,8 @@ import (
 	"genbound/internal/plan"
 )
 
-// plainWay is cuBLAS's products, or the fallback's, with separate kernels around them. It runs on every card, and the other
-// ways are compared with it. A dense layer multiplies its input, and a convolution the matrix of its patches.
+// plainWay is cuBLAS's products, or the fallback's, with separate kernels around them. It runs on every card, and the
+// other ways are compared with it. A dense layer multiplies its input, and a convolution the matrix of its patches.
 type plainWay struct{}
 
 func (plainWay) String() string { return "plain" }
@@ -34,7 +34,8 @@ func (b *builder) eachMatrix(layer *plan.Layer, visit func(matrix cu.DevicePtr, 
 		patches := b.scratch(key, s.rows*patchSize(layer))
 		if !b.made[key] {
 			b.launch("extract_patches", threads(s.rows*patchSize(layer)/packWidth(layer.In.Channels)),
-				after(b.buffers[layer.Input], s.first*layer.In.Size()), patches, newSlide(s.rows, layer.In, layer.Filter, layer.Responses()))
+				after(b.buffers[layer.Input], s.first*layer.In.Size()), patches,
+				newSlide(s.rows, layer.In, layer.Filter, layer.Responses()))
 		}
 		b.made[key] = s.rows == b.Rows
 		visit(patches, s, layer.Responses().Positions())
@@ -88,7 +89,8 @@ func (plainWay) norms(b *builder, pair plan.WeightGradient) {
 	squares := b.scratch(scratchKey{"filters' norms", layer}, b.Rows*filters)
 	b.eachMatrix(layer, func(patches cu.DevicePtr, s strip, positions int) {
 		first := s.first * layer.Out.Size()
-		b.launch("conv_norms", warps(s.rows*filters), s.rows, filters, layer.Out.Positions(), positions, layer.FanIn(), layer.Bias != plan.NoBias,
+		b.launch("conv_norms", warps(s.rows*filters), s.rows, filters, layer.Out.Positions(), positions, layer.FanIn(),
+			layer.Bias != plan.NoBias,
 			after(b.buffers[pair.Delta], first), after(b.winners[layer], first), patches, after(squares, s.first*filters))
 	})
 	b.addSum(squares, filters)
@@ -133,7 +135,8 @@ const (
 func (b *builder) multiply(p driver.Product) {
 	if b.device.blas != nil {
 		b.startBLAS()
-		b.stage.launches = append(b.stage.launches, func() { b.try("multiplying", func() error { return b.blas.Multiply(p) }) })
+		b.stage.launches = append(b.stage.launches,
+			func() { b.try("multiplying", func() error { return b.blas.Multiply(p) }) })
 		return
 	}
 	aRow, aDepth, bColumn, bDepth := p.Depth, 1, 1, p.Columns

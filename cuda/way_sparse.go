@@ -8,8 +8,8 @@ import (
 	"genbound/internal/plan"
 )
 
-// sparseWay forms each example's gradient of a small convolution from its pool's winners alone. Their squares are the norms,
-// and their sum is the gradient. It needs no tensor cores.
+// sparseWay forms each example's gradient of a small convolution from its pool's winners alone. Their squares are the
+// norms, and their sum is the gradient. It needs no tensor cores.
 type sparseWay struct{ plainWay }
 
 func (sparseWay) String() string { return "sparse" }
@@ -29,7 +29,8 @@ const (
 )
 
 func (d *device) servesSparsely(layer *plan.Layer) bool {
-	return parameterCount(layer) <= maxSparseParameters && framesFit(layer) && sparseStaticBytes+bordered(layer).Size()*valueBytes <= d.sharedBytes
+	return parameterCount(layer) <= maxSparseParameters && framesFit(layer) &&
+		sparseStaticBytes+bordered(layer).Size()*valueBytes <= d.sharedBytes
 }
 
 func (sparseWay) exampleGradients(b *builder, pair plan.WeightGradient) (gradients cu.DevicePtr, size int) {
@@ -42,7 +43,8 @@ func (sparseWay) exampleGradients(b *builder, pair plan.WeightGradient) (gradien
 		b.renameAsGradient(layer)
 		b.launch("sparse_gradients", g, sparseArguments{
 			x.base, b.buffers[pair.Delta], b.winners[layer], b.list(x.corners), b.list(x.taps), gradients,
-			int32(x.step), int32(layer.Out.Positions()), int32(layer.Out.Channels), int32(layer.FanIn()), flag(layer.Bias != plan.NoBias), int32(size),
+			int32(x.step), int32(layer.Out.Positions()), int32(layer.Out.Channels), int32(layer.FanIn()),
+			flag(layer.Bias != plan.NoBias), int32(size),
 		})
 	}
 	return gradients, size

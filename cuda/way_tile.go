@@ -93,18 +93,20 @@ func (w tileWay) forward(b *builder, layer *plan.Layer) {
 			}
 		}
 		x.corners, p.positions, p.winners = corners, b.list(positions), b.winners[layer]
-		p.rows, p.windows, p.taps = int32(b.Rows*layer.Out.Positions()), int32(layer.Out.Positions()), int32(layer.Pool.Size*layer.Pool.Size)
+		p.rows, p.windows, p.taps = int32(b.Rows*layer.Out.Positions()), int32(layer.Out.Positions()),
+			int32(layer.Pool.Size*layer.Pool.Size)
 	}
 	p.out, p.bias, p.hasReLU = b.buffers[layer.Output], b.parameter(layer.Bias), flag(layer.ReLU)
 	launch()
 }
 
-// flipsFilters says which form of a convolution's backward pass is less work: a convolution of δ with the flipped filters, which
-// multiplies zeros wherever a pixel is not under every tap, or the patches' gradient, which goes through memory to be folded.
+// flipsFilters says which form of a convolution's backward pass is less work: a convolution of δ with the flipped
+// filters, which multiplies zeros wherever a pixel is not under every tap, or the patches' gradient, which goes through
+// memory to be folded.
 func flipsFilters(layer *plan.Layer) bool {
 	const narrowestTile, depthPerWrite = 32, 128
-	units := layer.Out.Channels
-	flipping := layer.In.Positions() * layer.Filter.Size * layer.Filter.Size * roundUp(layer.In.Channels, narrowestTile) * units
+	units, taps := layer.Out.Channels, layer.Filter.Size*layer.Filter.Size
+	flipping := layer.In.Positions() * taps * roundUp(layer.In.Channels, narrowestTile) * units
 	folding := layer.Responses().Positions() * roundUp(layer.FanIn(), narrowestTile) * (units + depthPerWrite)
 	return layer.Kind == plan.Conv && flipping < folding
 }
@@ -146,7 +148,8 @@ func (w tileWay) convolveBack(b *builder, pullback plan.Pullback) {
 	})
 }
 
-// gradientProduct is δᵀ·(inputs, 1), in slices of so much depth. Each example takes up exampleDepth lines, the last of them zeros.
+// gradientProduct is δᵀ·(inputs, 1), in slices of so much depth. Each example takes up exampleDepth lines, the last of
+// them zeros.
 func (b *builder) gradientProduct(pair plan.WeightGradient, exampleDepth, sliceDepth int) (product, direction) {
 	layer := pair.Layer
 	x, delta := b.inputs(layer), b.align(layer, b.anyDeltas(pair))
@@ -170,7 +173,8 @@ func (b *builder) addProduct(layer *plan.Layer, p product) {
 	b.addPart(layer.Weight, parameterCount(layer), p.out, p.sliceCount(), int(p.sliceStride))
 }
 
-// norms forms each example's gradient in registers. Without clipping their sum is the gradient, and with it the product runs again.
+// norms forms each example's gradient in registers. Without clipping their sum is the gradient, and with it the product
+// runs again.
 func (w tileWay) norms(b *builder, pair plan.WeightGradient) {
 	exampleDepth := roundUp(pair.Layer.Responses().Positions(), w.depth)
 	p, d := b.gradientProduct(pair, exampleDepth, ceilDiv(b.Rows, w.slices)*exampleDepth)

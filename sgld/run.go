@@ -58,8 +58,10 @@ func (t *Trainer) Run(ctx context.Context, observer Observer) error {
 		if err := <-ran; err != nil {
 			return errors.Join(err, t.reportPending(observer))
 		}
-		perStep := max(took/time.Duration(block.Steps), 1)
-		limit = max(1, min(int64(blockTime/perStep), int64(t.step.MaxSteps)))
+		perStep, guess := max(took/time.Duration(block.Steps), 1), limit
+		if limit = max(1, min(int64(blockTime/perStep), int64(t.step.MaxSteps))); limit > 2*guess || 2*limit < guess {
+			nextErr = t.fill(next, t.ledger.step+int64(block.Steps), limit)
+		}
 		if err := t.report(block, observer); err != nil {
 			return err
 		}

@@ -33,7 +33,8 @@ func benchCommand() *cli.Command {
 			&cli.IntFlag{Name: "n", Usage: "`N` generated examples", DefaultText: "the workload's"},
 			&cli.IntFlag{Name: "batch", Usage: "batch size `B`", DefaultText: "the workload's"},
 			&cli.IntFlag{Name: "runs", Value: 1, Usage: "`COUNT` of runs at once; the time is the device's, for a step of any of them"},
-			&cli.BoolFlag{Name: "choices", Usage: "a row for each task, with the kernel that the GPU chose for it", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "choices", Usage: "a row for each task, with the kernel that the GPU chose for it",
+				DisableDefaultText: true},
 			&cli.BoolFlag{Name: "breakdown", Usage: "a row for each kernel, in place of one for each workload", DisableDefaultText: true}),
 		Action: func(c *cli.Context) error { return runBench(c, names) },
 	}
@@ -54,7 +55,8 @@ func runBench(c *cli.Context, names []string) error {
 			return fmt.Errorf("--%s must be from 1 to %d, not %d", flag, maxBenchExamples, c.Int(flag))
 		}
 	}
-	options := bench.Options{Budget: time.Duration(seconds * float64(time.Second)), Runs: c.Int("runs"), Breakdown: c.Bool("breakdown")}
+	options := bench.Options{Budget: time.Duration(seconds * float64(time.Second)), Runs: c.Int("runs"),
+		Breakdown: c.Bool("breakdown")}
 	switch {
 	case options.Runs < 1 || options.Runs > maxPerDevice:
 		return fmt.Errorf("--runs must be from 1 to %d, not %d", maxPerDevice, options.Runs)
@@ -65,7 +67,8 @@ func runBench(c *cli.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s,setup_seconds", printWorkload
+	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s,setup_seconds",
+		printWorkload
 	if c.Bool("choices") {
 		header, printResult = "workload,task,kernel", printChoices
 	}
@@ -105,7 +108,8 @@ func giga(operations float64, took time.Duration) string {
 
 func printWorkload(out io.Writer, name string, r bench.Result, peak string) {
 	_, _ = fmt.Fprintf(out, "%s,%.4f,%s,%s,%s,%.2f\n",
-		name, 1000*r.Step.Seconds(), giga(r.Operations, r.Step), giga(r.EvaluationRate, time.Second), peak, r.Setup.Seconds())
+		name, 1000*r.Step.Seconds(), giga(r.Operations, r.Step), giga(r.EvaluationRate, time.Second), peak,
+		r.Setup.Seconds())
 }
 
 func printChoices(out io.Writer, name string, r bench.Result, _ string) {

@@ -3,10 +3,17 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,8 +72,10 @@ func TestTF32IsOptInAndRecordedOnGPUs(t *testing.T) {
 func TestARunKeepsItsKernelsWhenTheCacheIsGoneOnGPUs(t *testing.T) {
 	data := " --device cuda --data " + tinyData(t)
 	for line, log := range map[string]string{
-		"train --model conv:4:2,pool:2,fc:8 --n 30 --batch 8 --lr 0.1 --sigma 0.01 --clip 1" + data + " --steps ": "steps.csv",
-		"margin --model fc:8:bias=false --n 30 --batch 8 --eval-every 1" + data + " --epochs ":                    "epochs.csv",
+		"train --model conv:4:2,pool:2,fc:8 --n 30 --batch 8 --lr 0.1 --sigma 0.01 --clip 1" + data +
+			" --steps ": "steps.csv",
+		"margin --model fc:8:bias=false --n 30 --batch 8 --eval-every 1" + data +
+			" --epochs ": "epochs.csv",
 	} {
 		newCache := func(fastest string) {
 			t.Setenv("XDG_CACHE_HOME", t.TempDir())
@@ -84,7 +93,8 @@ func TestARunKeepsItsKernelsWhenTheCacheIsGoneOnGPUs(t *testing.T) {
 }
 
 func TestFormat1ResumesOnGPUs(t *testing.T) {
-	run, line := folder{t: t, path: t.TempDir()}, "train --steps 12 --time-limit 1h --config testdata/format-1/interrupted/config.toml"
+	run, line := folder{t: t, path: t.TempDir()},
+		"train --steps 12 --time-limit 1h --config testdata/format-1/interrupted/config.toml"
 	expect.Success(t, os.CopyFS(run.path, os.DirFS("testdata/format-1/interrupted")))
 	t.Setenv("GENBOUND_CUDA_KERNELS", "fused") // trials on a test set of 1,000 take the stand-in long
 	expect.Contains(t, run.again(exitFinished, line+" --device cuda").stderr, "resuming at step 8")
@@ -122,5 +132,38 @@ func TestRunsShareACardWithinItsMemoryOnGPUs(t *testing.T) {
 	log := trainInto(t, exitStopped, line+" --steps 1e9 --time-limit 1s", file).stderr
 	expect.Equal(t, "runs at once", len(regexp.MustCompile(`seed=\d: stopped`).FindAllString(log, -1)), sweep.RunsPerGPU)
 	t.Setenv("STANDIN_MEMORY", "140000000")
-	expect.Equal(t, "runs that finish on a small card", strings.Count(trainInto(t, exitFinished, line, file).stderr, ": finished;"), 10)
+	expect.Equal(t, "runs that finish on a small card",
+		strings.Count(trainInto(t, exitFinished, line, file).stderr, ": finished;"), 10)
+}
+
+// fewDigits is a folder with the first 20 training and 10 test images of the MNIST sample.
+func fewDigits(t *testing.T) string {
+	t.Helper()
+	path := t.TempDir()
+	for split, count := range map[string]int{"train": 20, "t10k": 10} {
+		for name, sizes := range map[string][2]int{"-images-idx3-ubyte": {16, 28 * 28}, "-labels-idx1-ubyte": {8, 1}} {
+			packed, err := os.ReadFile("../../internal/dataset/sample/" + split + name + ".gz")
+			expect.Success(t, err)
+			reader, err := gzip.NewReader(bytes.NewReader(packed))
+			expect.Success(t, err)
+			content := make([]byte, sizes[0]+count*sizes[1])
+			_, err = io.ReadFull(reader, content)
+			binary.BigEndian.PutUint32(content[4:], uint32(count))
+			expect.Success(t, errors.Join(err, os.WriteFile(filepath.Join(path, split+name), content, 0o644)))
+		}
+	}
+	return path
+}
+
+func TestThePapersSweepsAgreeWithTheCPUOnGPUs(t *testing.T) {
+	t.Setenv("GENBOUND_CUDA_KERNELS", "fused") // the stand-in is too slow for trials of these models
+	for _, preset := range []string{"fig2", "fig4"} {
+		line := "sweep " + preset + " --index 0 --seeds 1 --corrupt 0.5 --n 20 --steps 3 --log-every 1 --examples --data " +
+			fewDigits(t)
+		onGPU := trainInto(t, exitFinished, line+" --device cuda").inner("seed=0")
+		expectNearlySameRun(t, onGPU, trainInto(t, exitFinished, line+" --device cpu").inner("seed=0"))
+		ways := onGPU.header().Summary.Segments[0].Choices.Ways
+		expect.Equal(t, "a task is done the plain way", len(ways) < 7 ||
+			slices.Contains(slices.Collect(maps.Values(ways)), "plain"), false)
+	}
 }

@@ -19,7 +19,8 @@ struct Attack {
   int size, channels, outputs;
 };
 
-// Calls visit(at) for this thread's part of the block's image. A thread meets no other's pixels, so they need no barrier.
+// Calls visit(at) for this thread's part of the block's image. A thread meets no other's pixels, so they need no
+// barrier.
 template <class Visit> HELPER void for_each_pixel(const Attack &a, Visit visit) {
   for (int at = blockIdx.x * a.size + threadIdx.x; at < (int)(blockIdx.x + 1) * a.size; at += BLOCK) visit(at);
 }
@@ -59,7 +60,9 @@ struct Margin {
 HELPER bool judge(const Attack &a, Target &t, double q) {
   if (!(q < t.goal)) return false;
   double squared = 0;
-  for_each_pixel(a, [&](int at) { squared += ((double)a.images[at] - a.originals[at]) * ((double)a.images[at] - a.originals[at]); });
+  for_each_pixel(a, [&](int at) {
+    squared += ((double)a.images[at] - a.originals[at]) * ((double)a.images[at] - a.originals[at]);
+  });
   squared = block_sum(squared), t.succeeded = true;
   if (squared < t.best_squared) {
     t.best_squared = squared;
@@ -79,7 +82,9 @@ HELPER void descend(const Attack &a, float rate) {
 }
 
 HELPER void project(const Attack &a, const Target &t) {
-  const auto moved = [&](int at, double length) { return fminf(1, fmaxf(0, a.originals[at] - (float)(length * slope(a, at)))); };
+  const auto moved = [&](int at, double length) {
+    return fminf(1, fmaxf(0, a.originals[at] - (float)(length * slope(a, at))));
+  };
   double low = 1e-12, high = 1e12;
   for (int i = 0; i < 40; i++) {
     const double middle = sqrt(low * high);

@@ -9,17 +9,21 @@ template <int WIDTH> HELPER void extract_tap(const Slide &s, const float *images
   if (row >= s.rows) return;
   const int y = patch / s.across % s.down * s.stride - s.pad + tap.y, x = patch % s.across * s.stride - s.pad + tap.x;
   const bool inside = y >= 0 && y < s.height && x >= 0 && x < s.width;
-  store(patches + tap.at, inside ? load<WIDTH>(images + ((row * s.height + y) * s.width + x) * s.channels + tap.channel) : Pack<float, WIDTH>{});
+  store(patches + tap.at, inside ? load<WIDTH>(images + ((row * s.height + y) * s.width + x) * s.channels + tap.channel)
+                                 : Pack<float, WIDTH>{});
 }
 
-KERNEL extract_patches(const float *images, float *patches, ARGUMENT Slide s) { WITH_WIDTH(s.channels, extract_tap, s, images, patches); }
+KERNEL extract_patches(const float *images, float *patches, ARGUMENT Slide s) {
+  WITH_WIDTH(s.channels, extract_tap, s, images, patches);
+}
 
 template <int WIDTH> HELPER void fold_pixel(const Slide &s, const float *patches, const float *mask, float *images) {
   const Pixel<WIDTH> p(s.height, s.width, s.channels);
   if (p.row >= s.rows) return;
   Pack<float, WIDTH> sum = {};
   for_each_covering(s, p.y, p.x, [&](int i, int j) {
-    const int patch = (p.row * s.down + i) * s.across + j, dy = p.y + s.pad - i * s.stride, dx = p.x + s.pad - j * s.stride;
+    const int patch = (p.row * s.down + i) * s.across + j, dy = p.y + s.pad - i * s.stride,
+              dx = p.x + s.pad - j * s.stride;
     add(sum, load<WIDTH>(patches + ((patch * s.size + dy) * s.size + dx) * s.channels + p.channel));
   });
   if (mask) apply_mask(sum, mask + p.at);

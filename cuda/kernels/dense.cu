@@ -3,7 +3,8 @@
 #include "pool.cu"
 
 template <int WIDTH>
-HELPER void activate_pack(const float *slices, int count, int size, int units, const float *bias, int has_relu, float *y) {
+HELPER void activate_pack(const float *slices, int count, int size, int units, const float *bias, int has_relu,
+                          float *y) {
   const int at = thread_index() * WIDTH;
   if (at >= size) return;
   auto sum = load<WIDTH>(slices + at);

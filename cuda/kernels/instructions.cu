@@ -33,9 +33,11 @@ HELPER unsigned fresh_block_index() {
 template <int WIDTH> HELPER void copy_async(float *to, const float *base, int offset) {
   const float *from = base + (unsigned)max(offset, 0);
   if (WIDTH == 4)
-    asm volatile("{.reg .pred zero; setp.lt.s32 zero, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, zero;}" ::"r"(shared_address(to)), "l"(from), "r"(offset));
+    asm volatile("{.reg .pred zero; setp.lt.s32 zero, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, zero;}"
+                 :: "r"(shared_address(to)), "l"(from), "r"(offset));
   else
-    asm volatile("{.reg .pred zero; setp.lt.s32 zero, %2, 0; cp.async.ca.shared.global [%0], [%1], 4, zero;}" ::"r"(shared_address(to)), "l"(from), "r"(offset));
+    asm volatile("{.reg .pred zero; setp.lt.s32 zero, %2, 0; cp.async.ca.shared.global [%0], [%1], 4, zero;}"
+                 :: "r"(shared_address(to)), "l"(from), "r"(offset));
 }
 HELPER void commit_copies() { asm volatile("cp.async.commit_group;"); }
 // Waits for all of this thread's groups but the PENDING newest.
@@ -45,7 +47,8 @@ template <int PENDING> HELPER void await_copies() { asm volatile("cp.async.wait_
 //   of a, the (row, depth)s (g, t), (g + 8, t), (g, t + 4), (g + 8, t + 4);
 //   of b, the (depth, column)s (t, g), (t + 4, g);
 //   of c, the (row, column)s (g, 2t), (g, 2t + 1), (g + 8, 2t), (g + 8, 2t + 1).
-template <int DOWN, int ACROSS> HELPER void mma(float (&c)[DOWN][ACROSS][4], const unsigned (&a)[DOWN][4], const unsigned (&b)[ACROSS][2]) {
+template <int DOWN, int ACROSS>
+HELPER void mma(float (&c)[DOWN][ACROSS][4], const unsigned (&a)[DOWN][4], const unsigned (&b)[ACROSS][2]) {
 #pragma unroll
   for (int i = 0; i < DOWN; i++)
 #pragma unroll
@@ -67,9 +70,11 @@ HELPER void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory
 // for mma. b is 8 × 64 in shared memory, given by a descriptor.
 HELPER void wgmma(float (&c)[8][4], const unsigned (&a)[4], unsigned long long b, bool keep) {
   asm volatile("{.reg .pred keep; setp.ne.b32 keep, %37, 0; wgmma.mma_async.sync.aligned.m64n64k8.f32.tf32.tf32 "
-               "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, "
+               "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,"
+               "%28,%29,%30,%31}, "
                "{%32,%33,%34,%35}, %36, keep, 1, 1;}"
-               : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5), FOUR_SUMS(6), FOUR_SUMS(7)
+               : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5), FOUR_SUMS(6),
+                 FOUR_SUMS(7)
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"((int)keep));
 }
 HELPER void commit_wgmma() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }

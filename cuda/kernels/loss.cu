@@ -74,7 +74,8 @@ HELPER double scaled_loss(bool is_exponential, double shift, Logits z, int label
     log_slope = s - loss;
   }
   // z_c − z_y − s is ln of a class's part of e^s.
-  z.fill(delta, [&](int c) { return c == label ? -exp(log_slope - shift) : exp(log_slope - shift + (z[c] - own - s)); });
+  z.fill(delta,
+         [&](int c) { return c == label ? -exp(log_slope - shift) : exp(log_slope - shift + (z[c] - own - s)); });
   return exp(log_loss - shift);
 }
 
@@ -101,7 +102,8 @@ HELPER void score_example(const Scoring &s, int row, Labels label, const float *
     const float *shift = s.shifts + s.clock->cursor * s.scalars_per_step;
     loss = scaled_loss(s.kind == SCALED_EXPONENTIAL, (double)shift[0] + shift[1], z, label.used, delta);
   } else {
-    loss = s.kind == SQUARED_ERROR ? squared_error(z, label.used, delta) : softmax_loss(s.kind, z, label.used, top, delta);
+    loss =
+        s.kind == SQUARED_ERROR ? squared_error(z, label.used, delta) : softmax_loss(s.kind, z, label.used, top, delta);
   }
   if (lane_index() == 0) s.scores[row] = {loss, best == label.used, best == label.clean};
 }
@@ -109,5 +111,6 @@ HELPER void score_example(const Scoring &s, int row, Labels label, const float *
 // A warp for each example.
 KERNEL score(const float *outputs, float *deltas, ARGUMENT Scoring s) {
   const int row = warp_index();
-  if (row < s.rows) score_example(s, row, Labels(s, row), outputs + row * s.outputs, deltas ? deltas + row * s.outputs : nullptr);
+  if (row < s.rows)
+    score_example(s, row, Labels(s, row), outputs + row * s.outputs, deltas ? deltas + row * s.outputs : nullptr);
 }

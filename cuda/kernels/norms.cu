@@ -50,7 +50,8 @@ template <int WIDTH> HELPER void scale_row(const Array &a, int row, float factor
   constexpr int AHEAD = 4; // loads in flight, which the stores between them would otherwise hold back
   for (int start = WIDTH * lane_index(); start < a.size; start += AHEAD * WIDTH * WARP) {
     Pack<float, WIDTH> x[AHEAD];
-    for (int n = 0; n < AHEAD; n++) x[n] = load<WIDTH>(values + (start + n * WIDTH * WARP < a.size ? start + n * WIDTH * WARP : start));
+    for (int n = 0; n < AHEAD; n++)
+      x[n] = load<WIDTH>(values + (start + n * WIDTH * WARP < a.size ? start + n * WIDTH * WARP : start));
     for (int n = 0; n < AHEAD && start + n * WIDTH * WARP < a.size; n++) {
       for (int i = 0; i < WIDTH; i++) x[n][i] *= factor;
       store(values + start + n * WIDTH * WARP, x[n]);
@@ -74,7 +75,8 @@ KERNEL example_norms(ARGUMENT Norms n) {
 
   for (int i = 0; i < n.term_count; i++) {
     sum += squares[2 * i + 1] * (squares[2 * i] + n.terms[i].bias);
-    if (threadIdx.x == 0 && n.terms[i].report >= 0) n.reported[n.clock->cursor * n.reported_per_step + n.terms[i].report + row] = sum;
+    if (threadIdx.x == 0 && n.terms[i].report >= 0)
+      n.reported[n.clock->cursor * n.reported_per_step + n.terms[i].report + row] = sum;
   }
   if (threadIdx.x == 0) {
     n.norms[row] = sum;

@@ -16,7 +16,8 @@ template <int WIDTH> struct Maxima {
 };
 
 // relu(x + bias). The bias may be null.
-template <int WIDTH> HELPER Pack<float, WIDTH> activated(Pack<float, WIDTH> x, const float *bias, int channel, bool has_relu) {
+template <int WIDTH>
+HELPER Pack<float, WIDTH> activated(Pack<float, WIDTH> x, const float *bias, int channel, bool has_relu) {
   for (int i = 0; i < WIDTH; i++) {
     if (bias) x[i] += bias[channel + i];
     if (has_relu) x[i] = relu(x[i]);
@@ -25,7 +26,8 @@ template <int WIDTH> HELPER Pack<float, WIDTH> activated(Pack<float, WIDTH> x, c
 }
 
 template <int WIDTH>
-HELPER void pool_window(const Slide &s, const float *responses, const float *bias, int has_relu, float *out, int *winners) {
+HELPER void pool_window(const Slide &s, const float *responses, const float *bias, int has_relu, float *out,
+                        int *winners) {
   const Pixel<WIDTH> p(s.down, s.across, s.channels);
   if (p.row >= s.rows) return;
   const int top = p.y * s.stride - s.pad, left = p.x * s.stride - s.pad;
@@ -44,7 +46,8 @@ KERNEL pool(const float *responses, const float *bias, int has_relu, float *out,
 }
 
 template <int WIDTH>
-HELPER void unpool_pixel(const Slide &s, const float *delta, const int *winners, const float *mask, const Frame &frame, float *out) {
+HELPER void unpool_pixel(const Slide &s, const float *delta, const int *winners, const float *mask, const Frame &frame,
+                         float *out) {
   const Pixel<WIDTH> p(s.height, s.width, s.channels);
   if (p.row >= s.rows) return;
   Pack<float, WIDTH> sum = {};

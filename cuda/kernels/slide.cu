@@ -11,7 +11,9 @@ struct Slide {
 // example·example_step + start + y·line_step + x·pixel_step. The rest of that array stays zero.
 struct Frame {
   int example_step, start, line_step, pixel_step;
-  HELPER int at(int example, int y, int x) const { return example * example_step + start + y * line_step + x * pixel_step; }
+  HELPER int at(int example, int y, int x) const {
+    return example * example_step + start + y * line_step + x * pixel_step;
+  }
 };
 
 struct Framing {

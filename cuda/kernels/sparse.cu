@@ -19,7 +19,8 @@ KERNEL sparse_gradients(ARGUMENT Sparse s) {
   constexpr int AHEAD = 8; // windows whose loads are in flight together
   __shared__ float of_warp[WARPS][SPARSE_DEPTHS + 1][WARP + 1];
   float *image = dynamic_shared();
-  const int parts = (s.depth + SPARSE_DEPTHS - 1) / SPARSE_DEPTHS, groups = (s.filters + WARP - 1) / WARP, warp = threadIdx.x / WARP;
+  const int parts = (s.depth + SPARSE_DEPTHS - 1) / SPARSE_DEPTHS, groups = (s.filters + WARP - 1) / WARP,
+            warp = threadIdx.x / WARP;
   const int first_k = blockIdx.x % parts * SPARSE_DEPTHS, first_filter = blockIdx.x / parts % groups * WARP;
   const int example = blockIdx.x / parts / groups, own_filter = min(first_filter + lane_index(), s.filters - 1);
   int taps[SPARSE_DEPTHS];
@@ -35,7 +36,8 @@ KERNEL sparse_gradients(ARGUMENT Sparse s) {
     int corners[AHEAD];
 #pragma unroll
     for (int i = 0; i < AHEAD; i++) {
-      const int window = start + i * WARPS, at = (example * s.windows + min(window, s.windows - 1)) * s.filters + own_filter;
+      const int window = start + i * WARPS,
+                at = (example * s.windows + min(window, s.windows - 1)) * s.filters + own_filter;
       deltas[i] = window < s.windows ? s.delta[at] : 0;
       corners[i] = s.corners[s.winners[at]];
     }

@@ -31,7 +31,8 @@ HELPER void tally(const Clock *clock, const Tally &t) {
     part.clipped += clipped;
   }
   const double largest = warp_reduce(part.max_squared_norm, [](double a, double b) { return larger(a, b); });
-  part = {warp_sum(part.loss), warp_sum(part.correct), warp_sum(part.correct_clean), warp_sum(part.squared_norm), largest, warp_sum(part.clipped), 0, 0};
+  part = {warp_sum(part.loss), warp_sum(part.correct), warp_sum(part.correct_clean), warp_sum(part.squared_norm),
+          largest, warp_sum(part.clipped), 0, 0};
   if (lane_index() == 0) of_warp[threadIdx.x / WARP] = part;
   __syncthreads();
   if (threadIdx.x > 0) return;
@@ -50,7 +51,8 @@ HELPER void tally(const Clock *clock, const Tally &t) {
 
 // Totals ‖ḡ‖², and raises the sticky flag on anything non-finite. The maximum is the one before clipping, which
 // would turn an infinite gradient into zero. As a step's last kernel it also moves the clock on. One block.
-KERNEL conclude(Clock *clock, Stats *stats, int passes, const double *squares, int count, int can_halt, int *halted, int ends_step) {
+KERNEL conclude(Clock *clock, Stats *stats, int passes, const double *squares, int count, int can_halt, int *halted,
+                int ends_step) {
   const long long cursor = clock->cursor;
   Stats &total = stats[cursor * passes];
   const double others = total.loss + total.max_squared_norm;

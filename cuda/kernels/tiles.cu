@@ -15,7 +15,8 @@ struct Operand { // value(i, k) = base[outer[i] + depth[k]]
   const int *outer, *depth;
 };
 
-// out[slice][i][j] = Σ_k a(i, k)·b(j, k) over a slice of the depth, and then the epilogue. Null pointers leave their parts out.
+// out[slice][i][j] = Σ_k a(i, k)·b(j, k) over a slice of the depth, and then the epilogue. Null pointers leave their
+// parts out.
 struct Product {
   Operand a, b;
   float *out;
@@ -41,7 +42,8 @@ enum Layout { ALONG_DEPTH, ALONG_OUTER, SCATTERED }; // where four aligned value
 // A block's part of a launch: a tile of DOWN × ACROSS, and a slice of the depth in steps of DEPTH.
 template <int DOWN, int ACROSS, int DEPTH> struct Place {
   const Product &p;
-  int slice, first_row, top, left, first_k, steps;
+  int first_row, top; // of out, and of the product
+  int left, slice, first_k, steps;
 
   static HELPER const Product &find(const Products &all, int block) {
     int which = 0;
@@ -52,7 +54,7 @@ template <int DOWN, int ACROSS, int DEPTH> struct Place {
   HELPER explicit Place(const Products &all, int index = fresh_block_index()) : p(find(all, index)) {
     const unsigned block = index - p.first_block, tiles = p.tiles_down * p.tiles_across, tile = block % tiles;
     slice = block / tiles;
-    first_row = tile / p.tiles_across * (DOWN / (unsigned)p.taps), top = first_row * p.taps; // of out, and of the product
+    first_row = tile / p.tiles_across * (DOWN / (unsigned)p.taps), top = first_row * p.taps;
     left = tile % p.tiles_across * ACROSS, first_k = slice * p.slice_depth;
     steps = (min(p.slice_depth, p.depth - first_k) + DEPTH - 1) / DEPTH;
   }
@@ -66,8 +68,10 @@ template <int DOWN, int ACROSS, int DEPTH> struct Place {
 
   HELPER void store_norm(int first_step, float squares) const {
     squares = warp_sum(squares);
-    const int example = (unsigned)(first_k + first_step * DEPTH) / p.example_depth, tiles = p.tiles_down * p.tiles_across;
-    if (lane_index() == 0) p.norms[(example * tiles + (fresh_block_index() - p.first_block) % tiles) * WARPS + threadIdx.x / WARP] = squares;
+    const int example = (unsigned)(first_k + first_step * DEPTH) / p.example_depth,
+              tiles = p.tiles_down * p.tiles_across;
+    if (lane_index() == 0)
+      p.norms[(example * tiles + (fresh_block_index() - p.first_block) % tiles) * WARPS + threadIdx.x / WARP] = squares;
   }
 };
 
@@ -75,8 +79,10 @@ template <int DOWN, int ACROSS, int DEPTH> struct Place {
 template <int OUTER, int DEPTH, Layout LAYOUT> struct Tile {
   static constexpr bool ROWS = LAYOUT != ALONG_OUTER; // a line is one i, and else one k
   static constexpr int WIDTH = LAYOUT == SCATTERED ? 1 : 4, LINE = ROWS ? DEPTH : OUTER, LINES = ROWS ? OUTER : DEPTH;
-  static constexpr int PITCH = LINE + (ROWS ? 4 : 8), SIZE = LINES * PITCH, STEP = BLOCK / (LINE / WIDTH), COPIES = LINES / STEP;
-  static constexpr bool KEEPS_OUTER = COPIES <= 4; // more offsets would not fit in registers, and are read for each copy
+  static constexpr int PITCH = LINE + (ROWS ? 4 : 8), SIZE = LINES * PITCH, STEP = BLOCK / (LINE / WIDTH),
+                       COPIES = LINES / STEP;
+  // More offsets would not fit in registers, and are read for each copy
+  static constexpr bool KEEPS_OUTER = COPIES <= 4;
   const float *base;
   const int *outers, *depths;
   float *first_stage; // this thread's place in it
@@ -123,8 +129,8 @@ template <int OUTER, int DEPTH, Layout LAYOUT> struct Tile {
 };
 
 // x = high + low, with high rounded to TF32's 11 bits. high·high + high·low + low·high has float32's accuracy.
-// Rounding as an integer turns NaN into 0, which only the low part makes up for. So for one pass x is enlarged by what the
-// tensor core will cut off on average: half a unit in the last place, or ln 2/2048 of it.
+// Rounding as an integer turns NaN into 0, which only the low part makes up for. So for one pass x is enlarged by what
+// the tensor core will cut off on average: half a unit in the last place, or ln 2/2048 of it.
 template <int PASSES> HELPER void split(float x, unsigned &high, unsigned &low) {
   high = PASSES == 3 ? (__float_as_uint(x) + 0x1000) & 0xffffe000 : __float_as_uint(x * (1 + 0.6931472f / 2048));
   low = __float_as_uint(x - __uint_as_float(high));
@@ -137,7 +143,8 @@ template <int STAGES, int SIZE> struct Ring {
 };
 
 // Finishes a tile whose sums are in results[team][DOWN][ACROSS + 8].
-template <int WIDTH, int TEAMS, int DOWN, int ACROSS, int DEPTH> HELPER void epilogue(const Products &all, const float *results) {
+template <int WIDTH, int TEAMS, int DOWN, int ACROSS, int DEPTH>
+HELPER void epilogue(const Products &all, const float *results) {
   constexpr int PITCH = ACROSS + 8, PACKS = ACROSS / WIDTH;
   const Place<DOWN, ACROSS, DEPTH> place(all);
   const Product &p = place.p;
@@ -178,12 +185,14 @@ template <int WIDTH, int TEAMS, int DOWN, int ACROSS, int DEPTH> HELPER void epi
 
 // A kernel for each pair of layouts that the layers need, in float32 (3 passes) and in TF32 (1 pass). Its name is
 // tile_SHAPE_DIRECTION_PASSES. cuda/tiles.go lists the same shapes.
-#define TILE_KERNEL(name, Shape, direction, A, B, passes)                                                              \
-  extern "C" __global__ __launch_bounds__(BLOCK, Shape::resident(A)) void tile_##name##_##direction##_##passes(ARGUMENT Products all) { \
-    Shape::multiply<A, B, passes>(all);                                                                                \
-  }                                                                                                                    \
+#define TILE_KERNEL(name, Shape, direction, A, B, passes)                                                       \
+  extern "C" __global__ __launch_bounds__(BLOCK, Shape::resident(A)) void tile_##name##_##direction##_##passes( \
+      ARGUMENT Products all) {                                                                                  \
+    Shape::multiply<A, B, passes>(all);                                                                         \
+  }                                                                                                             \
   REGISTER(tile_##name##_##direction##_##passes)
-#define TILE_KERNELS(name, Shape, direction, A, B) TILE_KERNEL(name, Shape, direction, A, B, 3) TILE_KERNEL(name, Shape, direction, A, B, 1)
+#define TILE_KERNELS(name, Shape, direction, A, B) \
+  TILE_KERNEL(name, Shape, direction, A, B, 3) TILE_KERNEL(name, Shape, direction, A, B, 1)
 #ifndef REGISTER // the stand-in's hook
 #define REGISTER(kernel)
 #endif

@@ -8,17 +8,22 @@ template <int DOWN, int ACROSS, int DEPTH, int WARP_DOWN, int WARP_ACROSS, int S
   static constexpr int TEAM = DOWN / WARP_DOWN * (ACROSS / WARP_ACROSS), TEAMS = WARPS / TEAM;
   static constexpr int M = WARP_DOWN / 16, N = WARP_ACROSS / 8; // a warp's matrices
 
-  // The blocks on a multiprocessor. Two have 128 registers a thread, in which a large tile's gradient fits on sm_90 alone.
-  // sm_120 has the shared memory for only one.
-  static constexpr int resident(Layout a) { return ARCHITECTURE >= 1200 || (ARCHITECTURE != 900 && a == ALONG_OUTER && TEAMS == 1) ? 1 : 2; }
+  // The blocks on a multiprocessor. Two have 128 registers a thread, in which a large tile's gradient fits on sm_90
+  // alone. sm_120 has the shared memory for only one.
+  static constexpr int resident(Layout a) {
+    return ARCHITECTURE >= 1200 || (ARCHITECTURE != 900 && a == ALONG_OUTER && TEAMS == 1) ? 1 : 2;
+  }
 
   // sums += a·bᵀ over 8 depths, from this lane's first values in the two tiles.
-  template <class TileA, class TileB, int PASSES> static HELPER void multiply_eight(float (&sums)[M][N][4], const float *a, const float *b) {
+  template <class TileA, class TileB, int PASSES>
+  static HELPER void multiply_eight(float (&sums)[M][N][4], const float *a, const float *b) {
     unsigned a_high[M][4], a_low[M][4], b_high[N][2], b_low[N][2];
 #pragma unroll
-    for (int v = 0; v < M * 4; v++) split<PASSES>(a[TileA::at(v / 4 * 16 + v % 2 * 8, v % 4 / 2 * 4)], a_high[v / 4][v % 4], a_low[v / 4][v % 4]);
+    for (int v = 0; v < M * 4; v++)
+      split<PASSES>(a[TileA::at(v / 4 * 16 + v % 2 * 8, v % 4 / 2 * 4)], a_high[v / 4][v % 4], a_low[v / 4][v % 4]);
 #pragma unroll
-    for (int v = 0; v < N * 2; v++) split<PASSES>(b[TileB::at(v / 2 * 8, v % 2 * 4)], b_high[v / 2][v % 2], b_low[v / 2][v % 2]);
+    for (int v = 0; v < N * 2; v++)
+      split<PASSES>(b[TileB::at(v / 2 * 8, v % 2 * 4)], b_high[v / 2][v % 2], b_low[v / 2][v % 2]);
     if (PASSES == 3) mma(sums, a_low, b_high), mma(sums, a_high, b_low);
     mma(sums, a_high, b_high);
   }
@@ -40,9 +45,11 @@ template <int DOWN, int ACROSS, int DEPTH, int WARP_DOWN, int WARP_ACROSS, int S
     for (int step = 0; step < STAGES - 1; step++) fetch(step, step * (TileA::SIZE + TileB::SIZE));
 
     const int warp = threadIdx.x / WARP, team = warp / TEAM, g = lane_index() / 4, t = lane_index() % 4;
-    const int warp_top = warp % TEAM / (ACROSS / WARP_ACROSS) * WARP_DOWN, warp_left = warp % (ACROSS / WARP_ACROSS) * WARP_ACROSS;
+    const int warp_top = warp % TEAM / (ACROSS / WARP_ACROSS) * WARP_DOWN,
+              warp_left = warp % (ACROSS / WARP_ACROSS) * WARP_ACROSS;
     // The vote tells the compiler that the warp agrees.
-    const bool has_work = __any_sync(0xffffffffu, place.top + warp_top < place.p.rows * place.p.taps && place.left + warp_left <= place.p.columns);
+    const bool has_work = __any_sync(0xffffffffu, place.top + warp_top < place.p.rows * place.p.taps &&
+                                                      place.left + warp_left <= place.p.columns);
     const float *a_own = held(shared + TileA::at(warp_top + g, team * 8 + t));
     const float *b_own = held(shared + TileA::SIZE + TileB::at(warp_left + g, team * 8 + t));
     const int run_steps = IS_GRADIENT ? place.run_steps() : 2, ones = IS_GRADIENT ? TileB::find(place.ones()) : -1;
@@ -59,7 +66,8 @@ template <int DOWN, int ACROSS, int DEPTH, int WARP_DOWN, int WARP_ACROSS, int S
         if (!has_work) continue;
 #pragma unroll
         for (int k = 0; k < DEPTH; k += 8 * TEAMS)
-          multiply_eight<TileA, TileB, PASSES>(sums, a_own + ring.current + TileA::at(0, k), b_own + ring.current + TileB::at(0, k));
+          multiply_eight<TileA, TileB, PASSES>(sums, a_own + ring.current + TileA::at(0, k),
+                                               b_own + ring.current + TileB::at(0, k));
       }
       float squares = 0;
 #pragma unroll
@@ -74,7 +82,8 @@ template <int DOWN, int ACROSS, int DEPTH, int WARP_DOWN, int WARP_ACROSS, int S
     float *own = shared + (team * DOWN + warp_top + g) * (ACROSS + 8) + warp_left + 2 * t;
 #pragma unroll
     for (int v = 0; v < M * N * 4; v++)
-      own[(v / 4 / N * 16 + v % 4 / 2 * 8) * (ACROSS + 8) + v / 4 % N * 8 + v % 2] = totals[v / 4 / N][v / 4 % N][v % 4];
+      own[(v / 4 / N * 16 + v % 4 / 2 * 8) * (ACROSS + 8) + v / 4 % N * 8 + v % 2] =
+          totals[v / 4 / N][v / 4 % N][v % 4];
     __syncthreads();
     if (A == SCATTERED && place.p.columns % 4) epilogue<1, TEAMS, DOWN, ACROSS, DEPTH>(all, shared);
     else epilogue<4, TEAMS, DOWN, ACROSS, DEPTH>(all, shared);

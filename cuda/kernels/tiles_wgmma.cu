@@ -50,11 +50,16 @@ template <int ACROSS, Layout LAYOUT, int PASSES> struct SplitTile {
     publish_to_wgmma();
   }
 
-  // The column that a line holds. Transposing puts a thread's four columns 8 lines apart, where they meet no bank conflict.
-  static HELPER int column_of(int line) { return LAYOUT == ALONG_OUTER ? line / 32 * 32 + line % 8 * 4 + line % 32 / 8 : line; }
+  // The column that a line holds. Transposing puts a thread's four columns 8 lines apart, where they meet no bank
+  // conflict.
+  static HELPER int column_of(int line) {
+    return LAYOUT == ALONG_OUTER ? line / 32 * 32 + line % 8 * 4 + line % 32 / 8 : line;
+  }
 
   // wgmma's descriptor: the address and the step between groups of 8 lines, both in 16 bytes, and the 128-byte swizzle.
-  static HELPER unsigned long long describe(const float *start) { return shared_address(start) / 16 % 0x4000 | 1ull << 16 | 64ull << 32 | 1ull << 62; }
+  static HELPER unsigned long long describe(const float *start) {
+    return shared_address(start) / 16 % 0x4000 | 1ull << 16 | 64ull << 32 | 1ull << 62;
+  }
 };
 
 template <int ACROSS, int STAGES, int RESIDENT> struct WgmmaShape {
@@ -105,7 +110,8 @@ template <int ACROSS, int STAGES, int RESIDENT> struct WgmmaShape {
           for (int i = 0; i < BATCH / 8; i++) {
             const int k = first + 8 * i;
 #pragma unroll
-            for (int v = 0; v < 4; v++) split<PASSES>(a_own[TileA::at(v % 2 * 8, k + v / 2 * 4)], high[i][v], low[i][v]);
+            for (int v = 0; v < 4; v++)
+              split<PASSES>(a_own[TileA::at(v % 2 * 8, k + v / 2 * 4)], high[i][v], low[i][v]);
             wgmma_fence();
 #pragma unroll
             for (int n = 0; n < N; n++) {
@@ -133,7 +139,8 @@ template <int ACROSS, int STAGES, int RESIDENT> struct WgmmaShape {
     __syncthreads(); // the stages are free for the results
 #pragma unroll
     for (int v = 0; v < N * 32; v++)
-      shared[(row + v % 4 / 2 * 8) * (ACROSS + 8) + TileB::column_of(v / 4 * 8 + v % 2) + TileB::column_of(2 * t)] = totals[v / 32][v / 4 % 8][v % 4];
+      shared[(row + v % 4 / 2 * 8) * (ACROSS + 8) + TileB::column_of(v / 4 * 8 + v % 2) + TileB::column_of(2 * t)] =
+          totals[v / 32][v / 4 % 8][v % 4];
     __syncthreads();
     epilogue<4, 1, DOWN, ACROSS, DEPTH>(all, shared);
   }

@@ -6,7 +6,8 @@
 KERNEL fill_random(float *values, int count, unsigned long long seed, double deviation) {
   float draws[4];
   draw_noise(seed, 0, thread_index(), false, draws);
-  for (int i = 0, at = 4 * thread_index(); i < 4 && at + i < count; i++) values[at + i] = fabsf(draws[i]) < 0.6745f ? 0 : draws[i] * (float)deviation;
+  for (int i = 0, at = 4 * thread_index(); i < 4 && at + i < count; i++)
+    values[at + i] = fabsf(draws[i]) < 0.6745f ? 0 : draws[i] * (float)deviation;
 }
 
 enum Element { FLOATS, DOUBLES, WINNERS };
@@ -19,7 +20,8 @@ KERNEL compare(const float *got, const float *want, int count, int element, doub
       misses += ((const int *)got)[at] != ((const int *)want)[at], whole += 1;
       continue;
     }
-    const double a = element == FLOATS ? got[at] : ((const double *)got)[at], b = element == FLOATS ? want[at] : ((const double *)want)[at];
+    const double a = element == FLOATS ? got[at] : ((const double *)got)[at],
+                 b = element == FLOATS ? want[at] : ((const double *)want)[at];
     misses += (a - b) * (a - b), whole += b * b;
   }
   misses = block_sum(misses), whole = block_sum(whole);

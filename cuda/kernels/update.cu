@@ -92,7 +92,8 @@ KERNEL finish(const Clock *clock, int size, ARGUMENT Finish f) {
     for (int k = 0; k < MAX_VECTORS && u.vectors[k]; k++) {
       const float factor = scalars[u.factors[k]];
       for (int i = 0; i < 4; i++) {
-        const float value = u.vectors[k] == m.gradient ? means[i] : coordinate(counter, i) < size ? u.vectors[k][coordinate(counter, i)] : 0;
+        const int at = coordinate(counter, i);
+        const float value = u.vectors[k] == m.gradient ? means[i] : at < size ? u.vectors[k][at] : 0;
         increments[i] = fmaf(factor, value, increments[i]);
       }
     }

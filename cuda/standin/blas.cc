@@ -10,7 +10,8 @@
 BLAS_CALLS(SAME_TYPE)
 static_assert(+BLAS_PLAIN == CUBLAS_OP_N && +BLAS_TRANSPOSED == CUBLAS_OP_T && +BLAS_FLOAT32_MATH == CUBLAS_DEFAULT_MATH);
 static_assert(std::is_same_v<decltype(&cublasGetStatusName), decltype(blas_library::cublasGetStatusName)>);
-static_assert(+BLAS_NOT_INITIALIZED == CUBLAS_STATUS_NOT_INITIALIZED && +BLAS_ALLOC_FAILED == CUBLAS_STATUS_ALLOC_FAILED);
+static_assert(+BLAS_NOT_INITIALIZED == CUBLAS_STATUS_NOT_INITIALIZED &&
+              +BLAS_ALLOC_FAILED == CUBLAS_STATUS_ALLOC_FAILED);
 static_assert(+BLAS_TF32_MATH == CUBLAS_TF32_TENSOR_OP_MATH);
 static_assert(+BLAS_MAJOR == MAJOR_VERSION && +BLAS_MINOR == MINOR_VERSION && +BLAS_PATCH == PATCH_LEVEL);
 static_assert(sizeof(cublasStatus_t) == sizeof(int) && sizeof(cublasOperation_t) == sizeof(int) && sizeof(cublasMath_t) == sizeof(int));

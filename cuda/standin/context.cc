@@ -58,7 +58,9 @@ void poison(CUresult error) { sticky = error; }
 
 using namespace standin;
 
-CUresult cuInit(unsigned) { return setting("STUB", 0) ? CUDA_ERROR_STUB_LIBRARY : setting("CARDS", 1) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
+CUresult cuInit(unsigned) {
+  return setting("STUB", 0) ? CUDA_ERROR_STUB_LIBRARY : setting("CARDS", 1) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
 CUresult cuDriverGetVersion(int *version) { return *version = setting("DRIVER", 12090), CUDA_SUCCESS; }
 CUresult cuDeviceGetCount(int *count) { return *count = setting("CARDS", 1), CUDA_SUCCESS; }
 
@@ -69,7 +71,9 @@ CUresult cuGetErrorString(CUresult, const char **text) {
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
   if (setting("STUB", 0)) return CUDA_ERROR_STUB_LIBRARY;
-  *name = error == CUDA_ERROR_DEVICE_UNAVAILABLE ? "CUDA_ERROR_DEVICE_UNAVAILABLE" : error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR";
+  *name = error == CUDA_ERROR_DEVICE_UNAVAILABLE ? "CUDA_ERROR_DEVICE_UNAVAILABLE"
+          : error == CUDA_ERROR_OUT_OF_MEMORY    ? "CUDA_ERROR_OUT_OF_MEMORY"
+                                                 : "CUDA_ERROR";
   return CUDA_SUCCESS;
 }
 

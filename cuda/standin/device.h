@@ -38,7 +38,8 @@ void __syncthreads();
 
 namespace standin {
 
-// An instruction of a whole warp. Once all 32 lanes have brought their operands, `execute` runs once, on those of them all.
+// An instruction of a whole warp. Once all 32 lanes have brought their operands, `execute` runs once, on those of them
+// all.
 using WarpInstruction = void (*)(void *const *operands);
 void meet_warp(void *operands, WarpInstruction execute);
 // Ends the launch with an error, as an exception on a card does.
@@ -73,10 +74,12 @@ template <class To, class From> To reinterpret(From from) {
 // Each argument has a word of 8 bytes. The last may be a struct, and have more.
 template <auto function, class... Types, size_t... i>
 Kernel describe(const char *name, void (*)(Types...), std::index_sequence<i...>) {
-  static_assert(((sizeof(Types) <= 8 || i + 1 == sizeof...(Types)) && ...), "package cu can pass a struct only as the last argument");
+  static_assert(((sizeof(Types) <= 8 || i + 1 == sizeof...(Types)) && ...),
+                "package cu can pass a struct only as the last argument");
   static_assert(((sizeof(Types) + 8 * i <= 4096) && ...), "a kernel's parameters have 4 KB at most");
   return {name,
-          {Parameter{sizeof(Types), std::is_pointer_v<Types> ? alignof(std::remove_pointer_t<Types>) : 0, std::is_class_v<Types>}...},
+          {Parameter{sizeof(Types), std::is_pointer_v<Types> ? alignof(std::remove_pointer_t<Types>) : 0,
+                     std::is_class_v<Types>}...},
           [](const uint64_t *arguments) { function(*reinterpret_cast<const Types *>(arguments + i)...); }};
 }
 

@@ -104,7 +104,9 @@ CUresult run_block(int threads, bool backward) {
     if (!failure && all(ended)) return CUDA_SUCCESS;
     if (!failure && all(at_barrier)) continue;
     for (Fiber &fiber : fibers) fiber.top = nullptr; // they are stuck inside the kernel
-    return failure ? failure : refuse(CUDA_ERROR_LAUNCH_FAILED, "%s: threads diverge at a barrier or a warp's instruction", kernel->name.c_str());
+    return failure ? failure
+                   : refuse(CUDA_ERROR_LAUNCH_FAILED, "%s: threads diverge at a barrier or a warp's instruction",
+                            kernel->name.c_str());
   }
 }
 

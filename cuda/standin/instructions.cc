@@ -1,4 +1,5 @@
-// Dynamic shared memory, asynchronous copies and tensor cores. Asynchronous work happens as late as the PTX manual allows.
+// Dynamic shared memory, asynchronous copies and tensor cores. Asynchronous work happens as late as the PTX manual
+// allows.
 #include <sanitizer/asan_interface.h>
 
 #include "device.h"
@@ -16,7 +17,9 @@ template <class Operation> struct Queue {
   void clear() { started.clear(), group_ends.clear(), done = 0; }
   void commit() { group_ends.push_back(started.size()); }
   // The end of all groups but the newest so many.
-  size_t due(size_t pending) const { return group_ends.size() > pending ? group_ends[group_ends.size() - 1 - pending] : 0; }
+  size_t due(size_t pending) const {
+    return group_ends.size() > pending ? group_ends[group_ends.size() - 1 - pending] : 0;
+  }
 };
 
 struct Copy {
@@ -56,8 +59,10 @@ double tf32(unsigned bits) { return __uint_as_float(bits & ~0x1fffu); }
 // The functions that follow move values between arrays whose bounds their callers' types have fixed.
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined"), optimize("O3"), target_clones("avx2", "default")))
 
-// c = keep·c + a·b, for 16 × 8 by 8 × 8. a and c are each lane's fragment, from an offset on. The sum is rounded toward zero.
-UNCHECKED void multiply(float *const *c, int c_offset, const unsigned *const *a, int a_offset, const double (*b)[8], bool keep) {
+// c = keep·c + a·b, for 16 × 8 by 8 × 8. a and c are each lane's fragment, from an offset on. The sum is rounded toward
+// zero.
+UNCHECKED void multiply(float *const *c, int c_offset, const unsigned *const *a, int a_offset, const double (*b)[8],
+                        bool keep) {
   double total = 0;
   for (int k = 0; k < 8; k++) total += b[k][0] + b[k][1] + b[k][2] + b[k][3] + b[k][4] + b[k][5] + b[k][6] + b[k][7];
   for (int row = 0; row < 16; row++) {
@@ -90,13 +95,14 @@ UNCHECKED void execute_mma(void *const *operands) {
   for (int j = 0; j < lanes[0]->across; j++) {
     double b[8][8];
     for (int k = 0; k < 8; k++)
-      for (int column = 0; column < 8; column++) b[k][column] = __builtin_bit_cast(float, lanes[4 * column + k % 4]->b[2 * j + k / 4] & ~0x1fffu);
+      for (int column = 0; column < 8; column++)
+        b[k][column] = __builtin_bit_cast(float, lanes[4 * column + k % 4]->b[2 * j + k / 4] & ~0x1fffu);
     for (int i = 0; i < lanes[0]->down; i++) multiply(c, 4 * (i * lanes[0]->across + j), a, 4 * i, b, true);
   }
 }
 
-// A warp does its own 16 rows. b has a line of 128 bytes for each column, in groups of 8 lines, and an address's bits 4 to 6
-// are swizzled by its bits 7 to 9.
+// A warp does its own 16 rows. b has a line of 128 bytes for each column, in groups of 8 lines, and an address's bits 4
+// to 6 are swizzled by its bits 7 to 9.
 void execute_wgmmas(void *const *operands) {
   auto queue = [&](int lane) { return static_cast<Queue<Wgmma> *>(operands[lane]); };
   for (size_t at = 0; at < queue(0)->due(0); at++) {
@@ -105,7 +111,8 @@ void execute_wgmmas(void *const *operands) {
     const unsigned *a[32];
     for (int lane = 0; lane < 32; lane++) {
       const Wgmma &own = queue(lane)->started.at(at);
-      if (own.b != first.b || own.keep != first.keep) fault(CUDA_ERROR_LAUNCH_FAILED, "a warp's lanes give wgmma different operands");
+      if (own.b != first.b || own.keep != first.keep)
+        fault(CUDA_ERROR_LAUNCH_FAILED, "a warp's lanes give wgmma different operands");
       c[lane] = own.c, a[lane] = own.a;
     }
     if (first.b >> 46 != 1 << 16) fault(CUDA_ERROR_NOT_SUPPORTED, "only wgmma's 128-byte swizzle is modelled");
@@ -141,7 +148,8 @@ void start_block(int threads) {
 // A copy may land at any time up to its wait, so until then its target is NaN.
 void copy_async(float *to, const float *from, size_t bytes, bool zero) {
   need(capability >= 80);
-  if ((shared_address(to) | reinterpret_cast<uintptr_t>(from)) % bytes) fault(CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned asynchronous copy");
+  if ((shared_address(to) | reinterpret_cast<uintptr_t>(from)) % bytes)
+    fault(CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned asynchronous copy");
   in_shared(shared_address(to), bytes);
   for (size_t i = 0; i < bytes / 4; i++) to[i] = NAN;
   copies[threadIdx.x].started.push_back({to, zero ? nullptr : from, bytes});

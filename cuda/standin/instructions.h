@@ -28,7 +28,8 @@ template <int WIDTH> void copy_async(float *to, const float *base, int offset) {
 void commit_copies();
 template <int PENDING> void await_copies() { standin::await_copies(PENDING); }
 
-template <int DOWN, int ACROSS> void mma(float (&c)[DOWN][ACROSS][4], const unsigned (&a)[DOWN][4], const unsigned (&b)[ACROSS][2]) {
+template <int DOWN, int ACROSS>
+void mma(float (&c)[DOWN][ACROSS][4], const unsigned (&a)[DOWN][4], const unsigned (&b)[ACROSS][2]) {
   standin::mma(c[0][0], a[0], b[0], DOWN, ACROSS);
 }
 

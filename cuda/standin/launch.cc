@@ -28,7 +28,8 @@ static CUresult translate(const Kernel &kernel, size_t i, uint64_t &argument) {
 static CUresult translate_struct(const Kernel &kernel, uint64_t *words, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (words[i] >> 56 == first_address >> 56 && !(words[i] = reinterpret_cast<uint64_t>(host_address(words[i], 1))))
-      return refuse(CUDA_ERROR_INVALID_VALUE, "%s: word %zu of its struct is no live device pointer", kernel.name.c_str(), i);
+      return refuse(CUDA_ERROR_INVALID_VALUE, "%s: word %zu of its struct is no live device pointer",
+                    kernel.name.c_str(), i);
   return CUDA_SUCCESS;
 }
 
@@ -45,8 +46,10 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   const std::string &content = *reinterpret_cast<std::string *>(*module);
   for (auto &[name, kernel] : kernels()) {
     const size_t entry = content.find(".entry " + name + "("), limit = content.find(".maxntid", entry);
-    if (entry != content.npos) kernel.max_threads = limit < content.find('{', entry) ? std::atoi(&content[limit + 8]) : 1024;
-    else if (content.find(".text." + name + '\0') == content.npos) kernel.max_threads = 0; // nor is it machine code alone
+    if (entry != content.npos)
+      kernel.max_threads = limit < content.find('{', entry) ? std::atoi(&content[limit + 8]) : 1024;
+    // nor is it machine code alone
+    else if (content.find(".text." + name + '\0') == content.npos) kernel.max_threads = 0;
   }
   return CUDA_SUCCESS;
 }
@@ -63,8 +66,10 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
   ENTER;
-  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return refuse(CUDA_ERROR_NOT_SUPPORTED, "attribute %d is not modelled", attribute);
-  if (value > shared_memory_limit()) return refuse(CUDA_ERROR_INVALID_VALUE, "%d bytes are more shared memory than the card has", value);
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    return refuse(CUDA_ERROR_NOT_SUPPORTED, "attribute %d is not modelled", attribute);
+  if (value > shared_memory_limit())
+    return refuse(CUDA_ERROR_INVALID_VALUE, "%d bytes are more shared memory than the card has", value);
   return reinterpret_cast<Kernel *>(function)->max_shared_bytes = value, CUDA_SUCCESS;
 }
 
@@ -78,14 +83,17 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     return refuse(CUDA_ERROR_INVALID_VALUE, "%s: the launch is outside the limits", kernel.name.c_str());
   // ptxas enforces the 48 KB of static shared memory.
   if (shared_bytes > kernel.max_shared_bytes)
-    return refuse(CUDA_ERROR_INVALID_VALUE, "%s: %u bytes of shared memory need an opt-in", kernel.name.c_str(), shared_bytes);
+    return refuse(CUDA_ERROR_INVALID_VALUE, "%s: %u bytes of shared memory need an opt-in", kernel.name.c_str(),
+                  shared_bytes);
   std::vector<uint64_t> arguments;
   for (size_t i = 0; i < kernel.parameters.size(); i++) {
     const Parameter &parameter = kernel.parameters[i];
     const size_t words = (parameter.size + 7) / 8;
     arguments.resize(i + words);
     std::memcpy(&arguments[i], given[i], 8 * words);
-    if (CUresult error = parameter.is_struct ? translate_struct(kernel, &arguments[i], words) : translate(kernel, i, arguments[i])) return error;
+    if (CUresult error =
+            parameter.is_struct ? translate_struct(kernel, &arguments[i], words) : translate(kernel, i, arguments[i]))
+      return error;
   }
   return enqueue(stream, "launches", [=, &kernel] {
     pass_time(kernel.name);

@@ -16,7 +16,8 @@ namespace standin {
 // Prints why a call is refused, and returns its code.
 CUresult refuse(CUresult code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-// The environment variable STANDIN_<name>, by which a test describes the cards, or STANDIN_<name>_<card> for one of them.
+// The environment variable STANDIN_<name>, by which a test describes the cards, or STANDIN_<name>_<card> for one of
+// them.
 long long setting(const char *name, long long otherwise, int card = -1);
 // The card of this thread's context.
 int current_card();
@@ -49,8 +50,8 @@ CUresult synchronise(CUstream);
 CUresult outside_capture(const char *call);
 bool is_capturing(CUstream);
 void poison(CUresult);
-// Events read a clock that each kernel moves on by an amount that follows from its name and STANDIN_LUCK. It is least for a
-// name that has STANDIN_FASTEST in it.
+// Events read a clock that each kernel moves on by an amount that follows from its name and STANDIN_LUCK. It is least
+// for a name that has STANDIN_FASTEST in it.
 void pass_time(const std::string &kernel);
 
 } // namespace standin

@@ -77,7 +77,9 @@ CUresult outside_capture(const char *call) {
 void pass_time(const std::string &kernel) {
   const char *fastest = std::getenv("STANDIN_FASTEST");
   // Each takes so long that a trial needs no repeats.
-  now += fastest && kernel.find(fastest) != std::string::npos ? 0.25 : 1 + std::hash<std::string>()(kernel + std::to_string(setting("LUCK", 0))) % 16;
+  now += fastest && kernel.find(fastest) != std::string::npos
+             ? 0.25
+             : 1 + std::hash<std::string>()(kernel + std::to_string(setting("LUCK", 0))) % 16;
 }
 
 bool is_capturing(CUstream handle) { return streams().count(handle) && streams()[handle].capture; }

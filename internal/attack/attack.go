@@ -26,12 +26,14 @@ type programs struct{ begin, restart, iterate, search, project, bisect program }
 
 func (n *Network) compile() {
 	forward := &plan.Pass{Weights: n.weights, Set: n.Inputs, Count: n.Count}
-	backward := &plan.Pass{Weights: n.weights, Set: n.Inputs, Count: n.Count, ToInput: true, GivenDelta: true, SkipForward: true}
+	backward := &plan.Pass{Weights: n.weights, Set: n.Inputs, Count: n.Count, ToInput: true, GivenDelta: true,
+		SkipForward: true}
 	move := func(kind plan.MoveKind) *plan.Move { return &plan.Move{Attack: &n.Attack, Kind: kind} }
 	n.begin = n.newProgram(move(plan.Begin), forward, move(plan.Appraise))
 	n.restart, n.search = n.newProgram(move(plan.Restart)), n.newProgram(move(plan.Search))
 	n.iterate = n.newProgram(forward, move(plan.Judge), backward, move(plan.Descend))
-	n.project = n.newProgram(move(plan.Recall), forward, move(plan.Aim), backward, move(plan.Project), forward, move(plan.Judge))
+	n.project = n.newProgram(move(plan.Recall), forward, move(plan.Aim), backward, move(plan.Project), forward,
+		move(plan.Judge))
 	n.bisect = n.newProgram(move(plan.Halve), forward, move(plan.Narrow))
 }
 
@@ -68,8 +70,9 @@ func (n *Network) round(ctx context.Context, iterations int) {
 	n.run(n.search, 1)
 }
 
-// refine makes up for the size of Adam's steps: it projects each original onto the boundary as it looks from the best image,
-// and then bisects the line between the two. Only a nearer misclassified image replaces the best, so the distance stays an upper bound.
+// refine makes up for the size of Adam's steps: it projects each original onto the boundary as it looks from the best
+// image, and then bisects the line between the two. Only a nearer misclassified image replaces the best, so the
+// distance stays an upper bound.
 func (n *Network) refine() {
 	n.run(n.project, projections)
 	n.run(n.bisect, bisections)

@@ -112,8 +112,8 @@ func newTrainer(device plan.Device, spec graph.Spec, model *graph.Model, train p
 	})
 }
 
-// measure runs the trainers at once, until each has timed so many windows. It calls warmed after the first trainer's first
-// block, which it does not count.
+// measure runs the trainers at once, until each has timed so many windows. It calls warmed after the first trainer's
+// first block, which it does not count.
 func measure(ctx context.Context, trainers []*sgld.Trainer, windows int, budget time.Duration, warmed func()) (time.Duration, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

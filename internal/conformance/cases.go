@@ -60,17 +60,22 @@ func fixedCases() []testCase {
 		{Spec: logistic, batch: 7, chunk: 3, trajectory: true},
 		{Spec: boundedLogistic, batch: 7, chunk: 4, trajectory: true},
 		{Spec: spec("conv:6:3,pool:3,conv:17:2,pool:2,fc:9", 1, 12, 11, 4), batch: 3, chunk: 2, trajectory: true},
-		{Spec: spec("conv:5:3:pad=1,pool:3:stride=2:pad=1,conv:7:3:pad=1,pool:3:stride=2:pad=1", 3, 6, 5, 3), batch: 4, chunk: 3, trajectory: true, seed: 3, core: true},
+		{Spec: spec("conv:5:3:pad=1,pool:3:stride=2:pad=1,conv:7:3:pad=1,pool:3:stride=2:pad=1", 3, 6, 5, 3), batch: 4,
+			chunk: 3, trajectory: true, seed: 3, core: true},
 		// Past every block size: more rows than a chunk or a thread block, more inputs than a panel's depth.
 		{Spec: spec("conv:3:2,pool:2,fc:5", 1, 3, 5, 3), batch: 700, chunk: 700},
 		{Spec: spec("fc:70,fc:1100", 3, 19, 20, 37), batch: 13, chunk: 13},
 		{Spec: spec("conv:5:1,conv:70:3:pad=1,pool:4", 2, 4, 4, 3), batch: 15, chunk: 15},
 		{Spec: spec("pool:2:stride=1,conv:4:3:stride=2:pad=3,pool:2:stride=3,pool:2:stride=1:pad=1", 2, 9, 8, 3), batch: 4, chunk: 3, trajectory: true},
-		// Multiples of 4, which a GPU reads four at a time: gradients through flipped filters, with strides and padding, and through patches.
-		{Spec: spec("conv:32:2:pad=2,conv:8:3:stride=2:pad=1,pool:2:stride=1,conv:12:2,pool:2,fc:20", 4, 5, 4, 6), batch: 5, chunk: 3, core: true},
-		{Spec: spec("conv:28:1,conv:132:2:pad=2:bias=false,pool:3:stride=2:pad=1,out:bias=false", 8, 4, 3, 4), batch: 3, chunk: 3, core: true},
+		// Multiples of 4, which a GPU reads four at a time: gradients through flipped filters, with strides and padding,
+		// and through patches.
+		{Spec: spec("conv:32:2:pad=2,conv:8:3:stride=2:pad=1,pool:2:stride=1,conv:12:2,pool:2,fc:20", 4, 5, 4, 6), batch: 5,
+			chunk: 3, core: true},
+		{Spec: spec("conv:28:1,conv:132:2:pad=2:bias=false,pool:3:stride=2:pad=1,out:bias=false", 8, 4, 3, 4), batch: 3,
+			chunk: 3, core: true},
 		{Spec: spec("conv:8:2,pool:2,conv:4:2:pad=1,fc:68,fc:8", 4, 5, 5, 3), batch: 135, chunk: 135, core: true},
-		{Spec: spec("conv:8:3:pad=1,pool:3:stride=2:pad=1,conv:12:2,pool:2,fc:8", 4, 6, 6, 4), batch: 5, chunk: 5, inputs: exactInputs, core: true},
+		{Spec: spec("conv:8:3:pad=1,pool:3:stride=2:pad=1,conv:12:2,pool:2,fc:8", 4, 6, 6, 4), batch: 5, chunk: 5,
+			inputs: exactInputs, core: true},
 		// More layers than share a kernel on a GPU.
 		{Spec: spec("conv:4:1,pool:4"+strings.Repeat(",fc:12", 17), 4, 4, 4, 3), batch: 3, chunk: 2, core: true},
 		{Spec: spec("conv:5:2,pool:3,conv:18:2,pool:2,fc:7", 1, 11, 10, 3), batch: 9, chunk: 4, inputs: exactInputs},

@@ -18,7 +18,8 @@ const (
 	All   Extent = "all"
 )
 
-// Trials pairs the checks with a device. A GPU has variants, each held to one kind of kernel, of which the first is the plain one.
+// Trials pairs the checks with a device. A GPU has variants, each held to one kind of kernel, of which the first is the
+// plain one.
 func Trials(device plan.Device, shapes int, extent Extent) (trials []Trial) {
 	var names []string
 	gpu, hasVariants := device.(interface {

@@ -44,7 +44,8 @@ func (n *network) run(set plan.Set, examples []int32, delta []float32, kept floa
 	if err != nil {
 		return err
 	}
-	return program.Run(&plan.Block{Steps: 1, Indices: examples, Scalars: []float32{kept, float32(len(examples))}, Stats: make([]plan.Stats, 1)})
+	return program.Run(&plan.Block{Steps: 1, Indices: examples, Scalars: []float32{kept, float32(len(examples))},
+		Stats: make([]plan.Stats, 1)})
 }
 
 // logits takes a set's examples in their order, and ends early once enough, which may be nil, says so of one.

@@ -153,7 +153,8 @@ func (t *Trainer) State() (checkpoint.State, error) {
 	return checkpoint.State{
 		Step: t.epoch, Choices: t.net.engine.Choices(), Vectors: map[string][]float32{"weights": t.accepted},
 		Totals: map[string][]float64{
-			"lr": {t.rate}, "rollbacks": {float64(t.rollbacks)}, "lowest_log_loss": {t.lowestBefore}, "mark": {float64(t.markEpoch), t.markLoss},
+			"lr": {t.rate}, "rollbacks": {float64(t.rollbacks)}, "lowest_log_loss": {t.lowestBefore},
+			"mark": {float64(t.markEpoch), t.markLoss},
 		},
 	}, nil
 }

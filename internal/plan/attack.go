@@ -39,7 +39,8 @@ const (
 	Search                   // a round ends: bisect for the least c that reaches the goal, or multiply it by 10
 	Recall                   // x′ ← the best
 	Aim                      // δ ← ∂q/∂outputs
-	Project                  // x′ ← clamp(x − t·∇), for the least t that reaches twice the goal if q is linear around the best
-	Halve                    // x′ ← midway between the best and the point that is not misclassified
-	Narrow                   // keep x′, or else make it the point that is not misclassified
+	// x′ ← clamp(x − t·∇), for the least t that reaches twice the goal if q is linear around the best
+	Project
+	Halve  // x′ ← midway between the best and the point that is not misclassified
+	Narrow // keep x′, or else make it the point that is not misclassified
 )

@@ -21,7 +21,8 @@ type Devices struct {
 	Unusable []error
 }
 
-// OpenDevices opens auto, cpu, cuda or cuda:N. For auto and cuda it takes the usable GPUs in their order, up to so many.
+// OpenDevices opens auto, cpu, cuda or cuda:N. For auto and cuda it takes the usable GPUs in their order, up to so
+// many.
 func OpenDevices(name string, threads int, tf32 bool, most int) (d Devices, err error) {
 	reason, openGPU := "", cuda.New
 	if tf32 {

@@ -118,7 +118,8 @@ func (j *Job) TestCount() int { return len(j.source.Test.Labels) }
 
 // HostBytes is roughly the memory that the run needs on the host, beside the data that it shares with others.
 func (j *Job) HostBytes() int64 {
-	return 4 * ((j.Settings.N+int64(j.TestCount()))*int64(j.source.Shape.Size()) + weightCopies*int64(j.Model.Plan().Size))
+	return 4 * ((j.Settings.N+int64(j.TestCount()))*int64(j.source.Shape.Size()) +
+		weightCopies*int64(j.Model.Plan().Size))
 }
 
 // Identity is the same for two jobs of which one is the start of the other.

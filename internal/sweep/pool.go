@@ -78,7 +78,8 @@ type attempt struct {
 
 // assign takes from the queue the first run that the emptiest place with room can try.
 func (p *Pool) assign(queue *[]*attempt) (*attempt, *place) {
-	for _, at := range slices.SortedStableFunc(slices.Values(p.places), func(a, b *place) int { return a.started - b.started }) {
+	for _, at := range slices.SortedStableFunc(slices.Values(p.places),
+		func(a, b *place) int { return a.started - b.started }) {
 		i := slices.IndexFunc(*queue, func(a *attempt) bool { return !slices.Contains(a.failedOn, at) })
 		if i >= 0 && at.started < at.limit {
 			a := (*queue)[i]

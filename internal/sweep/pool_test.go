@@ -55,7 +55,8 @@ func smallRuns(t *testing.T) []*Run {
 	t.Helper()
 	file, err := Load("demo")
 	expect.Success(t, err)
-	file.Override(config.Values{"model": "pool:7", "n": "20", "batch": "5", "steps": "2", "corrupt": "0", "out": t.TempDir()})
+	file.Override(config.Values{"model": "pool:7", "n": "20", "batch": "5", "steps": "2", "corrupt": "0",
+		"out": t.TempDir()})
 	file.Seeds = 6
 	s, err := file.Expand()
 	expect.Success(t, err)

@@ -120,7 +120,8 @@ func (t *tally) trainAt(ctx context.Context, r *Run, at *place, options run.Opti
 		return "", shared, err
 	}
 	summary, err := prepared.Train(ctx)
-	return fmt.Sprintf("finished; training accuracy %.4f, gap %.4f", summary.Last["train_acc"], summary.Last["gen_error"]), shared, err
+	return fmt.Sprintf("finished; training accuracy %.4f, gap %.4f", summary.Last["train_acc"],
+		summary.Last["gen_error"]), shared, err
 }
 
 func (t *tally) locked(work func()) {

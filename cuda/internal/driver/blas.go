@@ -87,10 +87,13 @@ func (l *Library) Start(stream cu.Stream, workspace cu.DevicePtr, bytes int, tf3
 	}
 	var created C.blas_handle
 	status := C.blas_start(&l.calls, &created, handle(stream), C.CUdeviceptr(workspace), C.size_t(bytes), math)
-	if status != 0 && created != nil {
+	if status == 0 {
+		return &BLAS{&l.calls, created}, nil
+	}
+	if created != nil {
 		C.blas_stop(&l.calls, created)
 	}
-	return &BLAS{&l.calls, created}, checkBLAS(&l.calls, "starting cuBLAS", status)
+	return nil, checkBLAS(&l.calls, "starting cuBLAS", status)
 }
 
 // Stop frees the handle.
@@ -138,5 +141,6 @@ func checkBLAS(calls *C.blas_library, action string, status C.blas_status) error
 	case C.BLAS_NOT_INITIALIZED, C.BLAS_ALLOC_FAILED: // it gives the first too when it cannot allocate
 		return fmt.Errorf("%s: cuBLAS status %d: %w", action, int(status), ErrOutOfMemory)
 	}
-	return fmt.Errorf("%s: %s (cuBLAS status %d); GENBOUND_CUBLAS can name another library, or be off", action, C.GoString(C.blas_name(calls, status)), int(status))
+	return fmt.Errorf("%s: %s (cuBLAS status %d); GENBOUND_CUBLAS can name another library, or be off", action,
+		C.GoString(C.blas_name(calls, status)), int(status))
 }

@@ -40,7 +40,8 @@ func TestADamagedEntryIsReplaced(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	Put("task", Entry{Way: "old"}, isKnown)
 	name, _ := path("task")
-	for _, content := range []string{"", `{"key": "task", "way": "ol`, "null", `{"key": "other", "way": "old"}`, `{"key": "task", "way": "unknown"}`} {
+	for _, content := range []string{"", `{"key": "task", "way": "ol`, "null", `{"key": "other", "way": "old"}`,
+		`{"key": "task", "way": "unknown"}`} {
 		expect.Success(t, os.WriteFile(name, []byte(content), 0o644))
 		expect.Equal(t, "found in "+content, wayOnDisk("task"), "")
 		expect.Equal(t, "stored", Put("task", Entry{Way: "new"}, isKnown).Way, "new")

@@ -63,9 +63,12 @@ constexpr int count = 128;
 CUdeviceptr values;
 CUstream stream;
 
-template <auto function> CUresult launch(uint64_t argument, unsigned threads = 64, CUdeviceptr pointer = values, int shared = 256, int opt_in = 0) {
+template <auto function>
+CUresult launch(uint64_t argument, unsigned threads = 64, CUdeviceptr pointer = values, int shared = 256,
+                int opt_in = 0) {
   static standin::Kernel kernel = standin::describe<function>("planted", function);
-  if (opt_in && cuFuncSetAttribute((CUfunction)&kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, opt_in)) return CUDA_ERROR_INVALID_VALUE;
+  if (opt_in && cuFuncSetAttribute((CUfunction)&kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, opt_in))
+    return CUDA_ERROR_INVALID_VALUE;
   void *arguments[] = {&pointer, &argument};
   return cuLaunchKernel((CUfunction)&kernel, 2, 1, 1, threads, 1, 1, shared, stream, arguments, nullptr);
 }
