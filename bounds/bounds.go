@@ -51,15 +51,19 @@ func Mean(seeds ...Sums) (mean Sums) {
 	return mean
 }
 
-// A is γ²/σ², and infinite without noise.
-func A(rate, sigma float64) float64 {
-	if sigma == 0 {
-		return math.Inf(1)
+// A is γ²/σ². Without noise it is infinite, unless the step does not move either.
+func A(rate, sigma float64) float64 { return perNoise(rate, sigma) * perNoise(rate, sigma) }
+
+// perNoise is γ/σ. A schedule that dies away may reach σ = 0 while γ is still above 0, but by then γ is far
+// below the least float32, which is what the devices step by.
+func perNoise(rate, sigma float64) float64 {
+	if sigma == 0 && float32(rate) == 0 {
+		return 0
 	}
-	return (rate / sigma) * (rate / sigma)
+	return rate / sigma
 }
 
-// Add returns the sums with one more step. A step without noise makes them infinite.
+// Add returns the sums with one more step. A step that moves without noise makes them infinite.
 func (s Setting) Add(sums Sums, step Step) Sums {
 	n, b, a := float64(s.N), float64(s.Batch), A(step.Rate, step.Sigma)
 	if math.IsInf(a, 1) {
@@ -135,7 +139,7 @@ func (s Setting) mixtureConstant(r float64) float64 {
 
 // ratio is r = 2γL/σ. A step that no gradient moves has r = 0 whatever its noise.
 func ratio(step Step, norm float64) float64 {
-	if step.Rate == 0 || norm == 0 {
+	if perNoise(step.Rate, step.Sigma) == 0 || norm == 0 {
 		return 0
 	}
 	return 2 * step.Rate * norm / step.Sigma

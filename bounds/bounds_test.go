@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"genbound/internal/expect"
 )
 
 func figures(s Setting, steps int, step Step) [3]float64 {
@@ -41,7 +43,8 @@ func TestKnownValues(t *testing.T) {
 }
 
 func TestNoNoiseMakesEveryBoundInfinite(t *testing.T) {
-	for _, step := range []Step{{Rate: 0.1, GradSqMean: 1, Variance: 1}, {Rate: 0.1}, {}, {Rate: 1, Sigma: 1e-300}} {
+	for _, step := range []Step{{Rate: 0.1, GradSqMean: 1, Variance: 1}, {Rate: 0.1}, {Rate: 1e-44},
+		{Rate: 1, Sigma: 1e-300}} {
 		for _, s := range []Setting{{N: 4, Batch: 4}, {N: 4, Batch: 2, Clip: 1}, {N: 4, Batch: 1}} {
 			inf := math.Inf(1)
 			if got := figures(s, 2, step); got != [3]float64{inf, inf, inf} {
@@ -83,6 +86,16 @@ func TestAudit(t *testing.T) {
 		}
 		if audit.Condition != c.want || !strings.Contains(audit.Reason, c.reason) || (audit.Reason == "") != (c.want == Holds) {
 			t.Errorf("%s: got %+v, want %s with %q", name, audit, c.want, c.reason)
+		}
+	}
+}
+
+func TestAStepThatMovesNothingCostsNothing(t *testing.T) {
+	for _, rate := range []float64{0, 5e-324} {
+		for _, s := range []Setting{{N: 4, Batch: 4}, {N: 4, Batch: 2, Clip: 1}, {N: 4, Batch: 1, Clip: 1}} {
+			before, step := Sums{1, 2, 3, 4}, Step{Rate: rate, GradSqMean: 1, TrainSqMean: 1, Variance: 1, MaxNorm: 1}
+			expect.Equal(t, "sums", s.Add(before, step), before)
+			expect.Equal(t, "audit", s.Check(s.NewAudit(), 1, step), Audit{Condition: Holds})
 		}
 	}
 }

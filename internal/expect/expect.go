@@ -45,10 +45,10 @@ func Equal[T any](tb testing.TB, name string, got, want T) {
 	}
 }
 
-// Near wants got within a relative tolerance of want. NaN is near nothing.
+// Near wants got within a relative tolerance of want. NaN is near nothing, and an infinity only itself.
 func Near(tb testing.TB, name string, got, want, tolerance float64) {
 	tb.Helper()
-	if near := math.Abs(got-want) <= tolerance*math.Abs(want); !near {
+	if near := got == want || math.Abs(got-want) <= tolerance*math.Abs(want) && !math.IsInf(want, 0); !near {
 		tb.Errorf("%s: got %g, want %g within %g", name, got, want, tolerance)
 	}
 }
