@@ -21,7 +21,7 @@ const blockTime = 200 * time.Millisecond
 
 // Observer receives a run's output. Any function may be nil.
 type Observer struct {
-	// Row is called for step 0 and then for each row. An error ends the run.
+	// Row is called for step 0 and then for each row. An error ends the run: see [Trainer.Step].
 	Row func(Row) error
 	// Save is called after each step of [Settings.SaveAt], when [Trainer.Weights] gives that step's output.
 	Save func(step int64) error
@@ -32,6 +32,12 @@ type Observer struct {
 // Run trains to the last step; call it once. If the context ends or the run diverges, every step
 // done until then has been reported in a row.
 func (t *Trainer) Run(ctx context.Context, observer Observer) error {
+	if t.started = true; t.closed {
+		return ErrClosed
+	}
+	if err := t.checkInStep(); err != nil {
+		return err
+	}
 	if observer.Row == nil {
 		observer.Row = func(Row) error { return nil }
 	}
@@ -50,7 +56,7 @@ func (t *Trainer) Run(ctx context.Context, observer Observer) error {
 		ran := make(chan error, 1)
 		go func() {
 			start := time.Now()
-			err := t.training.Run(block)
+			err := t.run(t.training, block)
 			took = time.Since(start)
 			ran <- err
 		}()
@@ -58,6 +64,7 @@ func (t *Trainer) Run(ctx context.Context, observer Observer) error {
 		if err := <-ran; err != nil {
 			return errors.Join(err, t.reportPending(observer))
 		}
+		t.applied += t.step.goodSteps(block)
 		perStep, guess := max(took/time.Duration(block.Steps), 1), limit
 		if limit = max(1, min(int64(blockTime/perStep), int64(t.step.MaxSteps))); limit > 2*guess || 2*limit < guess {
 			nextErr = t.fill(next, t.ledger.step+int64(block.Steps), limit)
@@ -71,6 +78,24 @@ func (t *Trainer) Run(ctx context.Context, observer Observer) error {
 		if observer.Progress != nil {
 			observer.Progress(t.ledger.step)
 		}
+	}
+	return nil
+}
+
+// run is the program's, unless an observer has closed the trainer.
+func (t *Trainer) run(program plan.Program, block *plan.Block) error {
+	if t.closed {
+		return ErrClosed
+	}
+	return program.Run(block)
+}
+
+// checkInStep fails while the weights are ahead of the sums, since going on from there would leave steps out of the
+// bounds.
+func (t *Trainer) checkInStep() error {
+	if t.applied != t.ledger.step {
+		return fmt.Errorf("the weights are of step %d, but the bounds only of step %d; to stop a run that is to go on, end its context",
+			t.applied, t.ledger.step)
 	}
 	return nil
 }
@@ -104,7 +129,8 @@ func (t *Trainer) fill(block *plan.Block, done, limit int64) error {
 	return nil
 }
 
-// report books a finished block. Only its last step can be one that is evaluated.
+// report adds a block's steps to the running sums, and emits the rows that are due. Only its last step can be one that
+// is evaluated.
 func (t *Trainer) report(block *plan.Block, observer Observer) error {
 	s := t.step
 	for i := range block.Steps {
@@ -121,7 +147,7 @@ func (t *Trainer) report(block *plan.Block, observer Observer) error {
 	return nil
 }
 
-// reportIfDue reports the last step booked, if it has a row.
+// reportIfDue reports the last step added, if it has a row.
 func (t *Trainer) reportIfDue(observer Observer) error {
 	switch s, step := t.step, t.ledger.step; {
 	case step%s.EvalEvery == 0 || step == s.Steps:
@@ -142,7 +168,7 @@ func (t *Trainer) reportPending(observer Observer) error {
 
 func (t *Trainer) reportEvaluated(observer Observer) error {
 	block := &plan.Block{Steps: 1, Stats: make([]plan.Stats, 2)}
-	if err := t.evaluation.Run(block); err != nil {
+	if err := t.run(t.evaluation, block); err != nil {
 		return errors.Join(err, t.reportPending(observer))
 	}
 	train, test, n, m := block.Stats[0], block.Stats[1], float64(t.step.n), float64(t.step.testCount)

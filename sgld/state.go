@@ -1,16 +1,69 @@
 package sgld
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"genbound/bounds"
 	"genbound/internal/checkpoint"
 )
 
-// State is for genbound's checkpoints, and no part of the API. Call it between blocks of steps: before
-// [Trainer.Run], from [Observer.Progress], or after a run that finished or whose context ended.
+// Save writes all that the run needs to go on, for [Trainer.Load]. Call it before [Trainer.Run], from
+// [Observer.Progress] or [Observer.Save], or after a run that finished or whose context ended.
+func (t *Trainer) Save(w io.Writer) error {
+	state, err := t.State()
+	if err != nil {
+		return err
+	}
+	content, err := checkpoint.Checkpoint{State: state, Settings: t.describe()}.Encode()
+	if err == nil {
+		_, err = w.Write(content)
+	}
+	return err
+}
+
+// Load takes a new trainer to where [Trainer.Save] left another. The two must have the same model, examples and
+// settings, though Steps may grow. Of the examples and the schedules, only the sizes can be checked. [Trainer.Run] then
+// gives the same rows as if the run had not stopped, from the saved step's own on.
+func (t *Trainer) Load(r io.Reader) error {
+	content, err := io.ReadAll(r)
+	if err != nil {
+		return err
+	}
+	saved, err := checkpoint.Decode(content)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the saved run cannot be loaded: %w", err)
+	case saved.Settings != t.describe():
+		return fmt.Errorf("the saved run has %q, and this one %q", saved.Settings, t.describe())
+	case saved.Step > t.step.Steps:
+		return fmt.Errorf("the saved run is at step %d, past this one's last, %d", saved.Step, t.step.Steps)
+	}
+	return t.Restore(saved.State)
+}
+
+// describe has the settings that a saved run must share with the one that goes on from it.
+func (t *Trainer) describe() string {
+	s, layers := t.step, ""
+	for _, layer := range t.plan.Forward {
+		layers += fmt.Sprintf("%s %v ", layer.Name, layer.Out)
+	}
+	return fmt.Sprintf("%sof %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, weight decay %g, clip %g, seed %d, "+
+		"relaxed %t, probe %+v, average %t, evaluations every %d, rows every %d, layer norms %t, example sums %t",
+		layers, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
+		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums)
+}
+
+// State is [Trainer.Save] for genbound's own checkpoints, and no part of the API.
 func (t *Trainer) State() (checkpoint.State, error) {
+	if t.closed {
+		return checkpoint.State{}, ErrClosed
+	}
+	if err := t.checkInStep(); err != nil {
+		return checkpoint.State{}, err
+	}
 	l := t.ledger
 	if l.open.steps == 0 {
 		l.open = l.closed
@@ -39,6 +92,12 @@ func (t *Trainer) State() (checkpoint.State, error) {
 
 // Restore undoes [Trainer.State] before [Trainer.Run], and is no part of the API either.
 func (t *Trainer) Restore(state checkpoint.State) (err error) {
+	switch {
+	case t.closed:
+		return ErrClosed
+	case t.started:
+		return errors.New("a saved run must be loaded before Run")
+	}
 	fits := func(name string, have, want int) bool {
 		if have != want {
 			err = fmt.Errorf("the checkpoint has %d values of %s, and this run needs %d", have, name, want)
@@ -46,7 +105,7 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 		return err == nil
 	}
 	l, layers, terms, steps := &t.ledger, state.Totals["pending_layer_sq"], state.Totals["example_terms"], state.Totals["example_steps"]
-	l.step, l.open.steps = state.Step, state.PendingSteps
+	t.applied, l.step, l.open.steps = state.Step, state.Step, state.PendingSteps
 	l.audit = bounds.Audit{Condition: bounds.Condition(state.Condition), Reason: state.Reason}
 	for name, figure := range l.figures() {
 		if fits(name, len(state.Totals[name]), 1) {

@@ -180,4 +180,12 @@ func (s *step) outcome(block *plan.Block, i int, p *pass) outcome {
 	return o
 }
 
+// goodSteps is how many of a finished block's steps were applied: those before the first that halted.
+func (s *step) goodSteps(block *plan.Block) (count int64) {
+	for int(count) < block.Steps && s.outcome(block, int(count), s.probe).Halted == 0 { // the step's last pass
+		count++
+	}
+	return count
+}
+
 func (o outcome) meanSquare() float64 { return o.SquaredNorm / float64(o.count) }

@@ -2,6 +2,7 @@ package sgld
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -26,12 +27,17 @@ const (
 	maxBlockValues = 1 << 20 // indices and reported norms
 )
 
+// ErrClosed is what a trainer's methods return after [Trainer.Close].
+var ErrClosed = errors.New("the trainer is closed")
+
 // Trainer is one run, with its data and weights resident on a device.
 type Trainer struct {
 	step                 *step
 	plan                 *plan.Plan
 	training, evaluation plan.Program
 	ledger               ledger
+	applied              int64 // the steps that the device has done, which the ledger may lag behind
+	started, closed      bool
 }
 
 // New checks its arguments and claims all the device memory that the run needs. The examples must
@@ -106,10 +112,16 @@ func checkExamples(name string, p *plan.Plan, examples Examples) error {
 	return nil
 }
 
-// Weights returns the output: the weights, or their average. After a divergence it is that of the
-// last good step. Call it after the run, from [Observer.Save] or at an evaluated row: the device may
-// be ahead of any other row.
+// Step is the step that [Trainer.Weights] is of. The device works in blocks of steps, so at a row that was not
+// evaluated, or after such a row has ended the run, it may be later than the row's.
+func (t *Trainer) Step() int64 { return t.applied }
+
+// Weights returns the output after [Trainer.Step]: the weights, or their average. After a divergence it is that of
+// the last good step.
 func (t *Trainer) Weights() (graph.Weights, error) {
+	if t.closed {
+		return nil, ErrClosed
+	}
 	vector := make([]float32, t.plan.Size)
 	if err := t.step.engine.ReadVector(t.step.output, vector); err != nil {
 		return nil, err
@@ -120,5 +132,11 @@ func (t *Trainer) Weights() (graph.Weights, error) {
 // ExampleSums returns each training example's sum so far, if the settings ask for them.
 func (t *Trainer) ExampleSums() []ExampleSum { return slices.Clone(t.ledger.examples) }
 
-// Close frees the device's memory.
-func (t *Trainer) Close() error { return t.step.engine.Close() }
+// Close frees the device's memory. Only [Trainer.Step] and [Trainer.ExampleSums], which need no device, work after it.
+func (t *Trainer) Close() error {
+	if t.closed {
+		return ErrClosed
+	}
+	t.closed = true
+	return t.step.engine.Close()
+}
