@@ -75,7 +75,8 @@ var flagEffects = []struct {
 
 	{noisy, "--relaxed", figures}, {noisy, "--probe 5", figures}, {noisy, "--probe all", figures}, {noisy, "--probe test", figures},
 	{noisy + " --probe test", "--probe test:3", figures}, {noisy + " --method nesterov", "--probe all", figures},
-	{noisy, "--clip 1e9", figures}, {noisy, "--layer-norms", figures}, {noisy, "--eval-every 1", figures}, {noisy, "--log-every 4", figures},
+	{noisy + " --normalize unit", "--clip 1e9", figures},
+	{noisy, "--layer-norms", figures}, {noisy, "--eval-every 1", figures}, {noisy, "--log-every 4", figures},
 
 	{noisy, "--examples", nothing}, {noisy, "--save-at 0,3,4", nothing}, {noisy, "--threads 1", nothing}, {noisy, "--threads 7", nothing},
 	{noisy, "--checkpoint-every 1", nothing}, {noisy, "--time-limit 1-00:00:00", nothing},

@@ -180,6 +180,10 @@ func expectNearlySameRun(t *testing.T, got, want folder) {
 		expect.Equal(t, "rows", len(gotRows), len(wantRows))
 		for i, wantRow := range wantRows[:min(len(gotRows), len(wantRows))] {
 			for column, cell := range wantRow {
+				// a log keeps the columns it began with
+				if _, recorded := gotRows[i][column]; !recorded && column == "assumptions" {
+					continue
+				}
 				if isCount := strings.Contains(column, "acc") || column == "gen_error"; gotRows[i][column] != cell && !isCount {
 					expect.Near(t, fmt.Sprint(name, " ", column, " ", i), gotRows[i].number(column), wantRow.number(column), 1e-4)
 				}

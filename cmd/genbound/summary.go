@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"genbound/bounds"
 	"genbound/internal/runfolder"
 )
 
@@ -33,6 +34,10 @@ func printSummary(out io.Writer, summary *runfolder.Summary, folder string) erro
 		lines = append(lines, fmt.Sprintf("generalization error\t%.4f", last["gen_error"]))
 	}
 	var remarks []string
+	explained := map[string]bool{}
+	if len(summary.Bounds) > 0 {
+		lines = append(lines, "least valid bound\t"+describeLeading(runfolder.Leading(summary.Bounds)))
+	}
 	for _, bound := range summary.Bounds {
 		if bound.Value == nil {
 			remarks = append(remarks, fmt.Sprintf("The paper's bound is left out: %s.", bound.Reason))
@@ -43,7 +48,8 @@ func printSummary(out io.Writer, summary *runfolder.Summary, folder string) erro
 			vacuous = "vacuous"
 		}
 		lines = append(lines, fmt.Sprintf("%s\t%s\t%s; condition %s", bound.Name, bound.Value.Short(), vacuous, bound.Condition))
-		if bound.Reason != "" {
+		if bound.Reason != "" && !explained[bound.Reason] {
+			explained[bound.Reason] = true
 			remarks = append(remarks, fmt.Sprintf("%s: the condition is %s: %s.", bound.Name, bound.Condition, bound.Reason))
 		}
 	}
@@ -56,6 +62,13 @@ func printSummary(out io.Writer, summary *runfolder.Summary, folder string) erro
 		remarks = append(remarks, "The bounds are on the expected error. One run estimates them, and its own error may be larger.")
 	}
 	return printTable(out, append(append(lines, ""), remarks...))
+}
+
+func describeLeading(bound runfolder.Bound) string {
+	if bound.Condition != bounds.Holds {
+		return "none\tno condition is known to hold"
+	}
+	return bound.Value.Short() + "\t" + bound.Name
 }
 
 func marginLines(summary *runfolder.Summary) (lines []string) {

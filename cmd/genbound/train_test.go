@@ -18,7 +18,7 @@ func TestTheRunFolder(t *testing.T) {
 	run := trainInto(t, exitFinished, small+" --sigma-ratio 0.5 --lr-decay 0.5 --lr-every 4 --corrupt 0.5")
 	expect.Contains(t, run.file("steps.csv"), "step,lr,sigma,batch_loss,grad_sq_mean,grad_variance,grad_norm_max,clipped_fraction,"+
 		"term_sum,a_sum,variance_sum,mixture_sum,bound,condition,bound_variance,bound_mixture,"+
-		"train_loss,train_acc,test_loss,test_acc,test_acc_clean,gen_error\n0,,,,,,,,0,0,0,0,0,unchecked,0,0,2.")
+		"train_loss,train_acc,test_loss,test_acc,test_acc_clean,gen_error,assumptions\n0,,,,,,,,0,0,0,0,0,unchecked,0,0,2.")
 
 	const n, b, a = 200.0, 20.0, 4.0
 	rows, terms, variances := run.rows(), 0.0, 0.0

@@ -125,13 +125,10 @@ func (e *experiment) fill() *Table {
 	}
 	e.leaveOut("it bounds the gap of a convex loss, not of the 0/1 loss; the calculator has it", hardtName)
 
+	verdict := e.runs[0].Assumptions()
 	for _, entry := range e.Entries {
-		if entry.Value == nil {
-			continue
-		}
-		entry.require(!e.runs[0].Summary.Data.NormalizedFromData, "the normalisation depends on the training examples")
-		if e.settings.InitIsFile() {
-			entry.lower(NotCheckable, "the initial weights came from a file, and must not depend on the training examples")
+		if entry.Value != nil && verdict.Condition != bounds.Holds {
+			entry.lower(standingOf[verdict.Condition], "%s", verdict.Reason)
 		}
 	}
 	return e.Table
@@ -165,6 +162,9 @@ func (e *experiment) addLogged() {
 	}
 }
 
+// standingOf names a condition that falls short.
+var standingOf = map[bounds.Condition]Standing{bounds.Violated: NotMet, bounds.Unchecked: NotCheckable}
+
 // auditPaper gives the entry the worst standing among the seeds. No seed is dropped for it.
 func (e *experiment) auditPaper(entry *Entry) {
 	for _, condition := range []bounds.Condition{bounds.Violated, bounds.Unchecked} {
@@ -176,10 +176,10 @@ func (e *experiment) auditPaper(entry *Entry) {
 		if recorded := e.runs[first].Summary.Bounds; len(recorded) > 0 && recorded[0].Condition == condition {
 			reason = recorded[0].Reason
 		}
-		if len(e.runs) > 1 {
+		if len(e.runs) > 1 && reason != e.runs[first].Assumptions().Reason {
 			reason = fmt.Sprintf("with seed %d, %s", e.runs[first].Settings.Seed, reason)
 		}
-		entry.lower(map[bounds.Condition]Standing{bounds.Violated: NotMet, bounds.Unchecked: NotCheckable}[condition], "%s", reason)
+		entry.lower(standingOf[condition], "%s", reason)
 		return
 	}
 }

@@ -14,10 +14,11 @@ import (
 // steps is the loop of `genbound train`.
 type steps struct {
 	*sgld.Trainer
-	run      *Run
-	columns  runfolder.Columns[sgld.Row]
-	examples []runfolder.Example // if examples.csv is wanted
-	last     *sgld.Row
+	run         *Run
+	columns     runfolder.Columns[sgld.Row]
+	examples    []runfolder.Example // if examples.csv is wanted
+	last        *sgld.Row
+	assumptions runfolder.Assumptions
 }
 
 func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, error) {
@@ -35,7 +36,8 @@ func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, erro
 		}
 	}
 	trainer, err := sgld.New(r.Device, r.Model, initial, data.Train, data.Test, r.Settings.Training())
-	s := &steps{Trainer: trainer, run: r, columns: runfolder.StepColumns(layers)}
+	assumptions := runfolder.Assume(r.Settings, r.summary.Data)
+	s := &steps{Trainer: trainer, run: r, columns: runfolder.StepColumns(layers, assumptions), assumptions: assumptions}
 	if r.Settings.Examples {
 		for i, index := range data.Subset {
 			s.examples = append(s.examples,
@@ -52,13 +54,15 @@ func (s *steps) train(ctx context.Context, pause func(step int64, figures string
 	r := s.run
 	return s.Run(ctx, sgld.Observer{
 		Row: func(row sgld.Row) error {
+			row.Audit = s.assumptions.Lower(row.Audit)
 			if row.Audit.Condition == bounds.Violated && (s.last == nil || s.last.Audit.Condition != bounds.Violated) {
 				r.Warn(fmt.Sprintf("the condition of %s is violated: %s", r.Settings.Theorem(), row.Audit.Reason))
 			}
 			if s.last = &row; row.Evaluation != nil {
-				figures = fmt.Sprintf("accuracy %.3f", row.Evaluation.TrainAccuracy)
-				if row.Audit.Condition != bounds.NoFormula {
-					figures += ", bound " + runfolder.Number(row.Bound).Short()
+				leading := runfolder.Leading(s.bounds(row))
+				figures = fmt.Sprintf("accuracy %.3f, %s %s", row.Evaluation.TrainAccuracy, leading.Name, leading.Value.Short())
+				if leading.Condition != bounds.Holds {
+					figures += fmt.Sprintf(" (condition %s)", leading.Condition)
 				}
 			}
 			return r.folder.Append(row.Step, s.columns.Cells(row), row.Evaluation != nil)
@@ -76,6 +80,10 @@ func (s *steps) saveResults() error {
 }
 
 func (s *steps) summarise(summary *runfolder.Summary) {
+	summary.Last, summary.Bounds = s.columns.Figures(*s.last), s.bounds(*s.last)
+}
+
+func (s *steps) bounds(row sgld.Row) []runfolder.Bound {
 	standing := func(column, name string, value float64, audit bounds.Audit) runfolder.Bound {
 		bound := runfolder.Bound{Column: column, Name: name, Condition: audit.Condition, Reason: audit.Reason}
 		if audit.Condition != bounds.NoFormula {
@@ -83,10 +91,9 @@ func (s *steps) summarise(summary *runfolder.Summary) {
 		}
 		return bound
 	}
-	row, unconditional := *s.last, bounds.Audit{Condition: bounds.Holds}
-	summary.Last, summary.Bounds = s.columns.Figures(row), []runfolder.Bound{
+	return []runfolder.Bound{
 		standing("bound", s.run.Settings.Theorem(), row.Bound, row.Audit),
-		standing("bound_variance", "variance bound", row.BoundVariance, unconditional),
-		standing("bound_mixture", "mixture bound", row.BoundMixture, unconditional),
+		standing("bound_variance", "variance bound", row.BoundVariance, s.assumptions.Audit),
+		standing("bound_mixture", "mixture bound", row.BoundMixture, s.assumptions.Audit),
 	}
 }

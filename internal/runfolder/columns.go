@@ -17,12 +17,12 @@ type column[R any] struct {
 }
 
 // StepColumns are those of steps.csv, with one for each named layer's part of g_e.
-func StepColumns(layers []string) Columns[sgld.Row] {
+func StepColumns(layers []string, assumptions Assumptions) Columns[sgld.Row] {
 	columns := slices.Clone(standardColumns)
 	for i, name := range layers {
 		columns = append(columns, column[sgld.Row]{"grad_sq_mean_" + name, gradient(func(g *sgld.Gradients) float64 { return g.LayerSqMeans[i] })})
 	}
-	return columns
+	return append(columns, column[sgld.Row]{"assumptions", func(sgld.Row) any { return assumptions.Standing }})
 }
 
 var standardColumns = Columns[sgld.Row]{

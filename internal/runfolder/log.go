@@ -1,6 +1,7 @@
 package runfolder
 
 import (
+	"bufio"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -24,16 +25,21 @@ type stepLog struct {
 	beforeLast checkpoint.Prefix
 }
 
-// OpenLog starts the log, or cuts it back to the rows that a checkpoint vouches for.
+// OpenLog starts the log, or cuts it back to the rows that a checkpoint vouches for. New columns come last, so a
+// log that began with fewer goes on with the leading ones.
 func (f *Folder) OpenLog(from *checkpoint.Checkpoint) (err error) {
 	if from != nil {
 		f.log.end = from.Log
 	}
-	if f.log.file, err = os.OpenFile(f.file(f.log.name), os.O_WRONLY|os.O_CREATE, 0o666); err == nil {
+	if f.log.file, err = os.OpenFile(f.file(f.log.name), os.O_RDWR|os.O_CREATE, 0o666); err == nil {
 		err = f.log.file.Truncate(f.log.end.Bytes)
 	}
 	if from == nil {
 		f.log.add(f.log.columns)
+	} else if err == nil {
+		var header string
+		header, err = bufio.NewReader(f.log.file).ReadString('\n')
+		f.log.columns = f.log.columns[:min(len(f.log.columns), 1+strings.Count(header, ","))]
 	}
 	return cannotWrite(f.log.name, err)
 }
@@ -49,7 +55,7 @@ func (l *stepLog) add(cells []string) {
 // Append adds a step's row. Unless it is urgent, it waits for others that come within a second.
 func (f *Folder) Append(step int64, cells []string, urgent bool) error {
 	f.log.lastStep, f.log.beforeLast = step, f.log.end
-	if f.log.add(cells); !urgent && time.Since(f.log.flushed) < time.Second {
+	if f.log.add(cells[:len(f.log.columns)]); !urgent && time.Since(f.log.flushed) < time.Second {
 		return nil
 	}
 	return f.flush()

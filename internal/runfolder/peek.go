@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"genbound/bounds"
 	"genbound/internal/config"
 )
 
@@ -43,8 +44,15 @@ func Peek(path string) (*Header, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s in %s: %w", configFile, path, err)
 	}
+	for i, bound := range h.Summary.Bounds { // a log without the column assumptions has a summary that leaves them out
+		audit := h.Assumptions().Lower(bounds.Audit{Condition: bound.Condition, Reason: bound.Reason})
+		h.Summary.Bounds[i].Condition, h.Summary.Bounds[i].Reason = audit.Condition, audit.Reason
+	}
 	return h, nil
 }
+
+// Assumptions is the verdict on the run.
+func (h *Header) Assumptions() Assumptions { return Assume(h.Settings, h.Summary.Data) }
 
 // PeekIfAny is [Peek], with nil for a run that has not begun.
 func PeekIfAny(path string) (*Header, error) {
