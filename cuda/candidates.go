@@ -78,9 +78,6 @@ func deepestOf(extents []extent) (deepest int) {
 // hopeless ones out.
 func (w tileWay) estimate(extents []extent, multiprocessors int) float64 {
 	step, sliceDepth := 0.25+float64(w.down*w.across*w.depth)/220e3, w.sliceDepth(deepestOf(extents))
-	if w.wgmma {
-		step *= 0.6
-	}
 	var blocks, steps, partialSums int
 	for _, e := range extents {
 		count, own := ceilDiv(e.rows, w.down)*ceilDiv(e.columns, w.across), ceilDiv(e.depth, sliceDepth)

@@ -18,7 +18,6 @@ const (
 	oldestCapability = 70
 	oldestForBLAS13  = 75 // cuBLAS 13 dropped Volta
 	oldestWithTF32   = 80
-	withWgmma        = 90
 )
 
 // oldestDriver can load the embedded kernels.

@@ -9,23 +9,20 @@ import (
 	"gorgonia.org/cu"
 )
 
-// tile is a shape in which the tensor-core product is built: see kernels/tiles_mma.cu and kernels/tiles_wgmma.cu.
+// tile is a shape in which the tensor-core product is built: see kernels/tiles_mma.cu.
 type tile struct {
 	name                string
 	down, across, depth int
 	teams, stages       int
-	wgmma               bool
 }
 
 var tiles = []tile{
-	{"16x16", 16, 16, 128, 8, 4, false},
-	{"32x32", 32, 32, 64, 4, 4, false},
-	{"32x64", 32, 64, 64, 4, 4, false},
-	{"64x64", 64, 64, 32, 2, 4, false},
-	{"128x64", 128, 64, 32, 1, 3, false},
-	{"64x128", 64, 128, 32, 1, 3, false},
-	{"128x64w", 128, 64, 32, 1, 3, true},
-	{"128x128w", 128, 128, 32, 1, 4, true},
+	{"16x16", 16, 16, 128, 8, 4},
+	{"32x32", 32, 32, 64, 4, 4},
+	{"32x64", 32, 64, 64, 4, 4},
+	{"64x64", 64, 64, 32, 2, 4},
+	{"128x64", 128, 64, 32, 1, 3},
+	{"64x128", 64, 128, 32, 1, 3},
 }
 
 // leastGradientTile is the height from which tiles have a kernel for gradients.
@@ -58,24 +55,12 @@ func (t tile) sharedBytes(d direction) int {
 		return outer * (t.depth + 4)
 	}
 	a, b := t.stages*stage(t.down, d == gradient), t.stages*stage(t.across, d == gradient || d == backward)
-	if t.wgmma {
-		b = 2 * 2 * t.across * t.depth // two stages, each split in two
-	}
 	return valueBytes * max(a+b, t.teams*t.down*(t.across+8))
 }
 
 func (d *device) canRun(t tile) bool {
 	bytes := max(t.sharedBytes(forward), t.sharedBytes(backward), t.sharedBytes(gradient))
-	return d.capability >= oldestWithTF32 && bytes <= d.sharedBytes && (!t.wgmma || d.capability == withWgmma)
-}
-
-// in is the tile that serves a direction. wgmma cannot read scattered values, so mma's tile of the same height stands
-// in.
-func (t tile) in(d direction) tile {
-	if t.wgmma && d == scattered {
-		return tiles[slices.IndexFunc(tiles, func(other tile) bool { return other.down == t.down })]
-	}
-	return t
+	return d.capability >= oldestWithTF32 && bytes <= d.sharedBytes
 }
 
 // The twins of the structs in kernels/tiles.cu.
@@ -108,7 +93,7 @@ func (p *product) cover(t tile) int {
 
 // launchProducts runs independent products in as few launches as it can.
 func (b *builder) launchProducts(t tile, d direction, list ...product) {
-	t, passes := t.in(d), 3
+	passes := 3
 	if b.device.tf32 {
 		passes = 1
 	}

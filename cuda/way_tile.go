@@ -178,7 +178,7 @@ func (b *builder) addProduct(layer *plan.Layer, p product) {
 func (w tileWay) norms(b *builder, pair plan.WeightGradient) {
 	exampleDepth := roundUp(pair.Layer.Responses().Positions(), w.depth)
 	p, d := b.gradientProduct(pair, exampleDepth, ceilDiv(b.Rows, w.slices)*exampleDepth)
-	squares := p.cover(w.in(d)) * blockWarps
+	squares := p.cover(w.tile) * blockWarps
 	p.norms, p.exampleDepth = b.scratch(scratchKey{"tiles' norms", pair.Layer}, b.Rows*squares), int32(exampleDepth)
 	if b.Gradient != 0 && b.Clip == 0 {
 		b.renameAsGradient(pair.Layer)

@@ -58,33 +58,4 @@ HELPER void mma(float (&c)[DOWN][ACROSS][4], const unsigned (&a)[DOWN][4], const
           : "r"(a[i][0]), "r"(a[i][1]), "r"(a[i][2]), "r"(a[i][3]), "r"(b[j][0]), "r"(b[j][1]));
 }
 
-// On compute capability 9.0 alone.
-
-// Lets wgmma see this thread's stores to shared memory, after the next barrier.
-HELPER void publish_to_wgmma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-// Comes between writing registers and a wgmma that reads them.
-HELPER void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-
-#define FOUR_SUMS(j) "+f"(c[j][0]), "+f"(c[j][1]), "+f"(c[j][2]), "+f"(c[j][3])
-// Starts c = a·b, or += to keep, for four warps: each has 16 × 8 of a, and the eight 16 × 8 matrices of c, laid out as
-// for mma. b is 8 × 64 in shared memory, given by a descriptor.
-HELPER void wgmma(float (&c)[8][4], const unsigned (&a)[4], unsigned long long b, bool keep) {
-  asm volatile("{.reg .pred keep; setp.ne.b32 keep, %37, 0; wgmma.mma_async.sync.aligned.m64n64k8.f32.tf32.tf32 "
-               "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,"
-               "%28,%29,%30,%31}, "
-               "{%32,%33,%34,%35}, %36, keep, 1, 1;}"
-               : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5), FOUR_SUMS(6),
-                 FOUR_SUMS(7)
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"((int)keep));
-}
-HELPER void commit_wgmma() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-// Waits for the wgmmas. Naming their sums keeps the compiler from reading those sooner.
-template <int COUNT> HELPER void await_wgmma(float (&sums)[COUNT][8][4]) {
-  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-#pragma unroll
-  for (auto &c : sums)
-#pragma unroll
-    for (int j = 0; j < 8; j++) asm volatile("" : FOUR_SUMS(j)::"memory");
-}
-
 #endif

@@ -19,9 +19,6 @@
 #if ARCHITECTURE >= 800
 #include "tiles_mma.cu"
 #endif
-#if ARCHITECTURE == 900
-#include "tiles_wgmma.cu"
-#endif
 
 // The digest of the sources, by which a test tells that the embedded build is theirs.
 extern "C" { __device__ char source_digest[] = SOURCE_DIGEST; }

@@ -1,6 +1,6 @@
-// One tensor-core product for every layer and direction, and what its two main loops share: tiles_mma.cu and
-// tiles_wgmma.cu. Tables of offsets say where an operand's values are, so patches, transposes and flipped filters
-// are never written out.
+// One tensor-core product for every layer and direction: its operands, its copies and its epilogue. The main loop is in
+// tiles_mma.cu. Tables of offsets say where an operand's values are, so patches, transposes and flipped filters are
+// never written out.
 #pragma once
 #include "instructions.cu"
 #include "pool.cu"

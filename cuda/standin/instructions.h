@@ -9,7 +9,6 @@ void copy_async(float *to, const float *from, size_t bytes, bool zero);
 void await_copies(size_t pending);
 // c[down][across][4] += a[down][4]·b[across][2], in the fragments of this lane.
 void mma(float *c, const unsigned *a, const unsigned *b, int down, int across);
-void await_wgmma();
 
 // fibers.cc calls these.
 void start_launch(const Kernel &, unsigned shared_bytes);
@@ -32,9 +31,3 @@ template <int DOWN, int ACROSS>
 void mma(float (&c)[DOWN][ACROSS][4], const unsigned (&a)[DOWN][4], const unsigned (&b)[ACROSS][2]) {
   standin::mma(c[0][0], a[0], b[0], DOWN, ACROSS);
 }
-
-inline void publish_to_wgmma() {} // the two fences are not modelled
-inline void wgmma_fence() {}
-void wgmma(float (&c)[8][4], const unsigned (&a)[4], unsigned long long b, bool keep);
-void commit_wgmma();
-template <int COUNT> void await_wgmma(float (&)[COUNT][8][4]) { standin::await_wgmma(); }
