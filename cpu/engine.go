@@ -43,7 +43,7 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 		e.buffers = append(e.buffers, newMatrix(&e.arena, e.chunk, shape.Size()))
 	}
 	for _, layer := range p.Forward {
-		if layer.Kind != plan.Dense {
+		if layer.HasWinners() {
 			e.winners[layer] = allocate[int32](&e.arena, len(e.buffers[layer.Output].values))
 		}
 		if layer.Kind == plan.Conv {

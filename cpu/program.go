@@ -125,6 +125,10 @@ func (p *program) Forward(layer *plan.Layer, chunk plan.Chunk) {
 		p.convForward(layer, chunk)
 	case plan.Pool:
 		p.poolForward(layer, chunk)
+	case plan.Activation:
+		p.activationForward(layer, chunk)
+	case plan.Add:
+		p.addElementwise(chunk, layer.Output, layer.Input, layer.Other, sum)
 	}
 }
 
@@ -136,6 +140,10 @@ func (p *program) Backward(pullback plan.Pullback, chunk plan.Chunk) {
 		p.convBackward(pullback, chunk)
 	case plan.Pool:
 		p.poolBackward(pullback, chunk)
+	case plan.Activation:
+		p.activationBackward(pullback, chunk)
+	case plan.Add:
+		p.addElementwise(chunk, pullback.Result, pullback.Delta, pullback.Other, sum)
 	}
 }
 

@@ -90,9 +90,23 @@ func (b *builder) Forward(layer *plan.Layer, _ plan.Chunk) {
 	switch {
 	case layer.Kind == plan.Pool:
 		b.pool(layer, b.buffers[layer.Input])
+	case layer.Kind == plan.Activation:
+		b.elementwise(layer.Function+"_forward", layer.Input, layer.Output)
+	case layer.Kind == plan.Add:
+		b.elementwise("add_branches", layer.Input, layer.Other, layer.Output)
 	case layer != b.lastLayer() || !b.fusesHead():
 		b.choose(b.forwardTask(layer)).forward(b, layer)
 	}
+}
+
+// elementwise launches a kernel over buffers of one shape.
+func (b *builder) elementwise(kernel string, buffers ...plan.Buffer) {
+	size := b.Rows * b.plan.Buffers[buffers[0]].Size()
+	arguments := []any{size}
+	for _, buffer := range buffers {
+		arguments = append(arguments, b.buffers[buffer])
+	}
+	b.launch(kernel, threads(size), arguments...)
 }
 
 func (b *builder) Loss(chunk plan.Chunk) {
@@ -110,13 +124,20 @@ func (b *builder) Backward(pullback plan.Pullback, _ plan.Chunk) {
 	switch layer := pullback.Layer; {
 	case layer.Kind == plan.Pool:
 		b.unpool(layer, b.buffers[pullback.Delta], b.mask(pullback), compact(layer.In), b.buffers[pullback.Result])
+	case layer.Kind == plan.Activation:
+		b.elementwise(layer.Function+"_backward", layer.Input, pullback.Delta, pullback.Result)
+	case layer.Kind == plan.Add:
+		b.elementwise("add_branches", pullback.Delta, pullback.Other, pullback.Result)
 	case layer != b.lastLayer() || !b.fusesHead() || !b.takesLossGradient():
 		b.choose(b.backwardTask(pullback)).backward(b, pullback)
 	}
 }
 
 func (b *builder) AddNorms(pair plan.WeightGradient, _ plan.Chunk) {
-	b.scaled = append(b.scaled, whole(b.buffers[pair.Delta], pair.Layer.Out.Size()))
+	// branches may share it
+	if delta := whole(b.buffers[pair.Delta], pair.Layer.Out.Size()); !slices.Contains(b.scaled, delta) {
+		b.scaled = append(b.scaled, delta)
+	}
 	if isGrouped(pair.Layer) {
 		b.addOuterProductNorms(pair)
 	} else {

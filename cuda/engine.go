@@ -47,7 +47,7 @@ type engine struct {
 func exampleValues(p *plan.Plan) int {
 	total, responses := p.ActivationSize(), 0
 	for _, layer := range p.Forward {
-		if layer.Kind != plan.Dense {
+		if layer.HasWinners() {
 			total += layer.Out.Size() // the winners
 		}
 		if layer.Kind != plan.Conv {
@@ -87,7 +87,7 @@ func newEngine(c *gpuContext, choices *chooser, p *plan.Plan, chunk int) *engine
 		e.buffers = append(e.buffers, e.allocate(chunk*shape.Size()*valueBytes))
 	}
 	for _, layer := range p.Forward {
-		if layer.Kind != plan.Dense {
+		if layer.HasWinners() {
 			e.winners[layer] = e.allocate(chunk * layer.Out.Size() * valueBytes)
 		}
 	}

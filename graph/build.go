@@ -72,6 +72,9 @@ func (b *builder) nextName(prefix string) string {
 }
 
 func (b *builder) add(l layer, outputs int) error {
+	if l.body != nil {
+		return b.addResidual(l.body)
+	}
 	if l.kind == "fc" || l.kind == "out" {
 		out := plan.Shape{Channels: l.units, Height: 1, Width: 1}
 		if l.kind == "out" {
@@ -107,7 +110,7 @@ func (b *builder) addPool(pooling ops.Pooling) (err error) {
 	return err
 }
 
-// addAffine adds a weight layer and, unless it is the output layer, its ReLU.
+// addAffine adds a weight layer and its activation.
 func (b *builder) addAffine(l layer, wiring ops.Wiring, weightDims ...int) (err error) {
 	if b.weights += volume(weightDims...) + float64(weightDims[0]); b.weights > maxWeights {
 		return fmt.Errorf("it takes the model past the limit of %d weights; use fewer units", maxWeights)
@@ -118,11 +121,56 @@ func (b *builder) addAffine(l layer, wiring ops.Wiring, weightDims ...int) (err 
 	}
 	b.Parameters = append(b.Parameters, parameters...)
 	b.shape = wiring.Out
-	if b.top, err = ops.ApplyAffine(wiring, b.top, parameters...); err != nil || l.kind == "out" {
+	if b.top, err = ops.ApplyAffine(wiring, b.top, parameters...); err != nil {
 		return err
 	}
-	b.top, err = ops.ApplyReLU(b.nextName("relu"), b.top)
+	return b.activate(l.act)
+}
+
+func (b *builder) activate(function string) (err error) {
+	if function != "" && function != noActivation {
+		b.top, err = ops.ApplyActivation(b.nextName(function), function, b.top)
+	}
 	return err
+}
+
+// addResidual adds relu(x + body(x)). Where the two differ in shape, x first goes through a 1×1 convolution without a
+// bias, which for a vector is a dense layer.
+func (b *builder) addResidual(body []layer) (err error) {
+	x, in, isVector := b.top, b.shape, b.counts["fc"] > 0
+	for _, l := range body {
+		if err := b.add(l, 0); err != nil {
+			return err
+		}
+	}
+	branch, out := b.top, b.shape
+	b.top, b.shape = x, in
+	shortcut := layer{kind: "conv", units: out.Channels, window: plan.Window{Size: 1, Stride: stride(body)}}
+	switch {
+	case isVector:
+		shortcut.kind = "fc"
+	case b.counts["fc"] > 0 || in != out && shortcut.window.Slide(in, out.Channels) != out:
+		return fmt.Errorf("its layers turn %v into %v, which no 1×1 convolution can match; pad them, and keep fc layers out", in, out)
+	}
+	if in != out {
+		err = b.add(shortcut, 0)
+	}
+	if err == nil {
+		b.top, err = ops.ApplyAdd(b.nextName("add"), branch, b.top)
+	}
+	if err != nil {
+		return err
+	}
+	return b.activate(plan.ReLU)
+}
+
+// stride is that of layers in a row.
+func stride(layers []layer) int {
+	product := 1
+	for _, l := range layers {
+		product = min(product*max(l.window.Stride, stride(l.body)), maxValues)
+	}
+	return product
 }
 
 // volume is the product of dims, in floating point so that it cannot wrap around.

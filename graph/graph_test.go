@@ -1,7 +1,9 @@
 package graph
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,8 +28,9 @@ func mustBuild(t *testing.T, layers string) *Model {
 func TestSizesAndLayerLists(t *testing.T) {
 	for layers, weights := range map[string]int{
 		"mlp": 932362, "alexnet": 459018, "alexnet-zhang": 3997962, "margin-cnn": 3240768, "out": 7850,
-		"conv:32:5:pad=2, pool:2:stride=2, fc:128:bias=false": 832 + 6272*128 + 1290,
-		"conv:2:4:stride=3:bias=false,pool:2:stride=1":        32 + 1290,
+		"conv:32:5:pad=2, pool:2:stride=2, fc:128:bias=false":                 832 + 6272*128 + 1290,
+		"res(conv:2:3:pad=1:stride=2, res(conv:2:1:act=none)),fc:4,res(fc:3)": 20 + 6 + 2 + 392*4 + 4 + 15 + 12 + 40,
+		"conv:2:4:stride=3:bias=false,pool:2:stride=1":                        32 + 1290,
 	} {
 		model := mustBuild(t, layers)
 		expect.Equal(t, layers, model.Plan().Size, weights)
@@ -49,10 +52,53 @@ func TestAlexNetIsFused(t *testing.T) {
 	expect.Equal(t, "shape of conv2.weight", p.Parameters[2].Dims, []int{192, 64, 5, 5})
 }
 
+func TestFusionIsOnlyALastPass(t *testing.T) {
+	kernels := func(p *plan.Plan) (names string) {
+		for _, layer := range p.Forward {
+			names += layer.Name + " "
+		}
+		for _, pullback := range slices.Concat(p.Backward, p.ToInput) {
+			names += "∂" + pullback.Layer.Name + map[bool]string{true: "* ", false: " "}[pullback.Masked]
+		}
+		return names
+	}
+	model := mustBuild(t, "conv:2:3,pool:2,res(conv:2:1)")
+	expect.Equal(t, "unfused", kernels(model.Network().Lower()),
+		"conv1 relu1 pool1 conv2 relu2 add1 relu3 fc1 ∂fc1 ∂relu3 ∂relu2 ∂conv2 ∂sum with conv2 ∂x ∂pool1 ∂relu1 ∂conv1 ")
+	expect.Equal(t, "fused", kernels(model.Plan()),
+		"conv1 conv2 add1 relu3 fc1 ∂fc1* ∂relu2 ∂conv2 ∂sum with conv2 ∂x ∂relu1 ∂conv1 ")
+}
+
+func TestAModelAsksItsOperations(t *testing.T) {
+	for layers, kink := range map[string]string{
+		"out": "", "pool:2,fc:3:act=none": "", "fc:3": "relu1", "conv:2:3:act=none,pool:2": "pool1",
+	} {
+		expect.Equal(t, "the first kink of "+layers, mustBuild(t, layers).Network().Kink(), kink)
+	}
+	order, biased, err := mustBuild(t, "conv:2:3,pool:2,fc:3:bias=false:act=none").Network().Order()
+	expect.Success(t, err)
+	expect.Equal(t, "order and biased layers", fmt.Sprint(order, biased), "3 [fc2]")
+	_, _, err = mustBuild(t, "fc:3,res(fc:3)").Network().Order()
+	expect.Error(t, err, "add1 is not homogeneous", "orders 2 and 1")
+
+	// With weights of 1, a matrix has the norm √(rows·columns), and a block adds its two branches.
+	model := mustBuild(t, "fc:4,res(fc:4)")
+	ones := slices.Repeat([]float32{1}, model.Plan().Size)
+	expect.Near(t, "Lipschitz constant", model.Network().Lipschitz(1, model.Plan(), ones), 56*(4+1)*math.Sqrt(40), 1e-5)
+}
+
 func TestBadModelsAreNamed(t *testing.T) {
 	for layers, message := range map[string]string{
 		"resnet":                             "use mlp, alexnet",
 		"":                                   "use mlp, alexnet",
+		"fc:8:act=swish":                     "act must be one of relu",
+		"out:act=relu":                       "out of place",
+		"res(conv:2:1":                       "res(LAYERS)",
+		"res(conv:2:1))":                     "size must be",
+		"res()":                              "use mlp",
+		"res(out)":                           "must come last",
+		"res(conv:2:3)":                      "turn 1×28×28 into 2×26×26",
+		"res(fc:784)":                        "keep fc layers out",
 		"fc:10,":                             "layer 2",
 		"conv:8":                             "conv:FILTERS:SIZE",
 		"conv:8:pad=1":                       "out of place",

@@ -3,10 +3,12 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -33,16 +35,21 @@ type layer struct {
 	units  int    // of a dense layer, or filters
 	window plan.Window
 	bias   bool
+	act    string  // a key of ops.Functions, or noActivation
+	body   []layer // of a residual block
 }
+
+const noActivation = "none"
 
 var grammar = map[string]struct {
 	numbers []string
 	options []string
 	usage   string
 }{
-	"conv": {[]string{"filters", "size"}, []string{"stride", "pad", "bias"}, "conv:FILTERS:SIZE[:stride=S][:pad=P][:bias=false]"},
+	"conv": {[]string{"filters", "size"}, []string{"stride", "pad", "bias", "act"},
+		"conv:FILTERS:SIZE[:stride=S][:pad=P][:bias=false][:act=A]"},
 	"pool": {[]string{"size"}, []string{"stride", "pad"}, "pool:SIZE[:stride=S][:pad=P]"},
-	"fc":   {[]string{"units"}, []string{"bias"}, "fc:UNITS[:bias=false]"},
+	"fc":   {[]string{"units"}, []string{"bias", "act"}, "fc:UNITS[:bias=false][:act=A]"},
 	"out":  {nil, []string{"bias"}, "out[:bias=false]"},
 }
 
@@ -51,39 +58,57 @@ func parseLayers(text string) ([]layer, error) {
 	if list, ok := namedModels[strings.TrimSpace(text)]; ok {
 		text = list
 	}
-	items := strings.Split(text, ",")
-	if len(items) > maxLayers {
-		return nil, fmt.Errorf("%d layers are more than the limit of %d", len(items), maxLayers)
+	if count := 1 + strings.Count(text, ",") + strings.Count(text, "("); count > maxLayers {
+		return nil, fmt.Errorf("%d layers are more than the limit of %d", count, maxLayers)
 	}
-	var layers []layer
-	for i, item := range items {
-		item = strings.TrimSpace(item)
+	layers, err := parseList(text, true)
+	if err == nil && layers[len(layers)-1].kind != "out" {
+		layers = append(layers, layer{kind: "out", bias: true})
+	}
+	return layers, err
+}
+
+// parseList reads layers between the commas that are outside all brackets.
+func parseList(text string, isWhole bool) (layers []layer, err error) {
+	start, depth := 0, 0
+	for i, c := range text + "," {
+		if depth += strings.Count(string(c), "(") - strings.Count(string(c), ")"); c != ',' || depth > 0 && i < len(text) {
+			continue
+		}
+		item := strings.TrimSpace(text[start:i])
 		parsed, err := parseLayer(item)
-		if err == nil && parsed.kind == "out" && i < len(items)-1 {
+		if err == nil && parsed.kind == "out" && (i < len(text) || !isWhole) {
 			err = errors.New("the output layer must come last")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("layer %d, %q: %w", i+1, item, err)
+			return nil, fmt.Errorf("layer %d, %q: %w", len(layers)+1, item, err)
 		}
-		layers = append(layers, parsed)
-	}
-	if layers[len(layers)-1].kind != "out" {
-		layers = append(layers, layer{kind: "out", bias: true})
+		layers, start = append(layers, parsed), i+1
 	}
 	return layers, nil
 }
 
 func parseLayer(item string) (layer, error) {
+	if inner, isBlock := strings.CutPrefix(item, "res("); isBlock {
+		if !strings.HasSuffix(inner, ")") {
+			return layer{}, errors.New("write it as res(LAYERS)")
+		}
+		body, err := parseList(strings.TrimSuffix(inner, ")"), false)
+		return layer{kind: "res", body: body}, err
+	}
 	fields := strings.Split(item, ":")
 	rule, known := grammar[fields[0]]
 	if !known {
-		return layer{}, errors.New("use mlp, alexnet, alexnet-zhang, margin-cnn, margin-mlp, or a list of conv, pool, fc " +
+		return layer{}, errors.New("use mlp, alexnet, alexnet-zhang, margin-cnn, margin-mlp, or a list of conv, pool, fc, res " +
 			"and out layers such as conv:32:5:pad=2,pool:2,fc:128")
 	}
 	if len(fields) <= len(rule.numbers) {
 		return layer{}, fmt.Errorf("write it as %s", rule.usage)
 	}
 	l := layer{kind: fields[0], bias: true}
+	if slices.Contains(rule.options, "act") {
+		l.act = plan.ReLU
+	}
 	var seen []string
 	for i, field := range fields[1:] {
 		key, value, isOption := strings.Cut(field, "=")
@@ -110,6 +135,13 @@ func parseLayer(item string) (layer, error) {
 }
 
 func (l *layer) set(key, value string) error {
+	if key == "act" {
+		if names := append(slices.Sorted(maps.Keys(ops.Functions)), noActivation); !slices.Contains(names, value) {
+			return fmt.Errorf("act must be one of %s, not %q", strings.Join(names, ", "), value)
+		}
+		l.act = value
+		return nil
+	}
 	if key == "bias" {
 		if value != "true" && value != "false" {
 			return fmt.Errorf("bias must be true or false, not %q", value)
@@ -143,6 +175,9 @@ func (l *layer) defaultStride() int {
 
 // String is the shortest text that parses to l.
 func (l *layer) String() string {
+	if l.body != nil {
+		return "res(" + formatLayers(l.body) + ")"
+	}
 	text := l.kind
 	for _, number := range []int{l.units, l.window.Size} {
 		if number != 0 {
@@ -158,5 +193,16 @@ func (l *layer) String() string {
 	if !l.bias {
 		text += ":bias=false"
 	}
+	if l.act != "" && l.act != plan.ReLU {
+		text += ":act=" + l.act
+	}
 	return text
+}
+
+func formatLayers(layers []layer) string {
+	var items []string
+	for _, l := range layers {
+		items = append(items, l.String())
+	}
+	return strings.Join(items, ",")
 }

@@ -3,9 +3,6 @@
 package graph
 
 import (
-	"fmt"
-	"strings"
-
 	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
@@ -50,21 +47,13 @@ func New(spec Spec) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := compile(network)
-	if err != nil {
-		return nil, fmt.Errorf("compiling the graph: %w", err)
-	}
+	compiled := network.Lower()
+	compiled.Fuse()
 	return &Model{layers, network, compiled}, nil
 }
 
 // String is the model as a layer list, which [Spec.Layers] accepts.
-func (m *Model) String() string {
-	var items []string
-	for i := range m.layers {
-		items = append(items, m.layers[i].String())
-	}
-	return strings.Join(items, ",")
-}
+func (m *Model) String() string { return formatLayers(m.layers) }
 
 // Plan is for genbound's own packages: its type is internal and may change.
 func (m *Model) Plan() *plan.Plan { return m.plan }

@@ -59,8 +59,10 @@ func describeLayer(layer *plan.Layer) string {
 	window := func(kind string, w plan.Window) string {
 		return fmt.Sprintf("%s %d×%[2]d stride %d pad %d", kind, w.Size, w.Stride, w.Pad)
 	}
-	if layer.Kind == plan.Pool {
-		return fmt.Sprintf("%s\t%s\t%v\t0", layer.Name, window("pool", layer.Pool), layer.Out)
+	if !layer.HasWeights() {
+		kernel := map[plan.Kind]string{plan.Pool: window("pool", layer.Pool), plan.Activation: layer.Function,
+			plan.Add: "add"}
+		return fmt.Sprintf("%s\t%s\t%v\t0", layer.Name, kernel[layer.Kind], layer.Out)
 	}
 	kernel, output, weights := "dense", fmt.Sprint(layer.Out.Channels), layer.Out.Channels*layer.FanIn()
 	if layer.Kind == plan.Conv {

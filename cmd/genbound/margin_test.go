@@ -98,11 +98,13 @@ func TestMarginSaysWhatIsWrong(t *testing.T) {
 	expect.Equal(t, "status", stuck.summary()["status"], "stuck")
 
 	for flags, message := range map[string]string{
-		"":                           "margin needs --epochs",
-		"--epochs 1 --loss logistic": "add --binary",
-		"--epochs 1 --stop-loss -1":  "positive numbers",
-		"--epochs 1 --sigma 1":       "not defined",
-		"--epochs 1 --n 1000 --svm":  "9000 constraints",
+		"":                                  "margin needs --epochs",
+		"--epochs 1 --loss logistic":        "add --binary",
+		"--epochs 1 --stop-loss -1":         "positive numbers",
+		"--epochs 1 --model fc:3,res(fc:3)": "margin cannot use this --model: add1 is not homogeneous",
+		"--epochs 1 --model fc:3,res(fc:4)": "its branches meet in add1",
+		"--epochs 1 --sigma 1":              "not defined",
+		"--epochs 1 --n 1000 --svm":         "9000 constraints",
 		"--epochs 1 --init " + filepath.Join(t.TempDir(), "none"): "no such file",
 	} {
 		expect.Contains(t, trainInto(t, exitUsage, smallMargin+flags).stderr, message)

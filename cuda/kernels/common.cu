@@ -8,6 +8,10 @@
 #define HELPER __device__ __forceinline__
 // A struct that is passed by value, and read in place. It must be the last parameter, and Go has a twin of it.
 #define ARGUMENT const __grid_constant__
+// A kernel that a macro defines tells the stand-in driver its name with this.
+#ifndef REGISTER
+#define REGISTER(kernel)
+#endif
 
 HELPER int thread_index() { return blockIdx.x * BLOCK + threadIdx.x; }
 HELPER int warp_index() { return blockIdx.x * WARPS + threadIdx.x / WARP; }

@@ -6,6 +6,7 @@
 #include "attack.cu"
 #include "conv.cu"
 #include "dense.cu"
+#include "elementwise.cu"
 #include "head.cu"
 #include "loss.cu"
 #include "norms.cu"

@@ -193,6 +193,3 @@ HELPER void epilogue(const Products &all, const float *results) {
   REGISTER(tile_##name##_##direction##_##passes)
 #define TILE_KERNELS(name, Shape, direction, A, B) \
   TILE_KERNEL(name, Shape, direction, A, B, 3) TILE_KERNEL(name, Shape, direction, A, B, 1)
-#ifndef REGISTER // the stand-in's hook
-#define REGISTER(kernel)
-#endif

@@ -105,7 +105,7 @@ func TestItRecoversALinearModelsDistances(t *testing.T) {
 func TestTheCertificateIsBelowTheAttack(t *testing.T) {
 	for _, layers := range []string{"out", "conv:4:3:pad=1,pool:3:stride=2:pad=1,fc:40", "pool:2:stride=1,conv:5:2:stride=2"} {
 		a := attackModel(t, layers, 4, Settings{7, 400})
-		beta := Lipschitz(a.model.Plan(), a.model.Plan().Flatten(a.weights), scaling)
+		beta := Lipschitz(a.model, a.model.Plan().Flatten(a.weights), scaling)
 		for i := range a.labels {
 			z := a.plain(t, a.images[i*size:][:size])
 			slices.Sort(z)
@@ -121,5 +121,6 @@ func TestLipschitzCountsEveryFactor(t *testing.T) {
 	expect.Success(t, err)
 	ones := slices.Repeat([]float32{1}, model.Plan().Size) // a matrix of ones has the norm √(rows·columns)
 	const scale, difference, convolution, pool = 4, math.Sqrt2, 3, 2
-	expect.Near(t, "β", Lipschitz(model.Plan(), ones, scaling), scale*difference*math.Sqrt(18)*convolution*pool*math.Sqrt(3*4), 1e-5)
+	expect.Near(t, "β", Lipschitz(model, ones, scaling), scale*difference*math.Sqrt(18)*convolution*pool*math.Sqrt(3*4),
+		1e-5)
 }

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 
 	"genbound/bounds"
+	"genbound/graph"
 	"genbound/internal/config"
 	"genbound/internal/runfolder"
 )
@@ -20,6 +21,7 @@ type experiment struct {
 	points   []runfolder.Point // one for each run
 	settings *config.Train
 	given    Constants
+	kink     func() string // what keeps the model from being smooth, if anything
 
 	sums        bounds.Sums // the mean over the seeds
 	largestNorm float64     // seen by any seed, before clipping
@@ -48,6 +50,13 @@ func tablesAt(runs []*runfolder.Record, given Constants, steps []int64) (tables 
 		return nil, fmt.Errorf("%s and the other seeds have no evaluated step in common", runs[0].Path)
 	}
 	e := &experiment{runs: runs, settings: runs[0].Settings, given: given}
+	e.kink = sync.OnceValue(func() string {
+		model, err := graph.New(runs[0].Summary.Spec())
+		if err != nil {
+			return fmt.Sprintf("a layer that this genbound does not know (%v)", err)
+		}
+		return model.Network().Kink()
+	})
 	for _, step := range steps {
 		if err := e.advance(step); err != nil {
 			return nil, err
@@ -211,7 +220,6 @@ func (e *experiment) addRegularised() {
 		e.leaveOut("it is for runs with --beta and --weight-decay", theorem15Name, theorem39Name)
 		return
 	}
-	layers := e.runs[0].Summary.Model.Layers
 	dynamics := bounds.Langevin{N: int(s.N), Beta: s.Beta, Lambda: s.WeightDecay, C: 1, Time: e.time}
 	for _, l := range []*lipschitz{new(e.lipschitz()), nil} {
 		entry := e.addLangevin(dynamics, l, &discrete{*e.Step, s.RateAt(1)}, e.given)
@@ -221,7 +229,7 @@ func (e *experiment) addRegularised() {
 		entry.require(s.RateAt(max(*e.Step, 1)) == s.RateAt(1), "it needs a constant step size")
 		entry.require(s.Average == "off", "it is for the last point of the path, not an average")
 		entry.require(s.Clip == 0, "clipped gradients are not the objective's")
-		entry.require(!strings.Contains(layers, "fc") && !strings.Contains(layers, "conv"), "a ReLU network is not smooth")
+		entry.require(e.kink() == "", "the network is not smooth, because of %s", e.kink())
 		entry.lower(NotCheckable, "a run cannot show that its objective is Lipschitz and smooth everywhere")
 	}
 }

@@ -28,6 +28,7 @@ type testCase struct {
 	batch, chunk int
 	inputs       inputs
 	trajectory   bool
+	unfused      bool // a step runs a kernel for every operation
 	core         bool // see [Check.Core]
 	seed         uint64
 	// A trajectory may change the default settings, and then has a name for the variant.
@@ -37,6 +38,9 @@ type testCase struct {
 
 func (c testCase) String() string {
 	kind := [...]string{"", ", exact ties", ", zero gradients"}[c.inputs]
+	if c.unfused {
+		kind += ", unfused"
+	}
 	return fmt.Sprintf("%s on %d×%d×%d, batch %d in chunks of %d%s", c.Layers, c.Channels, c.Height, c.Width, c.batch, c.chunk, kind)
 }
 
@@ -78,6 +82,16 @@ func fixedCases() []testCase {
 			inputs: exactInputs, core: true},
 		// More layers than share a kernel on a GPU.
 		{Spec: spec("conv:4:1,pool:4"+strings.Repeat(",fc:12", 17), 4, 4, 4, 3), batch: 3, chunk: 2, core: true},
+		// Branches: from the image, nested, with a δ that two layers share, with a shortcut of their own, and among
+		// vectors.
+		{Spec: spec("res(conv:4:3:pad=1,res(conv:4:1:act=none),conv:2:1),pool:2,fc:5", 2, 5, 4, 3), batch: 4, chunk: 3,
+			trajectory: true},
+		{Spec: spec("conv:4:1,res(res(conv:4:1),conv:8:3:stride=2:pad=1:act=none),fc:8,res(fc:12:act=none),res(fc:12)", 3,
+			5, 6, 4), batch: 4, chunk: 4, trajectory: true, core: true},
+		{Spec: spec("conv:5:2:act=none,pool:2,res(pool:3:stride=1:pad=1),conv:3:1,pool:1,pool:2,fc:6:act=none", 1, 7, 7, 3),
+			batch: 5, chunk: 2, trajectory: true},
+		{Spec: spec("conv:4:2,pool:2,res(conv:4:3:pad=1,pool:1),fc:7", 1, 7, 6, 3), batch: 6, chunk: 4, inputs: exactInputs,
+			unfused: true},
 		{Spec: spec("conv:5:2,pool:3,conv:18:2,pool:2,fc:7", 1, 11, 10, 3), batch: 9, chunk: 4, inputs: exactInputs},
 		{Spec: spec("pool:2,conv:9:2:pad=1,pool:3:stride=2:pad=1,pool:2:stride=1", 2, 10, 9, 4), batch: 6, chunk: 6, inputs: exactInputs},
 		{Spec: spec("conv:4:3:bias=false,pool:2,fc:6:bias=false,out:bias=false", 1, 7, 7, 3), batch: 5, chunk: 2, inputs: blankInputs},
@@ -132,7 +146,7 @@ func generatedCases(count int) []testCase {
 	for len(cases) < count {
 		c := testCase{
 			Spec:  spec(generateLayers(source), 1+source.IntN(4), 1+source.IntN(13), 1+source.IntN(13), 2+source.IntN(10)),
-			batch: 1 + source.IntN(14), chunk: 1 + source.IntN(14), seed: uint64(len(cases)),
+			batch: 1 + source.IntN(14), chunk: 1 + source.IntN(14), seed: uint64(len(cases)), unfused: len(cases)%4 == 3,
 		}
 		model, err := graph.New(c.Spec)
 		if err != nil { // the layers do not fit the image

@@ -17,7 +17,11 @@ func (c testCase) checkStep(device plan.Device) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r := newRig(device, p.model.Plan(), c.chunk)
+	kernels := p.model.Plan()
+	if c.unfused {
+		kernels = p.model.Network().Lower()
+	}
+	r := newRig(device, kernels, c.chunk)
 	if r.err != nil {
 		return "", r.err
 	}

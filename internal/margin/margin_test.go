@@ -135,7 +135,8 @@ func TestScalingLeavesTheMarginUnchanged(t *testing.T) {
 			}
 		}
 		after, _ := p.finish(t, Settings{})
-		_, biased := Order(p.model.Plan())
+		_, biased, err := Order(p.model)
+		expect.Success(t, err)
 		expect.Equal(t, "layers that spoil homogeneity", biased, wantBiased)
 		same := math.Abs(after[0].Margin/before[0].Margin-1) < 1e-5 && math.Abs(after[0].Layerwise/before[0].Layerwise-1) < 1e-5
 		expect.Equal(t, layers+": the margins are unchanged", same, biased == nil)

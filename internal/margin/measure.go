@@ -1,26 +1,27 @@
 package margin
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"genbound/internal/plan"
+	"genbound/graph"
 )
 
-// Order is L, the number of weight layers. Scaling θ by c scales the outputs by c^L unless a layer
-// after the first has a bias; such layers are named.
-func Order(p *plan.Plan) (order int, biased []string) {
-	for _, layer := range p.Forward {
-		if layer.Kind == plan.Pool { // it keeps the order of its input, as a ReLU does
-			continue
-		}
-		if order++; order > 1 && layer.Bias != plan.NoBias {
-			biased = append(biased, layer.Name)
-		}
+// Order is L, for which scaling θ by c scales the outputs by c^L unless a layer after the first has a bias; such layers
+// are named. It fails for a model whose margin cannot be normalised, as a whole and layer by layer.
+func Order(model *graph.Model) (order int, biased []string, err error) {
+	order, biased, err = model.Network().Order()
+	if err == nil && order != len(model.Plan().Weights) {
+		err = errors.New("its branches meet in add1, so no product of its layers' norms scales as its outputs do")
 	}
-	return order, biased
+	if err != nil {
+		return 0, nil, fmt.Errorf("margin cannot use this --model: %w", err)
+	}
+	return order, biased, nil
 }
 
 // Row is the state of a run after an epoch. A figure that is not defined or not measured is NaN.
@@ -97,7 +98,7 @@ func (t *Trainer) row() Row {
 		r.Norm, product, end = r.Norm+squared, product*math.Sqrt(squared), pair.Layer.Weight
 	}
 	r.Norm = math.Sqrt(r.Norm)
-	order, _ := Order(t.plan)
+	order := len(t.plan.Weights)
 	scale, total := math.Pow(r.Norm, float64(order)), t.fit.logLoss+math.Log(float64(len(t.train.Labels)))
 	r.Margin, r.Layerwise, r.Smoothed = r.LeastQ/scale, r.LeastQ/product, t.Loss.inverse(total)/scale
 	return r

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"errors"
-	"slices"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -74,60 +73,73 @@ func (op Affine) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	return result, nil
 }
 
-// DiffWRT marks every operand as differentiable.
-func (op Affine) DiffWRT(operands int) []bool { return slices.Repeat([]bool{true}, operands) }
-
 // SymDiff adds the gradients of x, W and b, given δ.
 func (op Affine) SymDiff(operands gorgonia.Nodes, _, delta *gorgonia.Node) (gorgonia.Nodes, error) {
 	x, weights := operands[0], operands[1]
-	dx, errX := gorgonia.ApplyOp(
-		InputGradient{newSignature(op.Name+" ∂x", x.Shape(), delta, weights), op.Wiring}, delta, weights)
+	dx, errX := gorgonia.ApplyOp(inputGradient{op.gradientOf(x, delta, weights), op.Wiring}, delta, weights)
 	dW, errW := gorgonia.ApplyOp(
-		WeightGradient{newSignature(op.Name+" ∂W", weights.Shape(), delta, x), op.Wiring}, delta, x)
+		weightGradient{newSignature(op.Name+" ∂W", weights.Shape(), delta, x), op.Wiring}, delta, x)
 	if len(operands) == 2 {
 		return gorgonia.Nodes{dx, dW}, errors.Join(errX, errW)
 	}
 	db, errB := gorgonia.ApplyOp(
-		BiasGradient{newSignature(op.Name+" ∂b", operands[2].Shape(), delta), op.Wiring}, delta)
+		biasGradient{newSignature(op.Name+" ∂b", operands[2].Shape(), delta), op.Wiring}, delta)
 	return gorgonia.Nodes{dx, dW, db}, errors.Join(errX, errW, errB)
 }
 
-// InputGradient is ∂x = Wᵀ·δ. Operands: δ, W.
-type InputGradient struct {
-	signature
+func (op Affine) lower(plan.Shape) *plan.Layer {
+	return &plan.Layer{Kind: op.Kind, Out: op.Out, Filter: op.Filter, Pool: plan.NoPool}
+}
+
+func (op Affine) order(inputs []int) (int, error) { return inputs[0] + 1, nil }
+
+// lipschitz takes a convolution as a copy of its patches, and then a matrix. The bias adds nothing.
+func (op Affine) lipschitz(inputs []float64, weights []float32) float64 {
+	bound := inputs[0] * spectralNorm(op.Out.Channels, len(weights)/op.Out.Channels, weights)
+	if op.Kind == plan.Conv {
+		bound *= overlap(op.Filter)
+	}
+	return bound
+}
+
+func (op Affine) smooth() bool { return true }
+
+// inputGradient is ∂x = Wᵀ·δ. Operands: δ, W.
+type inputGradient struct {
+	pullback
 	Wiring
 }
 
 // Do computes ∂x.
-func (op InputGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
+func (op inputGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	result, dx := op.zeros()
 	delta, weights := Values(operands[0]), Values(operands[1])
 	op.eachTap(func(out, weight, in int) { dx[in] += weights[weight] * delta[out] })
 	return result, nil
 }
 
-// WeightGradient is ∂W = δ·xᵀ, summed over positions. Operands: δ, x.
-type WeightGradient struct {
+// weightGradient is ∂W = δ·xᵀ, summed over positions. Operands: δ, x.
+type weightGradient struct {
 	signature
 	Wiring
 }
 
 // Do computes ∂W.
-func (op WeightGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
+func (op weightGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	result, dW := op.zeros()
 	delta, x := Values(operands[0]), Values(operands[1])
 	op.eachTap(func(out, weight, in int) { dW[weight] += delta[out] * x[in] })
 	return result, nil
 }
 
-// BiasGradient is ∂b = δ, summed over positions. Operand: δ.
-type BiasGradient struct {
+// biasGradient is ∂b = δ, summed over positions. Operand: δ.
+type biasGradient struct {
 	signature
 	Wiring
 }
 
 // Do computes ∂b.
-func (op BiasGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
+func (op biasGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	result, db := op.zeros()
 	for out, delta := range Values(operands[0]) {
 		db[out/op.Out.Positions()] += delta

@@ -42,19 +42,19 @@ func (op Loss) DiffWRT(int) []bool { return []bool{true, false} }
 // SymDiff adds the gradient of the logits.
 func (op Loss) SymDiff(operands gorgonia.Nodes, _, seed *gorgonia.Node) (gorgonia.Nodes, error) {
 	logits, target := operands[0], operands[1]
-	gradient := LossGradient{newSignature("loss ∂x", logits.Shape(), seed, logits, target), op.Kind}
+	gradient := lossGradient{newSignature("loss ∂x", logits.Shape(), seed, logits, target), op.Kind}
 	dz, err := gorgonia.ApplyOp(gradient, seed, logits, target)
 	return gorgonia.Nodes{dz, nil}, err
 }
 
-// LossGradient is seed·∂loss/∂z. Operands: the seed, z, the target.
-type LossGradient struct {
+// lossGradient is seed·∂loss/∂z. Operands: the seed, z, the target.
+type lossGradient struct {
 	signature
 	Kind plan.Loss
 }
 
 // Do computes ∂z.
-func (op LossGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
+func (op lossGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	result, dx := op.zeros()
 	seed, z, target := Values(operands[0])[0], Logits(Values(operands[1])), Values(operands[2])
 	dz := make([]float64, len(z))

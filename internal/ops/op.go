@@ -1,4 +1,5 @@
-// Package ops holds the layers as Gorgonia operations on one example, each with its derivative.
+// Package ops holds the layers as Gorgonia operations on one example, each with its derivative and the other
+// properties of an [Op], and lowers a graph of them to a plan.
 //
 // Values are float64 in PyTorch's layouts, and each Do is the plain definition, so that Gorgonia's
 // tape machine is the reference for the devices. No operation sees two examples, so no model can
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"hash"
 	"hash/fnv"
+	"slices"
 
 	"github.com/chewxy/hm"
 	"gorgonia.org/gorgonia"
@@ -59,6 +61,20 @@ func (s signature) ReturnsPtr() bool      { return false }
 func (s signature) CallsExtern() bool     { return false }
 func (s signature) OverwritesInput() int  { return -1 }
 func (s signature) WriteHash(h hash.Hash) { _, _ = fmt.Fprint(h, s.name, s.operands) }
+
+func (s signature) DiffWRT(operands int) []bool { return slices.Repeat([]bool{true}, operands) }
+
+// pullback is the signature of an operation that takes a gradient from another's output to its input.
+type pullback struct {
+	signature
+	forward string
+}
+
+func (p pullback) through() string { return p.forward }
+
+func (s signature) gradientOf(x *gorgonia.Node, operands ...*gorgonia.Node) pullback {
+	return pullback{newSignature(s.name+" ∂x", x.Shape(), operands...), s.name}
+}
 
 func (s signature) Hashcode() uint32 {
 	h := fnv.New32a()

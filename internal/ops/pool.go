@@ -14,8 +14,8 @@ type Pooling struct {
 	Window  plan.Window
 }
 
-// Candidates lists the inputs in an output's window, row by row.
-func (p Pooling) Candidates(out int) []int {
+// candidates lists the inputs in an output's window, row by row.
+func (p Pooling) candidates(out int) []int {
 	channel := out / p.Out.Positions()
 	top, bottom := p.Window.Span(out/p.Out.Width%p.Out.Height, p.In.Height)
 	left, right := p.Window.Span(out%p.Out.Width, p.In.Width)
@@ -30,9 +30,9 @@ func (p Pooling) Candidates(out int) []int {
 
 // winner is the first of the largest inputs in an output's window.
 func (p Pooling) winner(x []float64, out int) int {
-	candidates := p.Candidates(out)
-	best := candidates[0]
-	for _, in := range candidates {
+	inputs := p.candidates(out)
+	best := inputs[0]
+	for _, in := range inputs {
 		if x[in] > x[best] {
 			best = in
 		}
@@ -62,24 +62,45 @@ func (op MaxPool) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	return result, nil
 }
 
-// DiffWRT marks x as differentiable.
-func (op MaxPool) DiffWRT(int) []bool { return []bool{true} }
-
 // SymDiff adds the gradient of x.
 func (op MaxPool) SymDiff(operands gorgonia.Nodes, _, dy *gorgonia.Node) (gorgonia.Nodes, error) {
 	x := operands[0]
-	dx, err := gorgonia.ApplyOp(MaxPoolGradient{newSignature(op.Name+" ∂x", x.Shape(), dy, x), op.Pooling}, dy, x)
+	dx, err := gorgonia.ApplyOp(maxPoolGradient{op.gradientOf(x, dy, x), op.Pooling}, dy, x)
 	return gorgonia.Nodes{dx}, err
 }
 
-// MaxPoolGradient sends each window's gradient to its winner. Operands: ∂y, x.
-type MaxPoolGradient struct {
-	signature
+func (op MaxPool) lower(plan.Shape) *plan.Layer {
+	return &plan.Layer{Kind: plan.Pool, Out: op.Out, Pool: op.Window}
+}
+
+func (op MaxPool) order(inputs []int) (int, error) { return inputs[0], nil }
+
+func (op MaxPool) lipschitz(inputs []float64, _ []float32) float64 {
+	return inputs[0] * overlap(op.Window)
+}
+
+// overlap bounds the norm of copying an image into its windows: a pixel lies in at most overlap² of them.
+func overlap(w plan.Window) float64 { return float64((w.Size + w.Stride - 1) / w.Stride) }
+
+func (op MaxPool) smooth() bool { return false }
+
+func (op MaxPool) kinks(x, y []float64) (gaps []float64) {
+	for out, best := range y {
+		for _, in := range op.candidates(out) {
+			gaps = append(gaps, best-x[in])
+		}
+	}
+	return gaps
+}
+
+// maxPoolGradient sends each window's gradient to its winner. Operands: ∂y, x.
+type maxPoolGradient struct {
+	pullback
 	Pooling
 }
 
 // Do computes ∂x.
-func (op MaxPoolGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
+func (op maxPoolGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	result, dx := op.zeros()
 	x := Values(operands[1])
 	for out, dy := range Values(operands[0]) {

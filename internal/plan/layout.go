@@ -1,6 +1,10 @@
 package plan
 
-import "gorgonia.org/tensor"
+import (
+	"slices"
+
+	"gorgonia.org/tensor"
+)
 
 // Parameter is one named tensor inside the parameter vector.
 type Parameter struct {
@@ -18,6 +22,19 @@ func (p Parameter) Size() int { return p.Dims[0] * p.Row.Size() }
 
 // IsBias tells a bias from a weight.
 func (p Parameter) IsBias() bool { return len(p.Dims) == 1 }
+
+// AddParameter appends a layer's weight or bias to the parameter vector, and returns its offset.
+func (p *Plan) AddParameter(name string, dims []int, layer *Layer) int {
+	parameter := Parameter{Name: name, Dims: slices.Clone(dims), Offset: p.Size, FanIn: layer.FanIn(), Row: layer.In}
+	switch {
+	case parameter.IsBias():
+		parameter.Row = Shape{1, 1, 1}
+	case layer.Kind == Conv:
+		parameter.Row.Height, parameter.Row.Width = layer.Filter.Size, layer.Filter.Size
+	}
+	p.Parameters, p.Size = append(p.Parameters, parameter), p.Size+parameter.Size()
+	return parameter.Offset
+}
 
 // Flatten lays tensors that fit the model out as a parameter vector.
 func (p *Plan) Flatten(tensors map[string]*tensor.Dense) []float32 {

@@ -43,15 +43,20 @@ func (w Window) Span(place, side int) (from, to int) {
 	return max(start, 0), min(start+w.Size, side)
 }
 
-// Kind says what a fused layer computes.
+// Kind says what a layer computes.
 type Kind int
 
-// The kinds of fused layer.
+// The kinds of layer. The ReLU of the first two, and the convolution's pool, are there only where they were fused.
 const (
-	Dense Kind = iota // y = relu(W·x + b)
-	Conv              // y = pool(relu(W∗x + b)); the pool is 1×1 where the model has none
-	Pool              // y = pool(x)
+	Dense      Kind = iota // y = relu(W·x + b)
+	Conv                   // y = pool(relu(W∗x + b))
+	Pool                   // y = pool(x)
+	Activation             // y = Function(x)
+	Add                    // y = x + Other
 )
+
+// ReLU is the one [Layer.Function] that can be fused.
+const ReLU = "relu"
 
 // Buffer is an index into [Plan.Buffers].
 type Buffer int
@@ -59,17 +64,25 @@ type Buffer int
 // NoBias is the bias offset of a layer without one.
 const NoBias = -1
 
-// Layer is one fused forward kernel.
+// Layer is one forward kernel.
 type Layer struct {
 	Kind          Kind
 	Name          string
 	In, Out       Shape
 	Input, Output Buffer
+	Other         Buffer // the second input of an Add
+	Function      string // of an Activation
 	ReLU          bool
 	Filter, Pool  Window
 	// Weight and Bias are offsets in the parameter vector. Weights are [Out.Channels][FanIn].
 	Weight, Bias int
 }
+
+// HasWeights tells a dense layer or a convolution.
+func (l *Layer) HasWeights() bool { return l.Kind == Dense || l.Kind == Conv }
+
+// HasWinners tells a layer that notes where each of its outputs came from. A convolution does even without a pool.
+func (l *Layer) HasWinners() bool { return l.Kind == Conv || l.Kind == Pool }
 
 // FanIn is the number of inputs to one unit.
 func (l *Layer) FanIn() int {
@@ -91,14 +104,14 @@ func (l *Layer) Responses() Shape {
 	return all
 }
 
-// Pullback carries a gradient from a layer's output to its input.
+// Pullback carries a gradient from a layer's output to its input. That of an Add sums two gradients, Delta and Other.
 //
-// A gradient buffer always holds δ, the gradient before the ReLU of the layer that made the matching
-// activation. So Masked says to zero Result wherever the layer's input is not positive.
+// A weight layer's Delta is δ, the gradient before any ReLU that is fused into it. Masked says to zero Result
+// wherever the layer's input is not positive, which is the pullback of the ReLU that made that input.
 type Pullback struct {
-	Layer         *Layer
-	Delta, Result Buffer
-	Masked        bool
+	Layer                *Layer
+	Delta, Other, Result Buffer
+	Masked               bool
 }
 
 // WeightGradient names the (δ, x) pair that gives a layer's gradient and its per-example norms.
@@ -131,6 +144,12 @@ type Plan struct {
 
 	Parameters []Parameter
 	Size       int // length of a parameter vector
+}
+
+// NewBuffer adds a buffer.
+func (p *Plan) NewBuffer(shape Shape) Buffer {
+	p.Buffers = append(p.Buffers, shape)
+	return Buffer(len(p.Buffers) - 1)
 }
 
 // ActivationSize is the number of values that one example takes up in all buffers.

@@ -47,8 +47,7 @@ type Result struct {
 	Logits, ImageGradient []float64
 	Loss                  float64
 	Gradient              Tensors
-	// Margin is the least distance to a ReLU's kink or to a change of a pool's winner, relative to
-	// the layer's largest value. Exact ties do not count. Below about 1e-6, float32 may decide otherwise.
+	// Margin is [ops.Network.Clearance]. Below about 1e-6, float32 may take another branch.
 	Margin float64
 }
 
@@ -72,7 +71,7 @@ func Run(network *ops.Network, weights Tensors, image []float64, label int) (res
 
 	result = Result{
 		Logits: read(network.Logits), ImageGradient: read(network.ImageGradient),
-		Loss: read(network.Loss)[0], Margin: margin(network),
+		Loss: read(network.Loss)[0], Margin: network.Clearance(),
 	}
 	for _, gradient := range network.Gradients {
 		result.Gradient = append(result.Gradient, read(gradient))
@@ -102,30 +101,3 @@ func bind(node *gorgonia.Node, values []float64) error {
 }
 
 func read(node *gorgonia.Node) []float64 { return slices.Clone(ops.Values(node.Value())) }
-
-func margin(network *ops.Network) float64 {
-	least := math.Inf(1)
-	for _, node := range network.Graph.AllNodes() {
-		var gaps []float64
-		switch op := node.Op().(type) {
-		case ops.ReLU:
-			gaps = read(network.Operands(node)[0])
-		case ops.MaxPool:
-			x := read(network.Operands(node)[0])
-			for out, best := range read(node) {
-				for _, in := range op.Candidates(out) {
-					gaps = append(gaps, best-x[in])
-				}
-			}
-		default:
-			continue
-		}
-		scale := floats.Norm(read(network.Operands(node)[0]), math.Inf(1))
-		for _, gap := range gaps {
-			if gap != 0 {
-				least = min(least, math.Abs(gap)/scale)
-			}
-		}
-	}
-	return least
-}

@@ -66,7 +66,7 @@ func (j *Job) attack(ctx context.Context, device plan.Device, s *subject, progre
 	}
 	defer func() { err = errors.Join(err, net.Close()) }()
 	s.Images = "adversarial-" + s.identity[:12] + ".safetensors"
-	s.Lipschitz = attack.Lipschitz(s.graph.Plan(), s.graph.Plan().Flatten(s.weights), s.normalization)
+	s.Lipschitz = attack.Lipschitz(s.graph, s.graph.Plan().Flatten(s.weights), s.normalization)
 	path, shape := filepath.Join(j.Out, s.Images), j.source.Shape
 	found, err := readImages(path, shape)
 	if err != nil {

@@ -19,7 +19,7 @@ type epochs struct {
 }
 
 func newEpochs(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, error) {
-	order, biased := margin.Order(r.Model.Plan())
+	order, biased, _ := margin.Order(r.Model) // the job has checked it
 	if r.summary.Margin = (&runfolder.Margin{Order: order, Homogeneous: biased == nil}); biased != nil {
 		note := fmt.Sprintf("the network is not homogeneous, because of the bias of %s; its margins are divided by ρ^%d all the same, "+
 			"but change with the scale of θ, and the theorems do not apply. margin-mlp and bias=false are homogeneous", strings.Join(biased, ", "), order)

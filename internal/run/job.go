@@ -58,6 +58,11 @@ func (in *Inputs) Check(settings *config.Train) (job *Job, err error) {
 	if j.Model, err = once(&in.models, j.Spec, buildModel); err != nil {
 		return nil, err
 	}
+	if settings.Margin {
+		if _, _, err := margin.Order(j.Model); err != nil {
+			return nil, err
+		}
+	}
 	if err := settings.Fit(config.Sizes{Train: len(j.source.Train.Labels), Test: j.TestCount(), Weights: j.Model.Plan().Size}); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"genbound/bounds"
+	"genbound/graph"
 	"genbound/internal/dataset"
 	"genbound/internal/margin"
 	"genbound/internal/plan"
@@ -51,6 +52,13 @@ func (s *Summary) LastStep() (step int64, ended bool) {
 		return last, true
 	}
 	return 0, false
+}
+
+// Spec describes the run's model, but for its loss.
+func (s *Summary) Spec() graph.Spec {
+	shape := s.Data.Shape
+	return graph.Spec{Layers: s.Model.Layers, Channels: shape[0], Height: shape[1], Width: shape[2],
+		Classes: s.Data.Classes}
 }
 
 // Margin is what only a run of `genbound margin` has.
