@@ -6,8 +6,6 @@
 // bound L on the norm of one example's gradient.
 package bounds
 
-import "math"
-
 // Setting is what the bounds need to know of a run as a whole.
 type Setting struct {
 	N, Batch int
@@ -63,50 +61,19 @@ func perNoise(rate, sigma float64) float64 {
 	return rate / sigma
 }
 
+func (step Step) a() float64 { return A(step.Rate, step.Sigma) }
+
 // Add returns the sums with one more step. A step that moves without noise makes them infinite.
 func (s Setting) Add(sums Sums, step Step) Sums {
-	n, b, a := float64(s.N), float64(s.Batch), A(step.Rate, step.Sigma)
-	if math.IsInf(a, 1) {
-		return Sums{a, a, a, a}
-	}
-	sums.A += a
-	sums.Term += a * step.GradSqMean
-	if s.Batch == 1 {
-		sums.Variance += s.divergence() * a * step.TrainSqMean / (2 * n)
-	} else {
-		sums.Variance += s.divergence() * a * b * step.Variance / (2 * n * (b - 1) * (b - 1))
-	}
-	factor := s.divergence() * n / b
-	if limit := s.knownLimit(step); s.Batch < s.N && !s.Laplace && !math.IsInf(limit, 1) {
-		factor = min(factor, s.mixtureConstant(ratio(step, limit)))
-	}
-	sums.Mixture += a * factor * step.TrainSqMean
-	return sums
+	totals := Totals{"term_sum": sums.Term, "a_sum": sums.A, "variance_sum": sums.Variance, "mixture_sum": sums.Mixture}
+	totals.Add(s, step)
+	return totals.Sums()
 }
 
-// Paper is the paper's bound. See [Audit] for its condition.
-//
-//	b = n, Theorem 9                 (2√2/n)·√(Σ a·g_e), times √2 for Laplace noise
-//	b < n, Theorems 11, 26 and 27    (8.12/n)·√(Σ a·g_e), with 84.4 when relaxed
-//	b < n, Laplace noise, Lemma 23   (2√2/n)·√(C_0·Σ γ²·g_e)
-func (s Setting) Paper(sums Sums) float64 {
-	perExample := math.Sqrt(sums.Term) / float64(s.N)
-	switch {
-	case s.Batch == s.N:
-		return 2 * math.Sqrt(2*s.divergence()) * perExample
-	case s.Laplace && sums.Term > 0 && s.Sigma > 0: // C_0 alone overflows sooner
-		return 2 * math.Sqrt2 * math.Exp(LogLemma23(s.Weights, s.Sigma)/2+math.Log(s.Sigma*perExample))
-	case s.Relaxed:
-		return 84.4 * perExample
-	}
-	return 8.12 * perExample
+// Sums are the four totals that have a field.
+func (t Totals) Sums() Sums {
+	return Sums{t["term_sum"], t["a_sum"], t["variance_sum"], t["mixture_sum"]}
 }
-
-// Variance is √(Σ a·b·V / (2n(b−1)²)). It holds for any batch size and step size.
-func (s Setting) Variance(sums Sums) float64 { return math.Sqrt(sums.Variance) }
-
-// Mixture is (1/n)·√(½·Σ a·min(k(r), n/b)·g_e). It holds for any batch size and step size.
-func (s Setting) Mixture(sums Sums) float64 { return math.Sqrt(sums.Mixture/2) / float64(s.N) }
 
 // divergence is the most KL that a shift δ of the noise causes, in units of ‖δ‖²/σ².
 func (s Setting) divergence() float64 {
@@ -116,25 +83,11 @@ func (s Setting) divergence() float64 {
 	return 1
 }
 
-// knownLimit is L: the lesser of C_L and the largest norm over all n examples, or infinity if neither
-// is known. A mini-batch's largest norm is no L.
-func (s Setting) knownLimit(step Step) float64 {
-	if step.SawAll {
-		return s.clipped(step.MaxNorm)
-	}
-	return s.clipped(math.Inf(1))
-}
-
 func (s Setting) clipped(norm float64) float64 {
 	if s.Clip > 0 {
 		return min(norm, s.Clip)
 	}
 	return norm
-}
-
-// mixtureConstant is k(r) = ln 2 · n/(n−b) · (2 + 4r²) · exp(2r²).
-func (s Setting) mixtureConstant(r float64) float64 {
-	return math.Ln2 * float64(s.N) / float64(s.N-s.Batch) * (2 + 4*r*r) * math.Exp(2*r*r)
 }
 
 // ratio is r = 2γL/σ. A step that no gradient moves has r = 0 whatever its noise.

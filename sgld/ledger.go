@@ -13,7 +13,7 @@ import (
 type ledger struct {
 	setting  bounds.Setting
 	step     int64
-	sums     bounds.Sums
+	sums     bounds.Totals
 	audit    bounds.Audit
 	examples []ExampleSum // nil unless asked for
 	layers   int          // 0 unless asked for
@@ -36,7 +36,8 @@ func (l *ledger) add(rate, sigma float64, batch, probe, charged outcome) {
 		step.Variance = max(0, batch.meanSquare()-batch.SquaredMean)
 	}
 	l.step++
-	l.sums, l.audit = l.setting.Add(l.sums, step), l.setting.Check(l.audit, l.step, step)
+	l.sums.Add(l.setting, step)
+	l.audit = l.setting.Check(l.audit, l.step, step)
 
 	l.open.steps++
 	l.open.totals.Rate, l.open.totals.Sigma = rate, sigma
@@ -91,9 +92,10 @@ func (l *ledger) addExamples(a float64, charged outcome) {
 }
 
 func (l *ledger) takeRow(evaluation *Evaluation) Row {
+	sums := l.sums.Sums()
 	row := Row{
-		Step: l.step, Evaluation: evaluation, Sums: l.sums, Audit: l.audit,
-		Bound: l.setting.Paper(l.sums), BoundVariance: l.setting.Variance(l.sums), BoundMixture: l.setting.Mixture(l.sums),
+		Step: l.step, Evaluation: evaluation, Sums: sums, Audit: l.audit,
+		Bound: l.setting.Paper(sums), BoundVariance: l.setting.Variance(sums), BoundMixture: l.setting.Mixture(sums),
 	}
 	if l.audit.Condition == bounds.NoFormula {
 		row.Bound = math.NaN()

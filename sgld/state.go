@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"genbound/bounds"
@@ -50,11 +51,16 @@ func (t *Trainer) describe() string {
 	for _, layer := range t.plan.Forward {
 		layers += fmt.Sprintf("%s %v ", layer.Name, layer.Out)
 	}
-	return fmt.Sprintf("%sof %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, weight decay %g, clip %g, seed %d, "+
-		"relaxed %t, probe %+v, average %t, evaluations every %d, rows every %d, layer norms %t, example sums %t",
+	return fmt.Sprintf("%sof %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, "+
+		"weight decay %g, clip %g, seed %d, relaxed %t, probe %+v, average %t, "+
+		"evaluations every %d, rows every %d, layer norms %t, example sums %t",
 		layers, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
 		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums)
 }
+
+// Totals are the sums of every bound at the latest row, by name. They are for genbound's own log, and no part of the
+// API.
+func (t *Trainer) Totals() bounds.Totals { return maps.Clone(t.ledger.sums) }
 
 // State is [Trainer.Save] for genbound's own checkpoints, and no part of the API.
 func (t *Trainer) State() (checkpoint.State, error) {
@@ -74,6 +80,9 @@ func (t *Trainer) State() (checkpoint.State, error) {
 	}
 	for name, figure := range l.figures() {
 		state.Totals[name] = []float64{*figure}
+	}
+	for name, sum := range l.sums {
+		state.Totals[name] = []float64{sum}
 	}
 	state.Totals["pending_layer_sq"] = make([]float64, l.layers)
 	copy(state.Totals["pending_layer_sq"], l.open.totals.LayerSqMeans)
@@ -112,6 +121,13 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 			*figure = state.Totals[name][0]
 		}
 	}
+	for name := range l.sums {
+		if saved, recorded := state.Totals[name]; !recorded { // the run is older than the bound
+			delete(l.sums, name)
+		} else if fits(name, len(saved), 1) {
+			l.sums[name] = saved[0]
+		}
+	}
 	if fits("pending_layer_sq", len(layers), l.layers) {
 		l.open.totals.LayerSqMeans = slices.Clone(layers)
 	}
@@ -135,7 +151,6 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 func (l *ledger) figures() map[string]*float64 {
 	pending := &l.open.totals
 	return map[string]*float64{
-		"term_sum": &l.sums.Term, "a_sum": &l.sums.A, "variance_sum": &l.sums.Variance, "mixture_sum": &l.sums.Mixture,
 		"lr": &pending.Rate, "sigma": &pending.Sigma, "pending_loss": &pending.BatchLoss, "pending_grad_sq": &pending.GradSqMean,
 		"pending_variance": &pending.Variance, "pending_clipped": &pending.ClippedFraction, "pending_norm_max": &pending.MaxNorm,
 	}

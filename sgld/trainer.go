@@ -63,7 +63,7 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 		N: n, Batch: settings.Batch, Clip: settings.Clip, Relaxed: settings.Relaxed,
 		Laplace: settings.Noise == Laplace, Weights: p.Size, Sigma: settings.Sigma(1),
 	}
-	t.ledger.audit = t.ledger.setting.NewAudit()
+	t.ledger.sums, t.ledger.audit = bounds.NewTotals(), t.ledger.setting.NewAudit()
 	if settings.LayerNorms {
 		t.ledger.layers = len(p.Weights)
 	}

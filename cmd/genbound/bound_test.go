@@ -103,7 +103,7 @@ func TestStandings(t *testing.T) {
 		{entropy + " --clip 1", "", map[string]string{"Theorem 27": "[not met]|2γL/σ = 10", "mixture bound": "[met] from clipping"}},
 		{cooling + " --noise laplace", "", map[string]string{"Lemma 23": "[left out]|constant σ", "variance bound": "[met]"}},
 		{"--sigma 0", "", map[string]string{"Pensia et al. 2018": "[not checkable]"}},
-		{cld, "", map[string]string{"Theorem 15": "[not met]|ReLU|continuous part alone"}},
+		{cld, "", map[string]string{"Theorem 15": "[not met]|relu1|continuous part alone"}},
 		{cld + "--model out", "--c1 2 --smoothness 3 --lipschitz 1000", map[string]string{"Theorem 15": "[not checkable] from given", "Theorem 39": "[not checkable]"}},
 		{cld + "--model out --beta 30 --init he", "--smoothness 30", map[string]string{"Theorem 39": "[not met]|n > 8βC|--init prior|γ < 0.0001389"}},
 	} {

@@ -40,7 +40,7 @@ func printSummary(out io.Writer, summary *runfolder.Summary, folder string) erro
 	}
 	for _, bound := range summary.Bounds {
 		if bound.Value == nil {
-			remarks = append(remarks, fmt.Sprintf("The paper's bound is left out: %s.", bound.Reason))
+			remarks = append(remarks, fmt.Sprintf("%s is left out: %s.", bound.Name, bound.Reason))
 			continue
 		}
 		vacuous := "not vacuous"

@@ -3,12 +3,13 @@ package boundtable
 import (
 	"fmt"
 
+	"genbound/bounds"
 	"genbound/internal/runfolder"
 )
 
 // ForRuns makes a table for each experiment among the runs, at the last step where all its seeds were
 // evaluated. A path is a run's folder, or a folder of them.
-func ForRuns(paths []string, given Constants) (tables []*Table, err error) {
+func ForRuns(paths []string, given bounds.Constants) (tables []*Table, err error) {
 	folders, err := runfolder.Find(paths)
 	if err != nil {
 		return nil, err
@@ -30,13 +31,14 @@ func ForRuns(paths []string, given Constants) (tables []*Table, err error) {
 		}
 		tables = append(tables, table)
 	}
-	if name, found := given.unused(); found {
-		return nil, fmt.Errorf("--%s enters no bound of these runs; drop it, or give constants without run folders", name)
+	if unused := given.Unused(); len(unused) > 0 {
+		return nil, fmt.Errorf("--%s enters no bound of these runs; drop it, or give constants without run folders",
+			unused[0])
 	}
 	return tables, nil
 }
 
-func lastTable(group []*runfolder.Header, given Constants) (table *Table, err error) {
+func lastTable(group []*runfolder.Header, given bounds.Constants) (table *Table, err error) {
 	runs := make([]*runfolder.Record, len(group))
 	for i, header := range group {
 		if runs[i], err = runfolder.Read(header.Path); err != nil {

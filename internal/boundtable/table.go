@@ -3,31 +3,13 @@
 package boundtable
 
 import (
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
+	"genbound/bounds"
 	"genbound/internal/runfolder"
 )
-
-// Standing says whether a bound's assumptions were met.
-type Standing string
-
-// The standings, from best to worst.
-const (
-	Met          Standing = "met"
-	NotCheckable Standing = "not checkable"
-	NotMet       Standing = "not met"
-	LeftOut      Standing = "left out" // there is no formula, so no value
-)
-
-var standings = []Standing{Met, NotCheckable, NotMet, LeftOut}
-
-// Worse is the lower of two standings.
-func Worse(a, b Standing) Standing {
-	return standings[max(0, slices.Index(standings, a), slices.Index(standings, b))]
-}
 
 // Table is the bounds of one experiment, or of one set of constants.
 type Table struct {
@@ -46,75 +28,63 @@ type Entry struct {
 	Error       *float64          `json:"standard_error,omitempty"` // over several seeds, for the bounds of steps.csv
 	LogValue    *runfolder.Number `json:"log_value,omitempty"`      // natural; for a value that overflows
 	Vacuous     bool              `json:"vacuous"`
-	Assumptions Standing          `json:"assumptions"`
+	Assumptions bounds.Standing   `json:"assumptions"`
 	Lipschitz   *runfolder.Number `json:"lipschitz,omitempty"`
 	Source      string            `json:"lipschitz_source,omitempty"`
 	Reasons     []string          `json:"reasons,omitempty"`
+
+	bound *bounds.Bound
 }
 
-// add appends a bound on the gap of a loss in [0, limit], with its assumptions met until said otherwise.
-func (t *Table) add(name string, value, limit float64) *Entry {
-	entry := &Entry{Name: name, Value: new(runfolder.Number(value)), Vacuous: value >= limit, Assumptions: Met}
-	t.Entries = append(t.Entries, entry)
-	return entry
-}
-
-func (t *Table) leaveOut(reason string, names ...string) {
-	for _, name := range names {
-		t.Entries = append(t.Entries, &Entry{Name: name, Assumptions: LeftOut, Reasons: []string{reason}})
-	}
-}
-
-// lower records a reason, and takes the standing down if it is better than the given one.
-func (e *Entry) lower(to Standing, format string, args ...any) {
-	e.Assumptions = Worse(e.Assumptions, to)
-	if reason := fmt.Sprintf(format, args...); !slices.Contains(e.Reasons, reason) {
-		e.Reasons = append(e.Reasons, reason)
-	}
-}
-
-func (e *Entry) require(holds bool, format string, args ...any) {
-	if !holds {
-		e.lower(NotMet, format, args...)
-	}
-}
-
-// Constants are numbers that the user gave, by the names of their flags. None may go unused.
-type Constants struct {
-	values map[string]float64
-	used   map[string]bool
-}
-
-// NewConstants wraps the given values.
-func NewConstants(values map[string]float64) Constants { return Constants{values, map[string]bool{}} }
-
-func (c Constants) get(name string) (value float64, given bool) {
-	value, given = c.values[name]
-	c.used[name] = true
-	return value, given
-}
-
-func (c Constants) value(name string) float64 {
-	value, _ := c.get(name)
-	return value
-}
-
-// missing lists the flags that a formula lacks, and is empty if it has them all.
-func (c Constants) missing(names ...string) string {
-	var flags []string
-	for _, name := range names {
-		if _, given := c.values[name]; !given {
-			flags = append(flags, "--"+name)
+// Find returns a bound's entry, or nil if the table has none.
+func (t *Table) Find(bound *bounds.Bound) *Entry {
+	for _, entry := range t.Entries {
+		if entry.bound == bound {
+			return entry
 		}
 	}
-	return strings.Join(flags, ", ")
+	return nil
 }
 
-func (c Constants) unused() (name string, found bool) {
-	for _, name := range slices.Sorted(maps.Keys(c.values)) {
-		if !c.used[name] {
-			return name, true
+// newTable goes over the list of bounds.
+func newTable(evaluate func(*bounds.Bound) *bounds.Result) *Table {
+	t := &Table{}
+	for _, bound := range bounds.All {
+		r := evaluate(bound)
+		if r == nil {
+			continue
+		}
+		entry := &Entry{bound: bound, Name: r.Name, Assumptions: r.Standing, Reasons: r.Reasons}
+		if t.Entries = append(t.Entries, entry); r.Standing != bounds.LeftOut {
+			entry.Value, entry.LogValue = new(runfolder.Number(r.Value)), (*runfolder.Number)(r.LogValue)
+			entry.Vacuous, entry.Lipschitz, entry.Source = r.Value >= r.Limit, (*runfolder.Number)(r.Lipschitz),
+				r.LipschitzSource
 		}
 	}
-	return "", false
+	return t
+}
+
+// Calculate evaluates every closed form that the constants suffice for, and says what the others lack.
+func Calculate(values map[string]float64) (*Table, error) {
+	if values["time"] > 0 && values["steps"] > 0 {
+		return nil, errors.New("--time is for continuous dynamics and --steps for discrete ones; give only one")
+	}
+	if values["n"] > 0 && values["batch"] > values["n"] {
+		return nil, errors.New("--batch is larger than --n; lower it")
+	}
+	given := bounds.NewConstants(values)
+	t := newTable(given.Evaluate)
+	switch unused := given.Unused(); {
+	case slices.Contains(unused, "relaxed"):
+		return nil, errors.New("--relaxed is a form of Theorem 11, which needs --n, a --batch below it, --steps, --lr, " +
+			"--sigma and --lipschitz")
+	case !slices.ContainsFunc(t.Entries, func(e *Entry) bool { return e.Value != nil }):
+		return nil, errors.New("bound needs run folders, or the constants of a formula. For example:\n" +
+			"  genbound bound runs/first\n  genbound bound --n 60000 --beta 2 --weight-decay 1 --lipschitz 1 --time 100")
+	case len(unused) > 0:
+		return nil, fmt.Errorf("--%s enters no formula that the other constants complete; "+
+			"drop it to see what each one lacks",
+			unused[0])
+	}
+	return t, nil
 }

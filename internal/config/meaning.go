@@ -56,23 +56,6 @@ func (t *Train) Bounds() bounds.Setting {
 	return setting
 }
 
-// Theorem names the paper's bound for this run.
-func (t *Train) Theorem() string {
-	switch {
-	case t.Batch == t.N && t.Laplace():
-		return "Theorem 9, times √2"
-	case t.Batch == t.N:
-		return "Theorem 9"
-	case t.Laplace():
-		return "Lemma 23"
-	}
-	name := map[string]string{"langevin": "Theorem 11", "momentum": "Theorem 26", "nesterov": "Theorem 26", "entropy": "Theorem 27"}[t.Method]
-	if t.Relaxed {
-		name += ", relaxed"
-	}
-	return name
-}
-
 // Training is the run as the trainer sees it.
 func (t *Train) Training() sgld.Settings {
 	settings := sgld.Settings{

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"genbound/bounds"
 	"genbound/internal/boundtable"
 	"genbound/internal/config"
 	"genbound/internal/runfolder"
@@ -41,7 +42,7 @@ type series struct {
 type point struct {
 	x, value      float64
 	standardError *float64
-	standing      boundtable.Standing // of a bound
+	standing      bounds.Standing // of a bound
 }
 
 // quantities are the five that are no bounds, and then the bounds, the paper's first.
@@ -200,7 +201,7 @@ func (e *experiment) theorem() string {
 	if e.Final == nil {
 		return ""
 	}
-	return e.Final.Entries[0].Name
+	return e.Final.Find(bounds.Audited()).Name
 }
 
 func (e *experiment) average(runs []thinned) error {

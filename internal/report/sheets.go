@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"genbound/internal/boundtable"
+	"genbound/bounds"
 	"genbound/internal/figure"
 )
 
@@ -99,7 +99,7 @@ func (r *Report) seedsNote(errorsAre string) string {
 func (p plotting) curve(style int, s *series) figure.Curve {
 	curve := figure.Curve{Style: style, Discrete: p.discrete}
 	for _, at := range s.points {
-		point := figure.Point{X: at.x, Y: at.value, Hollow: at.standing == boundtable.NotMet}
+		point := figure.Point{X: at.x, Y: at.value, Hollow: at.standing == bounds.NotMet}
 		if at.standardError != nil {
 			point.Error = *at.standardError
 		}
@@ -164,21 +164,21 @@ func spread(curves []figure.Curve) float64 {
 
 // marks and their meanings flag a bound in the figures.
 var marks = []struct {
-	boundtable.Standing
+	bounds.Standing
 	sign, meaning string
 }{
-	{boundtable.NotMet, "†", "Assumptions not met (hollow markers), so not a proven bound"},
-	{boundtable.NotCheckable, "‡", "Assumptions cannot be checked"},
+	{bounds.NotMet, "†", "Assumptions not met (hollow markers), so not a proven bound"},
+	{bounds.NotCheckable, "‡", "Assumptions cannot be checked"},
 }
 
-func (s *series) standing() (worst boundtable.Standing) {
+func (s *series) standing() (worst bounds.Standing) {
 	for _, at := range s.points {
-		worst = boundtable.Worse(worst, at.standing)
+		worst = bounds.Worse(worst, at.standing)
 	}
 	return worst
 }
 
-func sign(standing boundtable.Standing) string {
+func sign(standing bounds.Standing) string {
 	for _, mark := range marks {
 		if mark.Standing == standing {
 			return " " + mark.sign
@@ -219,10 +219,10 @@ func (p plotting) paper(panels ...paperPanel) figure.Figure {
 	}
 	for i, panel := range panels {
 		if panel.name == "bound" {
-			var worst boundtable.Standing
+			var worst bounds.Standing
 			for style, l := range p.lines {
 				f.Legend[style].Label += sign(l.find(l.theorem).standing())
-				worst = boundtable.Worse(worst, l.find(l.theorem).standing())
+				worst = bounds.Worse(worst, l.find(l.theorem).standing())
 			}
 			panel.Title += sign(worst)
 			f.Notes = append(f.Notes, p.footnotes(p.boundNames(), func(l line, name string) bool { return name == l.theorem })...)
@@ -255,11 +255,12 @@ func (p plotting) comparison() figure.Figure {
 	}
 	styleOf := func(i int) int { return 1 + i%(figure.Styles-1) }
 	for i, name := range names {
-		var worst boundtable.Standing
+		var worst bounds.Standing
 		for _, l := range p.lines {
-			worst = boundtable.Worse(worst, l.find(name).standing())
+			worst = bounds.Worse(worst, l.find(name).standing())
 		}
-		f.Legend = append(f.Legend, figure.Key{Label: name + sign(worst), Style: styleOf(i), Hollow: worst == boundtable.NotMet})
+		f.Legend = append(f.Legend, figure.Key{Label: name + sign(worst), Style: styleOf(i),
+			Hollow: worst == bounds.NotMet})
 	}
 	y := figure.Axis{Label: "generalization error", Log: true, Include: []float64{1}}
 	for _, l := range p.lines {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"genbound/bounds"
 	"genbound/internal/boundtable"
 	"genbound/internal/runfolder"
 )
@@ -70,15 +71,21 @@ func (t Table) csv() []byte {
 }
 
 func (r *Report) overview() Table {
-	rows := [][]string{{"experiment", "seeds", "step", "training accuracy", "gap", "paper's bound", "variance bound", "mixture bound"}}
+	rows := [][]string{{"experiment", "seeds", "step", "training accuracy", "gap"}}
+	for _, bound := range bounds.Logged() {
+		if rows[0] = append(rows[0], bound.Name); bound == bounds.Audited() {
+			rows[0][len(rows[0])-1] = "paper's bound"
+		}
+	}
 	for _, e := range r.experiments {
 		accuracy := e.find(trainAccuracy).points
 		last := accuracy[len(accuracy)-1]
 		row := []string{e.Label, strconv.Itoa(len(e.runs)), fmt.Sprint(*e.Final.Step),
 			withError(last.value, last.standardError), withError(*e.Final.Gap, e.Final.GapError)}
-		for _, entry := range e.Final.Entries[:3] {
+		for _, bound := range bounds.Logged() {
+			entry := e.Final.Find(bound)
 			cell := boundValue(entry)
-			if entry.Assumptions != boundtable.Met {
+			if entry.Assumptions != bounds.Met {
 				cell = strings.TrimSpace(cell + " (" + string(entry.Assumptions) + ")")
 			}
 			row = append(row, cell)

@@ -15,9 +15,9 @@ import (
 type steps struct {
 	*sgld.Trainer
 	run         *Run
-	columns     runfolder.Columns[sgld.Row]
+	columns     runfolder.Columns[runfolder.StepRow]
 	examples    []runfolder.Example // if examples.csv is wanted
-	last        *sgld.Row
+	last        *runfolder.StepRow
 	assumptions runfolder.Assumptions
 }
 
@@ -37,7 +37,8 @@ func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, erro
 	}
 	trainer, err := sgld.New(r.Device, r.Model, initial, data.Train, data.Test, r.Settings.Training())
 	assumptions := runfolder.Assume(r.Settings, r.summary.Data)
-	s := &steps{Trainer: trainer, run: r, columns: runfolder.StepColumns(layers, assumptions), assumptions: assumptions}
+	s := &steps{Trainer: trainer, run: r, columns: runfolder.StepColumns(r.Settings.Bounds(), layers, assumptions),
+		assumptions: assumptions}
 	if r.Settings.Examples {
 		for i, index := range data.Subset {
 			s.examples = append(s.examples,
@@ -53,10 +54,12 @@ func (s *steps) train(ctx context.Context, pause func(step int64, figures string
 	var figures string
 	r := s.run
 	return s.Run(ctx, sgld.Observer{
-		Row: func(row sgld.Row) error {
+		Row: func(plain sgld.Row) error {
+			row := runfolder.StepRow{Row: plain, Totals: s.Totals()}
 			row.Audit = s.assumptions.Lower(row.Audit)
 			if row.Audit.Condition == bounds.Violated && (s.last == nil || s.last.Audit.Condition != bounds.Violated) {
-				r.Warn(fmt.Sprintf("the condition of %s is violated: %s", r.Settings.Theorem(), row.Audit.Reason))
+				name := bounds.Audited().NameFor(r.Settings.Bounds(), r.Settings.Method)
+				r.Warn(fmt.Sprintf("the condition of %s is violated: %s", name, row.Audit.Reason))
 			}
 			if s.last = &row; row.Evaluation != nil {
 				leading := runfolder.Leading(s.bounds(row))
@@ -83,17 +86,6 @@ func (s *steps) summarise(summary *runfolder.Summary) {
 	summary.Last, summary.Bounds = s.columns.Figures(*s.last), s.bounds(*s.last)
 }
 
-func (s *steps) bounds(row sgld.Row) []runfolder.Bound {
-	standing := func(column, name string, value float64, audit bounds.Audit) runfolder.Bound {
-		bound := runfolder.Bound{Column: column, Name: name, Condition: audit.Condition, Reason: audit.Reason}
-		if audit.Condition != bounds.NoFormula {
-			bound.Value, bound.Vacuous = new(runfolder.Number(value)), value >= 1
-		}
-		return bound
-	}
-	return []runfolder.Bound{
-		standing("bound", s.run.Settings.Theorem(), row.Bound, row.Audit),
-		standing("bound_variance", "variance bound", row.BoundVariance, s.assumptions.Audit),
-		standing("bound_mixture", "mixture bound", row.BoundMixture, s.assumptions.Audit),
-	}
+func (s *steps) bounds(row runfolder.StepRow) []runfolder.Bound {
+	return row.Bounds(s.run.Settings.Bounds(), s.run.Settings.Method, s.assumptions)
 }

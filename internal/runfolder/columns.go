@@ -16,17 +16,64 @@ type column[R any] struct {
 	value func(R) any
 }
 
-// StepColumns are those of steps.csv, with one for each named layer's part of g_e.
-func StepColumns(layers []string, assumptions Assumptions) Columns[sgld.Row] {
-	columns := slices.Clone(standardColumns)
-	for i, name := range layers {
-		columns = append(columns, column[sgld.Row]{"grad_sq_mean_" + name, gradient(func(g *sgld.Gradients) float64 { return g.LayerSqMeans[i] })})
-	}
-	return append(columns, column[sgld.Row]{"assumptions", func(sgld.Row) any { return assumptions.Standing }})
+// StepRow is a row with the sums of all the bounds.
+type StepRow struct {
+	sgld.Row
+	Totals bounds.Totals
 }
 
-var standardColumns = Columns[sgld.Row]{
-	{"step", func(r sgld.Row) any { return r.Step }},
+// StepColumns are those of steps.csv, with one for each named layer's part of g_e. A new bound's come last, so that
+// no column ever moves.
+func StepColumns(setting bounds.Setting, layers []string, assumptions Assumptions) Columns[StepRow] {
+	columns := slices.Clone(standardColumns)
+	set := func(name string, value func(StepRow) any) {
+		if i := slices.Index(columns.Names(), name); i >= 0 {
+			columns[i].value = value
+		} else {
+			columns = append(columns, column[StepRow]{name, value})
+		}
+	}
+	for i, name := range layers {
+		set("grad_sq_mean_"+name, gradient(func(g *sgld.Gradients) float64 { return g.LayerSqMeans[i] }))
+	}
+	set("assumptions", func(StepRow) any { return assumptions.Standing })
+	for _, bound := range bounds.Logged() {
+		for _, sum := range bound.Sums {
+			set(sum.Name, func(r StepRow) any { return known(r.Totals[sum.Name], r.Totals.Records(bound)) })
+		}
+		set(bound.Column, func(r StepRow) any {
+			return known(bound.Value(setting, r.Totals), r.audit(bound, assumptions).Condition != bounds.NoFormula)
+		})
+	}
+	return columns
+}
+
+// Bounds are the logged bounds at a row, as the summary has them.
+func (r StepRow) Bounds(setting bounds.Setting, method string, assumptions Assumptions) (all []Bound) {
+	for _, b := range bounds.Logged() {
+		audit := r.audit(b, assumptions)
+		bound := Bound{Column: b.Column, Name: b.NameFor(setting, method), Condition: audit.Condition, Reason: audit.Reason}
+		if value := b.Value(setting, r.Totals); audit.Condition != bounds.NoFormula {
+			bound.Value, bound.Vacuous = new(Number(value)), value >= 1
+		}
+		all = append(all, bound)
+	}
+	return all
+}
+
+func (r StepRow) audit(bound *bounds.Bound, assumptions Assumptions) bounds.Audit {
+	switch {
+	case !r.Totals.Records(bound):
+		return bounds.Audit{Condition: bounds.NoFormula, Reason: bounds.NotRecorded}
+	case bound == bounds.Audited():
+		return r.Audit
+	}
+	return assumptions.Audit
+}
+
+// standardColumns has a place for each of the first bounds' columns, which StepColumns fills.
+var standardColumns = Columns[StepRow]{
+	{"step", func(r StepRow) any { return r.Step }},
 	{"lr", gradient(func(g *sgld.Gradients) float64 { return g.Rate })},
 	{"sigma", gradient(func(g *sgld.Gradients) float64 { return g.Sigma })},
 	{"batch_loss", gradient(func(g *sgld.Gradients) float64 { return g.BatchLoss })},
@@ -34,14 +81,14 @@ var standardColumns = Columns[sgld.Row]{
 	{"grad_variance", gradient(func(g *sgld.Gradients) float64 { return g.Variance })},
 	{"grad_norm_max", gradient(func(g *sgld.Gradients) float64 { return g.MaxNorm })},
 	{"clipped_fraction", gradient(func(g *sgld.Gradients) float64 { return g.ClippedFraction })},
-	{"term_sum", func(r sgld.Row) any { return Number(r.Sums.Term) }},
-	{"a_sum", func(r sgld.Row) any { return Number(r.Sums.A) }},
-	{"variance_sum", func(r sgld.Row) any { return Number(r.Sums.Variance) }},
-	{"mixture_sum", func(r sgld.Row) any { return Number(r.Sums.Mixture) }},
-	{"bound", paperBound},
-	{"condition", func(r sgld.Row) any { return string(r.Audit.Condition) }},
-	{"bound_variance", func(r sgld.Row) any { return Number(r.BoundVariance) }},
-	{"bound_mixture", func(r sgld.Row) any { return Number(r.BoundMixture) }},
+	{name: "term_sum"},
+	{name: "a_sum"},
+	{name: "variance_sum"},
+	{name: "mixture_sum"},
+	{name: "bound"},
+	{"condition", func(r StepRow) any { return string(r.Audit.Condition) }},
+	{name: "bound_variance"},
+	{name: "bound_mixture"},
 	{"train_loss", evaluated(func(e *sgld.Evaluation) float64 { return e.TrainLoss })},
 	{"train_acc", evaluated(func(e *sgld.Evaluation) float64 { return e.TrainAccuracy })},
 	{"test_loss", evaluated(func(e *sgld.Evaluation) float64 { return e.TestLoss })},
@@ -50,19 +97,19 @@ var standardColumns = Columns[sgld.Row]{
 	{"gen_error", evaluated(func(e *sgld.Evaluation) float64 { return e.Gap })},
 }
 
-func paperBound(r sgld.Row) any {
-	if r.Audit.Condition == bounds.NoFormula {
+func known(value float64, isKnown bool) any {
+	if !isKnown {
 		return nil
 	}
-	return Number(r.Bound)
+	return Number(value)
 }
 
-func gradient(figure func(*sgld.Gradients) float64) func(sgld.Row) any {
-	return func(r sgld.Row) any { return measured(r.Gradients, figure) }
+func gradient(figure func(*sgld.Gradients) float64) func(StepRow) any {
+	return func(r StepRow) any { return measured(r.Gradients, figure) }
 }
 
-func evaluated(figure func(*sgld.Evaluation) float64) func(sgld.Row) any {
-	return func(r sgld.Row) any { return measured(r.Evaluation, figure) }
+func evaluated(figure func(*sgld.Evaluation) float64) func(StepRow) any {
+	return func(r StepRow) any { return measured(r.Evaluation, figure) }
 }
 
 func measured[T any](figures *T, figure func(*T) float64) any {

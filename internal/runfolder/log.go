@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 type stepLog struct {
 	name    string
 	columns []string
+	header  []string // of the file, which may be older than some of the columns
 	flushed time.Time
 	file    *os.File
 	pending []byte            // whole rows not yet in the file
@@ -25,8 +27,8 @@ type stepLog struct {
 	beforeLast checkpoint.Prefix
 }
 
-// OpenLog starts the log, or cuts it back to the rows that a checkpoint vouches for. New columns come last, so a
-// log that began with fewer goes on with the leading ones.
+// OpenLog starts the log, or cuts it back to the rows that a checkpoint vouches for. A log goes on with the columns
+// that it began with.
 func (f *Folder) OpenLog(from *checkpoint.Checkpoint) (err error) {
 	if from != nil {
 		f.log.end = from.Log
@@ -34,12 +36,12 @@ func (f *Folder) OpenLog(from *checkpoint.Checkpoint) (err error) {
 	if f.log.file, err = os.OpenFile(f.file(f.log.name), os.O_RDWR|os.O_CREATE, 0o666); err == nil {
 		err = f.log.file.Truncate(f.log.end.Bytes)
 	}
-	if from == nil {
+	if f.log.header = f.log.columns; from == nil {
 		f.log.add(f.log.columns)
 	} else if err == nil {
 		var header string
 		header, err = bufio.NewReader(f.log.file).ReadString('\n')
-		f.log.columns = f.log.columns[:min(len(f.log.columns), 1+strings.Count(header, ","))]
+		f.log.header = strings.Split(strings.TrimSpace(header), ",")
 	}
 	return cannotWrite(f.log.name, err)
 }
@@ -55,7 +57,13 @@ func (l *stepLog) add(cells []string) {
 // Append adds a step's row. Unless it is urgent, it waits for others that come within a second.
 func (f *Folder) Append(step int64, cells []string, urgent bool) error {
 	f.log.lastStep, f.log.beforeLast = step, f.log.end
-	if f.log.add(cells[:len(f.log.columns)]); !urgent && time.Since(f.log.flushed) < time.Second {
+	kept := make([]string, len(f.log.header))
+	for i, name := range f.log.header {
+		if at := slices.Index(f.log.columns, name); at >= 0 {
+			kept[i] = cells[at]
+		}
+	}
+	if f.log.add(kept); !urgent && time.Since(f.log.flushed) < time.Second {
 		return nil
 	}
 	return f.flush()

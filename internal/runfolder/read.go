@@ -33,7 +33,7 @@ type Row struct {
 // Point is the state of a run at an evaluated step.
 type Point struct {
 	Step                                           int64
-	Sums                                           bounds.Sums
+	Totals                                         bounds.Totals
 	Condition                                      bounds.Condition
 	TrainAccuracy, TestAccuracy, CleanTestAccuracy float64
 	Gap                                            float64
@@ -77,6 +77,7 @@ func Read(path string) (*Record, error) {
 	return nil, fmt.Errorf("%s in %s: %w", stepsFile, path, err)
 }
 
+// neededColumns are in every log. Those of later bounds may be missing.
 var neededColumns = []string{
 	"step", "grad_sq_mean", "grad_norm_max", "term_sum", "a_sum", "variance_sum", "mixture_sum", "bound", "condition",
 	"bound_variance", "bound_mixture", "train_acc", "test_acc", "test_acc_clean", "gen_error",
@@ -143,24 +144,29 @@ func (r *Record) readPoint(rows *table, step int64, setting bounds.Setting) Poin
 	point := Point{
 		Step: step, Gap: figure("gen_error"), Condition: bounds.NoFormula,
 		TrainAccuracy: figure("train_acc"), TestAccuracy: figure("test_acc"), CleanTestAccuracy: figure("test_acc_clean"),
-		Sums: bounds.Sums{Term: figure("term_sum"), A: figure("a_sum"), Variance: figure("variance_sum"), Mixture: figure("mixture_sum")},
-	}
-	derive := func(column string, want float64) {
-		if !agree(figure(column), want, 1e-5) {
-			point.flaw = fmt.Sprintf("%s is %s, but its sum gives %g", column, rows.text(column), want)
-		}
+		Totals: bounds.Totals{},
 	}
 	for _, condition := range []bounds.Condition{bounds.Holds, bounds.Unchecked, bounds.Violated} {
 		if strings.EqualFold(rows.text("condition"), string(condition)) {
 			point.Condition = condition
-			derive("bound", setting.Paper(point.Sums))
 		}
 	}
 	if point.Condition == bounds.NoFormula && (!setting.Laplace || rows.text("condition")+rows.text("bound") != "") {
 		rows.fail("condition is %q, not holds, unchecked or violated", rows.text("condition"))
 	}
-	derive("bound_variance", setting.Variance(point.Sums))
-	derive("bound_mixture", setting.Mixture(point.Sums))
+	for _, bound := range bounds.Logged() {
+		for _, sum := range bound.Sums {
+			if slices.Contains(neededColumns, sum.Name) || rows.text(sum.Name) != "" {
+				point.Totals[sum.Name] = figure(sum.Name)
+			}
+		}
+		if !point.Totals.Records(bound) || bound == bounds.Audited() && point.Condition == bounds.NoFormula {
+			continue
+		}
+		if want := bound.Value(setting, point.Totals); !agree(figure(bound.Column), want, 1e-5) {
+			point.flaw = fmt.Sprintf("%s is %s, but its sum gives %g", bound.Column, rows.text(bound.Column), want)
+		}
+	}
 	if gap := point.TrainAccuracy - point.TestAccuracy; math.Abs(gap-point.Gap) > 1e-6 {
 		point.flaw = fmt.Sprintf("gen_error is %s, but the accuracies give %g", rows.text("gen_error"), gap)
 	}

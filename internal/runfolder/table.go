@@ -76,15 +76,15 @@ func newCSVReader(from io.Reader, separator rune) *csv.Reader {
 
 func (t *table) setColumns(names, needed []string) error {
 	t.columns = map[string]int{}
+	for i, name := range names {
+		t.columns[name] = i
+	}
 	for _, name := range needed {
-		i := slices.Index(names, name)
-		switch {
-		case i < 0:
+		if i := slices.Index(names, name); i < 0 {
 			return fmt.Errorf("the column %s is missing", name)
-		case slices.Contains(names[i+1:], name):
+		} else if i != t.columns[name] {
 			return fmt.Errorf("the column %s is there twice", name)
 		}
-		t.columns[name] = i
 	}
 	return nil
 }
@@ -110,9 +110,10 @@ func (t *table) fail(format string, args ...any) {
 	}
 }
 
-// text is empty for a cell past the end of the row, since spreadsheets drop empty ones there.
+// text is empty for a column that is not there, and for a cell past the end of the row, since spreadsheets drop empty
+// ones there.
 func (t *table) text(column string) string {
-	if i := t.columns[column]; i < len(t.cells) {
+	if i, found := t.columns[column]; found && i < len(t.cells) {
 		return strings.TrimSpace(t.cells[i])
 	}
 	return ""

@@ -1,0 +1,164 @@
+package bounds
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// All lists every bound, in the order of the tables. It and the types in this file, run.go and constants.go are for
+// genbound's own packages, and may change.
+var All []*Bound
+
+func init() { // some bounds go over the list themselves, so it cannot be a part of their initialisation
+	All = []*Bound{
+		paperBound,
+		varianceBound,
+		mixtureBound,
+		mouBound,
+		pensiaBound,
+		hardtBound,
+		theorem15,
+		theorem39,
+		lemma23Constant,
+	}
+}
+
+// Bound says all that the log, the checkpoints, the summary, the tables and the figures know of a bound.
+type Bound struct {
+	Name, Source string
+
+	// A bound with a Column is logged at every step, as the Value of its Sums. It grows as the root of the first of them.
+	Column string
+	Sums   []Sum
+	Value  func(Setting, Totals) float64
+
+	// ForRun fills in the result for the seeds of an experiment, where a logged bound's already has its value.
+	// ForConstants does the same for the calculator, once it has all that the bound Needs. Each is nil where there is
+	// nothing to add.
+	ForRun       func(*Run, *Result)
+	ForConstants func(Constants, *Result)
+	Needs        []string
+	Constants    []Constant // that no other bound takes
+}
+
+// Sum is a total over a run's steps, which the log and the checkpoints keep by its name.
+type Sum struct {
+	Name string
+	Term func(Setting, Step) float64 // for a step whose a is finite
+}
+
+// Totals are a run's sums by name. A run that began before a sum was defined lacks it.
+type Totals map[string]float64
+
+// NotRecorded is why such a run has no value for the bound.
+const NotRecorded = "not recorded, since the run began before genbound had this bound"
+
+// Logged are the bounds that have a column.
+func Logged() (logged []*Bound) {
+	for _, bound := range All {
+		if bound.Column != "" {
+			logged = append(logged, bound)
+		}
+	}
+	return logged
+}
+
+// NewTotals are the sums before the first step.
+func NewTotals() Totals {
+	totals := Totals{}
+	for _, bound := range All {
+		for _, sum := range bound.Sums {
+			totals[sum.Name] = 0
+		}
+	}
+	return totals
+}
+
+// Add takes a step into each sum that there is. A step that moves without noise makes them infinite.
+func (t Totals) Add(s Setting, step Step) {
+	for _, bound := range All {
+		for _, sum := range bound.Sums {
+			if _, recorded := t[sum.Name]; recorded && math.IsInf(step.a(), 1) {
+				t[sum.Name] = step.a()
+			} else if recorded {
+				t[sum.Name] += sum.Term(s, step)
+			}
+		}
+	}
+}
+
+// Records reports whether the totals have all of a bound's sums.
+func (t Totals) Records(b *Bound) bool {
+	return !slices.ContainsFunc(b.Sums, func(sum Sum) bool { _, recorded := t[sum.Name]; return !recorded })
+}
+
+// Standing says whether a bound's assumptions were met.
+type Standing string
+
+// The standings, from best to worst.
+const (
+	Met          Standing = "met"
+	NotCheckable Standing = "not checkable"
+	NotMet       Standing = "not met"
+	LeftOut      Standing = "left out" // there is no value
+)
+
+// Worse is the lower of two standings.
+func Worse(a, b Standing) Standing {
+	standings := []Standing{Met, NotCheckable, NotMet, LeftOut}
+	return standings[max(0, slices.Index(standings, a), slices.Index(standings, b))]
+}
+
+// Result is a bound's value and standing in one case.
+type Result struct {
+	Name     string
+	Value    float64
+	Limit    float64  // from which it is vacuous; NaN if it never is
+	LogValue *float64 // natural, for a value that overflows
+	Standing Standing
+	Reasons  []string
+	// The L that it rests on, if it has one, and where that came from.
+	Lipschitz       *float64
+	LipschitzSource string
+}
+
+// lower records a reason, and takes the standing down if it is better than the given one.
+func (r *Result) lower(to Standing, format string, args ...any) {
+	r.Standing = Worse(r.Standing, to)
+	if reason := fmt.Sprintf(format, args...); !slices.Contains(r.Reasons, reason) {
+		r.Reasons = append(r.Reasons, reason)
+	}
+}
+
+func (r *Result) require(holds bool, format string, args ...any) {
+	if !holds {
+		r.lower(NotMet, format, args...)
+	}
+}
+
+// follow lowers the standing as far as an audit's condition falls short.
+func (r *Result) follow(audit Audit) {
+	if audit.Condition != Holds {
+		r.lower(map[Condition]Standing{Unchecked: NotCheckable, Violated: NotMet, NoFormula: LeftOut}[audit.Condition],
+			"%s", audit.Reason)
+	}
+}
+
+// lipschitz is an L, where it came from, and how far it can be trusted.
+type lipschitz struct {
+	value    float64
+	source   string
+	standing Standing
+	reason   string
+}
+
+func (r *Result) show(l lipschitz) { r.Lipschitz, r.LipschitzSource = &l.value, l.source }
+
+// use returns L, and makes the result as doubtful as it is.
+func (r *Result) use(l lipschitz) float64 {
+	if r.show(l); l.standing != Met {
+		r.lower(l.standing, "%s", l.reason)
+	}
+	return l.value
+}
