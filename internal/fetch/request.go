@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"genbound/internal/progress"
 )
 
 const unknownSize = -1 // as in http.Response.ContentLength
@@ -96,11 +98,11 @@ func (d *Downloader) receive(ctx context.Context, address *url.URL, part *part, 
 	part.size = size
 
 	d.say("%s: from %s, with %s of %s to go", part.name, address.Redacted(), amount(part.size-part.have), amount(part.size))
-	meter := newMeter(d.Log, part)
-	defer meter.close()
+	meter := progress.New(d.Log, "byte", part.have, part.size)
+	defer meter.Close()
 	// A server that ignores the range repeats what is already here.
 	if _, err = io.CopyN(io.Discard, body, part.have-start); err == nil {
-		_, err = io.CopyN(io.MultiWriter(part, meter), body, part.size-part.have)
+		_, err = io.CopyN(metered{part, meter}, body, part.size-part.have)
 	}
 	switch {
 	case errors.Is(err, io.EOF) && part.hasSize(part.have):
@@ -151,4 +153,22 @@ func (r watchedReader) Read(buffer []byte) (int, error) {
 		r.alive()
 	}
 	return read, err
+}
+
+// metered is a part whose growth is shown.
+type metered struct {
+	part  *part
+	meter *progress.Meter
+}
+
+func (m metered) Write(chunk []byte) (int, error) {
+	defer func() { m.meter.Update(m.part.have, m.part.name) }()
+	return m.part.Write(chunk)
+}
+
+func amount(bytes int64) string {
+	if bytes < 1e6 {
+		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
 }

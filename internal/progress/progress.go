@@ -1,4 +1,4 @@
-// Package progress shows how far a run is: a bar on a terminal, and occasional plain lines in a log.
+// Package progress shows how far a run or a download is: a bar on a terminal, and occasional plain lines in a log.
 package progress
 
 import (
@@ -18,7 +18,7 @@ const (
 	lastInterval  = 5 * time.Minute
 )
 
-// Meter follows one run.
+// Meter follows one piece of work.
 type Meter struct {
 	unit         string
 	out          io.Writer
@@ -42,7 +42,7 @@ func New(out io.Writer, unit string, first, total int64) *Meter {
 	return m
 }
 
-// Update records that a step is done. figures is a few words on the run's state.
+// Update records how many units are done. figures is a few words on the state of the work.
 func (m *Meter) Update(step int64, figures string) {
 	now := m.now()
 	if m.bar == nil && now.Sub(m.lastLine) < m.interval {
@@ -50,7 +50,11 @@ func (m *Meter) Update(step int64, figures string) {
 	}
 	rate := float64(step-m.first) / now.Sub(m.started).Seconds()
 	left := time.Duration(min(float64(m.total-step)/rate, 1e9)) * time.Second
-	state := strings.TrimSuffix(fmt.Sprintf("%.4g %ss/s, %v left, %s", rate, m.unit, left, figures), ", ")
+	speed := fmt.Sprintf("%.4g", rate)
+	if rate >= 1e3 {
+		speed = fmt.Sprintf("%.0f", rate)
+	}
+	state := strings.TrimSuffix(fmt.Sprintf("%s %ss/s, %v left, %s", speed, m.unit, left, figures), ", ")
 	if m.bar != nil {
 		m.bar.Describe(state)
 		_ = m.bar.Set64(step)
