@@ -12,6 +12,7 @@ import (
 
 // addBound puts one more bound in the middle of the list, for the length of a test. Its value is √steps/100.
 func addBound(t *testing.T) {
+	t.Helper()
 	before := bounds.All
 	t.Cleanup(func() { bounds.All = before })
 	bounds.All = slices.Insert(slices.Clone(before), 1, &bounds.Bound{

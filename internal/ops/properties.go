@@ -26,6 +26,8 @@ type Op interface {
 	smooth() bool
 }
 
+var _ = []Op{Affine{}, Activation{}, MaxPool{}, Add{}} // the graph would pass over one that lacked a method
+
 // kinked is an operation that is not smooth. kinks are the distances of its input x from each, given its output y.
 type kinked interface {
 	kinks(x, y []float64) []float64
