@@ -14,13 +14,7 @@ func ForRuns(paths []string, given bounds.Constants) (tables []*Table, err error
 	if err != nil {
 		return nil, err
 	}
-	headers := make([]*runfolder.Header, len(folders))
-	for i, folder := range folders {
-		if headers[i], err = runfolder.Peek(folder); err != nil {
-			return nil, err
-		}
-	}
-	groups, err := runfolder.Group(headers)
+	groups, err := runfolder.Experiments(folders, nil)
 	if err != nil {
 		return nil, err
 	}

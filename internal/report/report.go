@@ -56,19 +56,13 @@ func (r *Report) readRuns(paths []string, x string) error {
 	if err != nil {
 		return err
 	}
-	var headers []*runfolder.Header
-	for _, folder := range folders {
-		header, err := runfolder.Peek(folder)
-		switch {
-		case err != nil:
-			r.leaveOut(err)
-		case headers != nil && header.Settings.Margin != r.isMargin:
-			return fmt.Errorf("%s is a run of %s, and %s of the other command; report on each kind by itself", folder, header.Settings.Command(), headers[0].Path)
-		default:
-			headers, r.isMargin = append(headers, header), header.Settings.Margin
+	groups, err := runfolder.Experiments(folders, r.leaveOut)
+	for _, group := range groups {
+		if r.isMargin = groups[0][0].Settings.Margin; group[0].Settings.Margin != r.isMargin {
+			return fmt.Errorf("%s is a run of %s, and %s of the other command; report on each kind by itself",
+				group[0].Path, group[0].Settings.Command(), groups[0][0].Path)
 		}
 	}
-	groups, err := runfolder.Group(headers)
 	switch {
 	case err != nil:
 	case r.isMargin:

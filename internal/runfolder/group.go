@@ -42,9 +42,21 @@ func Unstarted(path string) []string {
 		func(name string) bool { return IsRun(filepath.Join(path, name)) })
 }
 
-// Group puts together the runs that may be averaged: those that differ in nothing but their seeds and
-// their length. Where a seed comes at several lengths, each length is a group.
-func Group(runs []*Header) (groups [][]*Header, err error) {
+// Experiments reads the headers of runs, and puts together those that may be averaged: they differ in nothing but
+// their seeds and their length. Where a seed comes at several lengths, each length is a group. A run that cannot be
+// read goes to leaveOut, or is an error if that is nil.
+func Experiments(folders []string, leaveOut func(error)) (groups [][]*Header, err error) {
+	var runs []*Header
+	for _, folder := range folders {
+		switch header, err := Peek(folder); {
+		case err == nil:
+			runs = append(runs, header)
+		case leaveOut == nil:
+			return nil, err
+		default:
+			leaveOut(err)
+		}
+	}
 	for _, group := range partition(runs, func(h *Header) any { return h.Settings.Experiment().String() + h.Summary.Data.Fingerprint }) {
 		parts := [][]*Header{group}
 		if twins(group) != nil {
