@@ -24,6 +24,7 @@ type Table struct {
 // Entry is one bound.
 type Entry struct {
 	Name        string            `json:"name"`
+	Citation    string            `json:"source"`
 	Value       *runfolder.Number `json:"value"`
 	Error       *float64          `json:"standard_error,omitempty"` // over several seeds, for the bounds of steps.csv
 	LogValue    *runfolder.Number `json:"log_value,omitempty"`      // natural; for a value that overflows
@@ -54,7 +55,7 @@ func newTable(evaluate func(*bounds.Bound) *bounds.Result) *Table {
 		if r == nil {
 			continue
 		}
-		entry := &Entry{bound: bound, Name: r.Name, Assumptions: r.Standing, Reasons: r.Reasons}
+		entry := &Entry{bound: bound, Name: r.Name, Citation: bound.Source, Assumptions: r.Standing, Reasons: r.Reasons}
 		if t.Entries = append(t.Entries, entry); r.Standing != bounds.LeftOut {
 			entry.Value, entry.LogValue = new(runfolder.Number(r.Value)), (*runfolder.Number)(r.LogValue)
 			entry.Vacuous, entry.Lipschitz, entry.Source = r.Value >= r.Limit, (*runfolder.Number)(r.Lipschitz),

@@ -48,29 +48,6 @@ func StepColumns(setting bounds.Setting, layers []string, assumptions Assumption
 	return columns
 }
 
-// Bounds are the logged bounds at a row, as the summary has them.
-func (r StepRow) Bounds(setting bounds.Setting, method string, assumptions Assumptions) (all []Bound) {
-	for _, b := range bounds.Logged() {
-		audit := r.audit(b, assumptions)
-		bound := Bound{Column: b.Column, Name: b.NameFor(setting, method), Condition: audit.Condition, Reason: audit.Reason}
-		if value := b.Value(setting, r.Totals); audit.Condition != bounds.NoFormula {
-			bound.Value, bound.Vacuous = new(Number(value)), value >= 1
-		}
-		all = append(all, bound)
-	}
-	return all
-}
-
-func (r StepRow) audit(bound *bounds.Bound, assumptions Assumptions) bounds.Audit {
-	switch {
-	case !r.Totals.Records(bound):
-		return bounds.Audit{Condition: bounds.NoFormula, Reason: bounds.NotRecorded}
-	case bound == bounds.Audited():
-		return r.Audit
-	}
-	return assumptions.Audit
-}
-
 // standardColumns has a place for each of the first bounds' columns, which StepColumns fills.
 var standardColumns = Columns[StepRow]{
 	{"step", func(r StepRow) any { return r.Step }},
