@@ -1,10 +1,18 @@
 package cpu
 
-import "genbound/internal/plan"
+import (
+	"math"
+
+	"genbound/internal/plan"
+)
 
 // activations are the functions of ops.Functions, and their slopes. NaN goes through each, so that divergence shows.
 var activations = map[string]struct{ value, slope func(z float32) float32 }{
 	plan.ReLU: {func(z float32) float32 { return max(z, 0) }, func(z float32) float32 { return float32(flag(z > 0)) }},
+	"tanh": { // 1 − tanh² would lose the slope's digits where it saturates
+		func(z float32) float32 { return float32(math.Tanh(float64(z))) },
+		func(z float32) float32 { cosh := math.Cosh(float64(z)); return float32(1 / (cosh * cosh)) },
+	},
 }
 
 // addElementwise appends a stage that sets out = f(a, b), value by value.

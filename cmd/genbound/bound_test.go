@@ -104,6 +104,8 @@ func TestStandings(t *testing.T) {
 		{cooling + " --noise laplace", "", map[string]string{"Lemma 23": "[left out]|constant σ", "variance bound": "[met]"}},
 		{"--sigma 0", "", map[string]string{"Pensia et al. 2018": "[not checkable]"}},
 		{cld, "", map[string]string{"Theorem 15": "[not met]|relu1|continuous part alone"}},
+		{cld + "--model fc:4:act=tanh", "", map[string]string{"Theorem 15": "[not checkable]"}},
+		{cld + "--model conv:2:3:act=tanh,pool:2", "", map[string]string{"Theorem 15": "[not met]|because of pool1"}},
 		{cld + "--model out", "--c1 2 --smoothness 3 --lipschitz 1000", map[string]string{"Theorem 15": "[not checkable] from given", "Theorem 39": "[not checkable]"}},
 		{cld + "--model out --beta 30 --init he", "--smoothness 30", map[string]string{"Theorem 39": "[not met]|n > 8βC|--init prior|γ < 0.0001389"}},
 	} {

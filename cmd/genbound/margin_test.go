@@ -103,6 +103,7 @@ func TestMarginSaysWhatIsWrong(t *testing.T) {
 		"--epochs 1 --stop-loss -1":         "positive numbers",
 		"--epochs 1 --model fc:3,res(fc:3)": "margin cannot use this --model: add1 is not homogeneous",
 		"--epochs 1 --model fc:3,res(fc:4)": "its branches meet in add1",
+		"--epochs 1 --model fc:3:act=tanh":  "tanh1 is not homogeneous",
 		"--epochs 1 --sigma 1":              "not defined",
 		"--epochs 1 --n 1000 --svm":         "9000 constraints",
 		"--epochs 1 --init " + filepath.Join(t.TempDir(), "none"): "no such file",

@@ -23,3 +23,4 @@ KERNEL add_branches(int size, const float *a, const float *b, float *sum) {
   REGISTER(name##_forward) REGISTER(name##_backward)
 
 ACTIVATION(relu, relu(z), z > 0)
+ACTIVATION(tanh, tanhf(z), 1 / (coshf(z) * coshf(z)))

@@ -90,6 +90,8 @@ func fixedCases() []testCase {
 			5, 6, 4), batch: 4, chunk: 4, trajectory: true, core: true},
 		{Spec: spec("conv:5:2:act=none,pool:2,res(pool:3:stride=1:pad=1),conv:3:1,pool:1,pool:2,fc:6:act=none", 1, 7, 7, 3),
 			batch: 5, chunk: 2, trajectory: true},
+		{Spec: spec("conv:4:2:act=tanh,pool:2,res(conv:4:1:act=tanh),fc:9:act=tanh", 2, 7, 6, 3), batch: 5, chunk: 4,
+			trajectory: true, core: true},
 		{Spec: spec("conv:4:2,pool:2,res(conv:4:3:pad=1,pool:1),fc:7", 1, 7, 6, 3), batch: 6, chunk: 4, inputs: exactInputs,
 			unfused: true},
 		{Spec: spec("conv:5:2,pool:3,conv:18:2,pool:2,fc:7", 1, 11, 10, 3), batch: 9, chunk: 4, inputs: exactInputs},

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"math"
 
 	"gorgonia.org/gorgonia"
 
@@ -29,6 +30,11 @@ var Functions = map[string]Function{
 			return 0
 		},
 		Steepest: 1, Homogeneous: true,
+	},
+	"tanh": {
+		Value:    math.Tanh,
+		Slope:    func(z float64) float64 { return 1 / (math.Cosh(z) * math.Cosh(z)) },
+		Steepest: 1, Smooth: true,
 	},
 }
 
