@@ -21,6 +21,7 @@ func init() { // some bounds go over the list themselves, so it cannot be a part
 		theorem15,
 		theorem39,
 		lemma23Constant,
+		harelBound,
 	}
 }
 
