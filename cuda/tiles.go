@@ -103,7 +103,7 @@ func (b *builder) launchProducts(t tile, d direction, list ...product) {
 			if p.firstBlock = int32(g.x); p.sliceDepth == 0 {
 				p.sliceDepth = p.depth
 			}
-			g.x += p.cover(t) * ceilDiv(int(p.depth), int(p.sliceDepth))
+			g.x += p.cover(t) * p.sliceCount()
 			all.of[i] = p
 		}
 		b.launch(fmt.Sprintf("tile_%s_%s_%d", t.name, d, passes), g, all)

@@ -74,7 +74,7 @@ func (w tileWay) forward(b *builder, layer *plan.Layer) {
 	switch {
 	case layer.Kind == plan.Dense && w.slices > 1:
 		p.sliceDepth, p.sliceStride = int32(w.sliceDepth(depth)), p.rows*p.columns
-		count := ceilDiv(depth, int(p.sliceDepth))
+		count := p.sliceCount()
 		p.out = b.scratch(scratchKey{name: "slices"}, count*int(p.sliceStride))
 		launch()
 		b.activate(layer, p.out, count)

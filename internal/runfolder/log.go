@@ -17,7 +17,7 @@ import (
 type stepLog struct {
 	name    string
 	columns []string
-	header  []string // of the file, which may be older than some of the columns
+	kept    []int // for each column of the file, which may be older, its place in columns or −1
 	flushed time.Time
 	file    *os.File
 	pending []byte            // whole rows not yet in the file
@@ -36,12 +36,17 @@ func (f *Folder) OpenLog(from *checkpoint.Checkpoint) (err error) {
 	if f.log.file, err = os.OpenFile(f.file(f.log.name), os.O_RDWR|os.O_CREATE, 0o666); err == nil {
 		err = f.log.file.Truncate(f.log.end.Bytes)
 	}
-	if f.log.header = f.log.columns; from == nil {
+	header := f.log.columns
+	if from == nil {
 		f.log.add(f.log.columns)
 	} else if err == nil {
-		var header string
-		header, err = bufio.NewReader(f.log.file).ReadString('\n')
-		f.log.header = strings.Split(strings.TrimSpace(header), ",")
+		var line string
+		line, err = bufio.NewReader(f.log.file).ReadString('\n')
+		header = strings.Split(strings.TrimSpace(line), ",")
+	}
+	f.log.kept = make([]int, len(header))
+	for i, name := range header {
+		f.log.kept[i] = slices.Index(f.log.columns, name)
 	}
 	return cannotWrite(f.log.name, err)
 }
@@ -57,9 +62,9 @@ func (l *stepLog) add(cells []string) {
 // Append adds a step's row. Unless it is urgent, it waits for others that come within a second.
 func (f *Folder) Append(step int64, cells []string, urgent bool) error {
 	f.log.lastStep, f.log.beforeLast = step, f.log.end
-	kept := make([]string, len(f.log.header))
-	for i, name := range f.log.header {
-		if at := slices.Index(f.log.columns, name); at >= 0 {
+	kept := make([]string, len(f.log.kept))
+	for i, at := range f.log.kept {
+		if at >= 0 {
 			kept[i] = cells[at]
 		}
 	}
