@@ -3,6 +3,7 @@ package bounds
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Condition is the standing of the paper's bound.
@@ -15,6 +16,11 @@ const (
 	Violated  Condition = "violated"
 	NoFormula Condition = "" // the paper has no bound for this run, so [Setting.Paper] means nothing
 )
+
+// Rank orders the standings, from 0 for the best.
+func (c Condition) Rank() int {
+	return slices.Index([]Condition{Holds, Unchecked, Violated, NoFormula}, c)
+}
 
 // Audit follows the condition of the paper's bound along a run. Mini-batches need b ≤ n/2 and, at
 // every step, r ≤ 0.1, or r ≤ 1 when relaxed. With Laplace noise they need a constant σ, 2γL ≤ 1

@@ -91,14 +91,16 @@ func (t regularised) forConstants(c Constants, r *Result) {
 	if c.has("steps") {
 		d.Time = c.value("steps") * c.value("lr")
 	}
-	if t.continuous(d, c.lipschitz, r); c.has("steps") {
+	t.continuous(d, c.lipschitz, r)
+	if c.has("steps") {
 		t.discretise(d, int64(c.value("steps")), c.value("lr"), c, r)
 		r.require(cmp.Or(c.value("batch"), c.value("n")) == c.value("n"), "it needs full batches")
 	}
 }
 
 func (t regularised) continuous(d Langevin, l func() lipschitz, r *Result) {
-	if r.Limit = d.C; t.usesL {
+	r.Limit = d.C
+	if t.usesL {
 		d.L = r.use(l())
 		r.Value = d.Theorem15()
 	} else {

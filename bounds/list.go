@@ -158,7 +158,8 @@ func (r *Result) show(l lipschitz) { r.Lipschitz, r.LipschitzSource = &l.value, 
 
 // use returns L, and makes the result as doubtful as it is.
 func (r *Result) use(l lipschitz) float64 {
-	if r.show(l); l.standing != Met {
+	r.show(l)
+	if l.standing != Met {
 		r.lower(l.standing, "%s", l.reason)
 	}
 	return l.value

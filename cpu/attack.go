@@ -55,7 +55,8 @@ func (p *program) Move(move *plan.Move) {
 		case plan.Restart:
 			t.restart()
 		case plan.Judge:
-			if clear(delta); !t.keep(m.q) {
+			clear(delta)
+			if !t.keep(m.q) {
 				m.pull(delta, t.constant)
 			}
 		case plan.Descend:
@@ -155,7 +156,8 @@ func (t *target) keep(q float64) (misclassified bool) {
 			difference := float64(pixel) - float64(t.original[i])
 			squared += difference * difference
 		}
-		if t.succeeded = true; squared < t.bestSquared {
+		t.succeeded = true
+		if squared < t.bestSquared {
 			t.bestSquared = squared
 			copy(t.best, t.image)
 		}
@@ -180,7 +182,8 @@ func (t *target) searchConstant() {
 	} else {
 		t.low = t.constant
 	}
-	if t.constant = (t.low + t.high) / 2; math.IsInf(t.high, 1) {
+	t.constant = (t.low + t.high) / 2
+	if math.IsInf(t.high, 1) {
 		t.constant = 10 * t.low
 	}
 }

@@ -10,10 +10,10 @@ import (
 
 	"genbound/cpu"
 	"genbound/graph"
-	"genbound/internal/attack"
 	"genbound/internal/bench"
 	"genbound/internal/dataset"
 	"genbound/internal/expect"
+	"genbound/internal/margin/robustness"
 	"genbound/internal/plan"
 )
 
@@ -34,13 +34,14 @@ func TestTheAttackStaysOnTheCardAndAgreesWithTheCPU(t *testing.T) {
 	var copied traffic
 	for _, device := range []plan.Device{processor, standIn(t).Variant("fused")} {
 		scaling := dataset.Normalization{Mean: []float64{0.9, 0.8, 1}, Deviation: []float64{0.05, 0.1, 0.07}}
-		net, err := attack.NewNetwork(device, model, model.He(1), scaling, count+1)
+		net, err := robustness.NewNetwork(device, model, model.He(1), scaling, count+1)
 		expect.Success(t, err)
 		logits, err := net.Logits(images)
 		expect.Success(t, err)
 		labels := []int32{int32(floats.MaxIdx(logits[0])), int32(floats.MaxIdx(logits[1])), int32(floats.MinIdx(logits[2]))}
 		copied = trafficOf(t, func() {
-			nearest, err := net.Run(t.Context(), images, labels, attack.Settings{Rounds: rounds, Iterations: iterations},
+			nearest, err := net.Run(t.Context(), images, labels,
+				robustness.Effort{Rounds: rounds, Iterations: iterations},
 				func() {})
 			expect.Success(t, err)
 			found = append(found, nearest)
@@ -50,7 +51,7 @@ func TestTheAttackStaysOnTheCardAndAgreesWithTheCPU(t *testing.T) {
 
 	for i := range count - 1 {
 		between := func(a, b []float32) float64 {
-			return math.Sqrt(attack.SquaredDistance(a[i*size:][:size], b[i*size:][:size]))
+			return math.Sqrt(robustness.SquaredDistance(a[i*size:][:size], b[i*size:][:size]))
 		}
 		if apart, moved := between(found[0], found[1]), between(found[0], images); !(apart < moved/100) {
 			t.Errorf("the two devices' images are %g apart, and %g from the original", apart, moved)

@@ -40,7 +40,8 @@ func build(p *program) (stages []stage) {
 	for _, call := range append(p.script.Calls(p.plan, p.chunk),
 		plan.Call{Name: "advance", Make: func(plan.Kernels) { b.advance() }}) {
 		b.stage = stage{Call: call}
-		if call.Make(b); b.stage.launches != nil {
+		call.Make(b)
+		if b.stage.launches != nil {
 			stages = append(stages, b.stage)
 		}
 	}

@@ -83,7 +83,8 @@ func (b *builder) choose(t task) way {
 		key := b.setting + "; " + t.name
 		entry, found := memo.Get(key, serves)
 		if !found {
-			if entry = b.trial(t); b.err == nil {
+			entry = b.trial(t)
+			if b.err == nil {
 				entry = memo.Put(key, entry, serves)
 			}
 		}

@@ -150,7 +150,8 @@ type scope struct {
 
 // acquire is try for a resource, which release will give back.
 func (s *scope) acquire(action string, call, release func() error) {
-	if s.try(action, call); s.err == nil {
+	s.try(action, call)
+	if s.err == nil {
 		s.cleanups = append(s.cleanups, release)
 	}
 }

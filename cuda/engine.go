@@ -54,7 +54,8 @@ func exampleValues(p *plan.Plan) int {
 			continue
 		}
 		responses = max(responses, layer.Responses().Size())
-		if total += layer.Responses().Size(); framesFit(layer) {
+		total += layer.Responses().Size()
+		if framesFit(layer) {
 			total += bordered(layer).Size() + dilated(layer).Size()
 		}
 		if size := parameterCount(layer); size <= maxSparseParameters {

@@ -187,7 +187,8 @@ func (b *builder) foldPatches(pullback plan.Pullback, multiply func(s strip, int
 	layer := pullback.Layer
 	for _, s := range b.strips(layer) {
 		patches, mask := b.scratch(scratchKey{name: "patches' gradient"}, s.rows*patchSize(layer)), b.mask(pullback)
-		if multiply(s, patches); mask != null {
+		multiply(s, patches)
+		if mask != null {
 			mask = after(mask, s.first*layer.In.Size())
 		}
 		b.launch("fold_patches", pixelThreads(s.rows, layer.In), patches, mask,

@@ -149,7 +149,8 @@ func (b *builder) gradientsTask(name string, pairs []plan.WeightGradient, withNo
 	t, size := b.newTask(name), 0
 	for _, pair := range pairs {
 		layer := pair.Layer
-		if t.layers, size = append(t.layers, layer), size+parameterCount(layer); framesFit(layer) {
+		t.layers, size = append(t.layers, layer), size+parameterCount(layer)
+		if framesFit(layer) {
 			t.extents = append(t.extents, extent{layer.Out.Channels, parameterCount(layer) / layer.Out.Channels,
 				b.timedRows() * lineCount(layer)})
 		}

@@ -100,7 +100,8 @@ func (b *builder) launchProducts(t tile, d direction, list ...product) {
 	for some := range slices.Chunk(list, maxProducts) {
 		all, g := products{count: int32(len(some))}, grid{y: 1, sharedBytes: t.sharedBytes(d)}
 		for i, p := range some {
-			if p.firstBlock = int32(g.x); p.sliceDepth == 0 {
+			p.firstBlock = int32(g.x)
+			if p.sliceDepth == 0 {
 				p.sliceDepth = p.depth
 			}
 			g.x += p.cover(t) * p.sliceCount()

@@ -80,7 +80,8 @@ func (b *builder) race(t task, rivals []way, entry *memo.Entry) {
 
 	for i, w := range rivals {
 		// The last third of the time is for each task's two most promising rivals.
-		if book(); b.spent >= trialTime || b.spent >= trialTime/3*2 && i >= 2 {
+		book()
+		if b.spent >= trialTime || b.spent >= trialTime/3*2 && i >= 2 {
 			entry.Partial = true
 			return
 		}

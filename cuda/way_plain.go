@@ -79,7 +79,8 @@ func (plainWay) backward(b *builder, pullback plan.Pullback) {
 		b.foldPatches(pullback, multiply)
 		return
 	}
-	if multiply(strip{0, b.Rows}, result); pullback.Masked {
+	multiply(strip{0, b.Rows}, result)
+	if pullback.Masked {
 		b.launch("mask_gradient", threads(b.Rows*layer.FanIn()), result, b.Rows*layer.FanIn(), b.mask(pullback))
 	}
 }
@@ -107,7 +108,8 @@ func (plainWay) gradients(b *builder, pairs ...plan.WeightGradient) {
 				A: transposed(after(delta.base, s.first*delta.step)), B: plain(matrix), C: sum, Accumulate: s.first > 0,
 			})
 		})
-		if b.addPart(layer.Weight, size, sum, 1, 0); layer.Bias != plan.NoBias {
+		b.addPart(layer.Weight, size, sum, 1, 0)
+		if layer.Bias != plan.NoBias {
 			b.addLines(layer, layer.Bias, units, b.buffers[pair.Delta], b.Rows*layer.Out.Positions(), units)
 		}
 	}

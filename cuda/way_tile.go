@@ -53,7 +53,8 @@ func windowPositions(layer *plan.Layer) (positions []int32) {
 		for tap := range pool.Size * pool.Size {
 			y := window/layer.Out.Width*pool.Stride - pool.Pad + tap/pool.Size
 			x := window%layer.Out.Width*pool.Stride - pool.Pad + tap%pool.Size
-			if positions = append(positions, zeroOffset); y >= 0 && y < r.Height && x >= 0 && x < r.Width {
+			positions = append(positions, zeroOffset)
+			if y >= 0 && y < r.Height && x >= 0 && x < r.Width {
 				positions[len(positions)-1] = int32(y*r.Width + x)
 			}
 		}

@@ -27,10 +27,10 @@ type stretch struct {
 	totals Gradients
 }
 
-func (l *ledger) add(rate, sigma float64, batch, probe, charged outcome) {
+func (l *ledger) add(rate, sigma float64, batch, probe, trainingProbe outcome) {
 	step := bounds.Step{
-		Rate: rate, Sigma: sigma, GradSqMean: probe.meanSquare(), TrainSqMean: charged.meanSquare(),
-		MaxNorm: math.Sqrt(max(batch.MaxSquaredNorm, probe.MaxSquaredNorm)), SawAll: charged.count == l.setting.N,
+		Rate: rate, Sigma: sigma, GradSqMean: probe.meanSquare(), TrainSqMean: trainingProbe.meanSquare(),
+		MaxNorm: math.Sqrt(max(batch.MaxSquaredNorm, probe.MaxSquaredNorm)), SawAll: trainingProbe.count == l.setting.N,
 	}
 	if batch.count > 1 { // for one example the difference is rounding alone
 		step.Variance = max(0, batch.meanSquare()-batch.SquaredMean)
@@ -50,7 +50,7 @@ func (l *ledger) add(rate, sigma float64, batch, probe, charged outcome) {
 		l.addLayers(probe)
 	}
 	if l.examples != nil {
-		l.addExamples(bounds.A(rate, sigma), charged)
+		l.addExamples(bounds.A(rate, sigma), trainingProbe)
 	}
 }
 
@@ -76,11 +76,11 @@ func (l *ledger) addLayers(probe outcome) {
 	}
 }
 
-func (l *ledger) addExamples(a float64, charged outcome) {
-	for i, squared := range charged.norms[len(charged.norms)-charged.count:] {
+func (l *ledger) addExamples(a float64, trainingProbe outcome) {
+	for i, squared := range trainingProbe.norms[len(trainingProbe.norms)-trainingProbe.count:] {
 		example := &l.examples[i]
-		if charged.indices != nil {
-			example = &l.examples[charged.indices[i]]
+		if trainingProbe.indices != nil {
+			example = &l.examples[trainingProbe.indices[i]]
 		}
 		example.Steps++
 		if math.IsInf(a, 1) { // even for a zero gradient, as in the bounds

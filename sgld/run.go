@@ -32,7 +32,8 @@ type Observer struct {
 // Run trains to the last step; call it once. If the context ends or the run diverges, every step
 // done until then has been reported in a row.
 func (t *Trainer) Run(ctx context.Context, observer Observer) error {
-	if t.started = true; t.closed {
+	t.started = true
+	if t.closed {
 		return ErrClosed
 	}
 	if err := t.checkInStep(); err != nil {
@@ -139,7 +140,8 @@ func (t *Trainer) report(block *plan.Block, observer Observer) error {
 			diverged := fmt.Errorf("%w: step %d met a non-finite loss or gradient, and was not applied", ErrDiverged, step)
 			return errors.Join(diverged, t.reportPending(observer))
 		}
-		t.ledger.add(s.Rate(step), s.Sigma(step), s.outcome(block, i, s.batch), probe, s.outcome(block, i, s.charged))
+		t.ledger.add(s.Rate(step), s.Sigma(step), s.outcome(block, i, s.batch), probe,
+			s.outcome(block, i, s.trainingProbe))
 		if err := t.reportIfDue(observer); err != nil {
 			return err
 		}

@@ -47,14 +47,11 @@ func (t *Trainer) Load(r io.Reader) error {
 
 // describe has the settings that a saved run must share with the one that goes on from it.
 func (t *Trainer) describe() string {
-	s, layers := t.step, ""
-	for _, layer := range t.plan.Forward {
-		layers += fmt.Sprintf("%s %v ", layer.Name, layer.Out)
-	}
-	return fmt.Sprintf("%sof %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, "+
+	s := t.step
+	return fmt.Sprintf("%s of %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, "+
 		"weight decay %g, clip %g, seed %d, relaxed %t, probe %+v, average %t, "+
 		"evaluations every %d, rows every %d, layer norms %t, example sums %t",
-		layers, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
+		t.model, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
 		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums)
 }
 

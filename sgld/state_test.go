@@ -7,6 +7,8 @@ import (
 	"io"
 	"testing"
 
+	"genbound/cpu"
+	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/expect"
 	"genbound/sgld"
@@ -98,5 +100,23 @@ func TestAClosedTrainerGivesErrors(t *testing.T) {
 	}
 	for _, err := range errs {
 		expect.Equal(t, "it says that the trainer is closed", errors.Is(err, sgld.ErrClosed), true)
+	}
+}
+
+func TestASavedRunNeedsTheSameModelAndLoss(t *testing.T) {
+	var saved bytes.Buffer
+	expect.Success(t, start(t, settings()).Save(&saved))
+	device, err := cpu.New(1)
+	expect.Success(t, err)
+	bounded, linear := spec, spec
+	bounded.Loss, linear.Layers = graph.Bounded, spec.Layers+":act=none"
+	for _, other := range []graph.Spec{bounded, linear} {
+		model, err := graph.New(other)
+		expect.Success(t, err)
+		examples := bench.Generate(spec, 20)
+		trainer, err := sgld.New(device, model, model.He(0), examples, bench.Generate(spec, 7), settings())
+		expect.Success(t, err)
+		expect.Error(t, trainer.Load(bytes.NewReader(saved.Bytes())), "the saved run has")
+		expect.Success(t, trainer.Close())
 	}
 }

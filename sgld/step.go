@@ -22,9 +22,9 @@ type step struct {
 	weights, output plan.Vector            // output is what is evaluated and saved
 	kept            map[string]plan.Vector // those that outlast a step, by their names in a checkpoint
 	scalars         []Schedule
-	// probe gives g_e, and charged the figures that must come from training examples. Either may be batch.
-	batch, probe, charged *pass
-	passes                []*pass
+	// probe gives g_e, and trainingProbe the figures that must come from training examples. Either may be batch.
+	batch, probe, trainingProbe *pass
+	passes                      []*pass
 }
 
 // pass is a pass over examples, with its places among a step's statistics, indices and reported norms.
@@ -54,7 +54,7 @@ func (s *step) write(layers int) {
 	}
 
 	if s.ExampleSums {
-		s.charged.Report = 1
+		s.trainingProbe.Report = 1
 	}
 	if s.LayerNorms {
 		s.probe.Report = layers
@@ -68,13 +68,13 @@ func (s *step) write(layers int) {
 func (s *step) descent(point plan.Vector) []plan.Term {
 	s.batch = s.addPass(point, s.train, s.n, s.Batch, random.Batches)
 	s.batch.Gradient = s.scratch()
-	s.probe, s.charged = s.batch, s.batch
+	s.probe, s.trainingProbe = s.batch, s.batch
 	switch count := s.Probe.Count; {
 	case s.Probe.Set == TestSet:
 		s.probe = s.addPass(point, s.test, s.testCount, cmp.Or(count, s.testCount), random.Probes)
 	case s.Probe.Set == TrainingSet && min(s.Batch, cmp.Or(count, s.n)) < s.n: // else the batch is that probe
 		s.probe = s.addPass(point, s.train, s.n, cmp.Or(count, s.n), random.Probes)
-		s.charged = s.probe
+		s.trainingProbe = s.probe
 	}
 
 	terms := []plan.Term{s.timesRate(-1, s.batch.Gradient)}

@@ -34,6 +34,7 @@ var ErrClosed = errors.New("the trainer is closed")
 type Trainer struct {
 	step                 *step
 	plan                 *plan.Plan
+	model                string // its layers and its loss
 	training, evaluation plan.Program
 	ledger               ledger
 	applied              int64 // the steps that the device has done, which the ledger may lag behind
@@ -54,6 +55,7 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 	}
 	settings.SaveAt = slices.Sorted(slices.Values(settings.SaveAt))
 	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n, testCount: testCount}}
+	t.model = fmt.Sprintf("model %v on %v, loss %d", model, p.Buffers[p.Input], p.Loss)
 	if err := t.compile(train, test); err != nil {
 		_ = t.Close()
 		return nil, err
@@ -76,7 +78,8 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 func (t *Trainer) compile(train, test Examples) (err error) {
 	s := t.step
 	s.train, s.test = s.upload(train), s.upload(test)
-	if s.write(len(t.plan.Weights)); s.err != nil {
+	s.write(len(t.plan.Weights))
+	if s.err != nil {
 		return s.err
 	}
 	s.initial = nil

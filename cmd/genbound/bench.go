@@ -125,7 +125,8 @@ func printKernels(out io.Writer, name string, r bench.Result, peak string) {
 	var whole time.Duration
 	products, norms := bench.Kernel{Name: "products", Layer: "all"}, bench.Kernel{Name: plan.NormsCall, Layer: "all"}
 	for _, k := range r.Kernels {
-		if whole += k.Time; k.Operations > 0 {
+		whole += k.Time
+		if k.Operations > 0 {
 			products.Time, products.Operations = products.Time+k.Time, products.Operations+k.Operations
 		} else if k.Name == plan.NormsCall {
 			norms.Time += k.Time

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/bounds"
-	"genbound/internal/boundtable"
+	"genbound/internal/analysis"
 )
 
 // constantGroups head the constants in the help, by whether they may be given with runs.
@@ -34,7 +34,7 @@ func boundCommand() *cli.Command {
 }
 
 func bound(c *cli.Context) error {
-	printer, known := boundtable.Printers[c.String("format")]
+	printer, known := analysis.Printers[c.String("format")]
 	if !known {
 		return fmt.Errorf("--format must be text, csv or json, not %q", c.String("format"))
 	}
@@ -50,17 +50,17 @@ func bound(c *cli.Context) error {
 	}
 
 	var err error
-	tables := make([]*boundtable.Table, 1)
+	tables := make([]*analysis.BoundTable, 1)
 	switch {
 	case !c.Args().Present():
 		if c.Bool("relaxed") {
 			values["relaxed"] = 1
 		}
-		tables[0], err = boundtable.Calculate(values)
+		tables[0], err = analysis.Calculate(values)
 	case c.IsSet("relaxed"):
 		err = errors.New("--relaxed is a setting of the run, since its audit follows every step; give it to train")
 	default:
-		tables, err = boundtable.ForRuns(c.Args().Slice(), bounds.NewConstants(values))
+		tables, err = analysis.ForRuns(c.Args().Slice(), bounds.NewConstants(values))
 	}
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/internal/dataset"
-	"genbound/internal/fetch"
+	"genbound/internal/dataset/fetch"
 )
 
 const mirrorVariable = "GENBOUND_MIRROR"

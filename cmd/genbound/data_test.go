@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"genbound/internal/dataset"
+	"genbound/internal/dataset/fetch"
 	"genbound/internal/expect"
-	"genbound/internal/fetch"
 )
 
 const dataFixtures = "../../internal/dataset/testdata"

@@ -9,7 +9,7 @@ import (
 
 	"genbound/graph"
 	"genbound/internal/expect"
-	"genbound/internal/weightfile"
+	"genbound/internal/store"
 )
 
 const smallMargin = "margin --device cpu --threads 1 --model pool:2,fc:12:bias=false --n 30 --batch 8 --log-every 3 --eval-every 10 "
@@ -37,7 +37,7 @@ func TestMarginRunsResumeToTheSameBytes(t *testing.T) {
 	expect.Contains(t, whole.stdout, "order of homogeneity  2", "margin_layerwise")
 
 	every := trainInto(t, exitFinished, line+"200 --log-every 1")
-	_, metadata, err := weightfile.Read(filepath.Join(whole.path, "weights-loss-1e-2.safetensors"))
+	_, metadata, err := store.ReadWeights(filepath.Join(whole.path, "weights-loss-1e-2.safetensors"))
 	expect.Success(t, err)
 	for _, r := range every.table("epochs.csv") {
 		if r.number("log10_loss") <= -2 {
@@ -53,14 +53,14 @@ func TestTrainingGoesOnFarBelowFloat64AlsoOnGPUs(t *testing.T) {
 	line := "margin --model fc:8:bias=false --n 6 --batch 4 --data " + tinyData(t)
 	for _, loss := range []string{"cross-entropy", "exponential", "logistic --binary"} {
 		fitted := trainInto(t, exitFinished, line+" --device cpu --epochs 500 --stop-loss 1e-3 --loss "+loss)
-		weights, _, err := weightfile.Read(filepath.Join(fitted.path, "weights.safetensors"))
+		weights, _, err := store.ReadWeights(filepath.Join(fitted.path, "weights.safetensors"))
 		expect.Success(t, err)
 		for _, tensor := range weights {
 			for i := range tensor.Float32s() {
 				tensor.Float32s()[i] *= 25
 			}
 		}
-		content, err := weightfile.Encode(weights, nil)
+		content, err := store.EncodeWeights(weights, nil)
 		expect.Success(t, err)
 		fitted.write("scaled", string(content))
 		for _, device := range testedDevices {
@@ -142,7 +142,7 @@ func TestRobustness(t *testing.T) {
 
 	model, err := graph.New(graph.Spec{Layers: "fc:3", Channels: 1, Height: 28, Width: 28, Classes: 10})
 	expect.Success(t, err)
-	content, err := weightfile.Encode(model.He(0), nil)
+	content, err := store.EncodeWeights(model.He(0), nil)
 	expect.Success(t, err)
 	foreign := filepath.Join(t.TempDir(), "foreign.safetensors")
 	expect.Success(t, os.WriteFile(foreign, content, 0o644))

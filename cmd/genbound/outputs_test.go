@@ -10,7 +10,7 @@ import (
 
 	"genbound/internal/dataset"
 	"genbound/internal/expect"
-	"genbound/internal/weightfile"
+	"genbound/internal/store"
 )
 
 func TestExamplesAndLayersAddUpToTheBound(t *testing.T) {
@@ -54,7 +54,7 @@ func TestOnlyAProbeOfAllExamplesGivesAnL(t *testing.T) {
 
 func TestSavedStepsAndTheirMean(t *testing.T) {
 	load := func(run folder, name string) []float32 {
-		weights, _, err := weightfile.Read(filepath.Join(run.path, name))
+		weights, _, err := store.ReadWeights(filepath.Join(run.path, name))
 		expect.Success(t, err)
 		return weights["fc2.weight"].Float32s()
 	}
@@ -75,7 +75,7 @@ func TestSavedStepsAndTheirMean(t *testing.T) {
 
 func TestPriorAndBinary(t *testing.T) {
 	run := trainInto(t, exitFinished, small+" --steps 0 --beta 50 --weight-decay 8 --init prior")
-	weights, _, err := weightfile.Read(filepath.Join(run.path, "weights.safetensors"))
+	weights, _, err := store.ReadWeights(filepath.Join(run.path, "weights.safetensors"))
 	expect.Success(t, err)
 	var values []float64
 	for _, value := range weights["fc1.weight"].Float32s() {

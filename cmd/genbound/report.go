@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"genbound/internal/report"
+	"genbound/internal/analysis"
 )
 
 func reportCommand() *cli.Command {
@@ -29,7 +29,7 @@ func reportCommand() *cli.Command {
 }
 
 func writeReport(c *cli.Context, paths []string, out, x string) error {
-	r, err := report.Read(paths, x)
+	r, err := analysis.NewReport(paths, x)
 	if err != nil {
 		return err
 	}
@@ -53,5 +53,5 @@ func writeReport(c *cli.Context, paths []string, out, x string) error {
 		}
 		lines = append(lines, "")
 	}
-	return failed(printTable(c.App.Writer, append(lines, "The report is "+filepath.Join(out, report.PageFile))))
+	return failed(printTable(c.App.Writer, append(lines, "The report is "+filepath.Join(out, analysis.PageFile))))
 }

@@ -13,8 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"genbound/internal/config"
 	"genbound/internal/expect"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 )
 
 // stateful has every kind of state that a checkpoint must carry, and rows that span checkpoints.
@@ -48,9 +49,9 @@ func (f folder) files() map[string]string {
 	return files
 }
 
-func (f folder) header() *runfolder.Header {
+func (f folder) header() *config.Saved {
 	f.t.Helper()
-	header, err := runfolder.Peek(f.path)
+	header, err := config.ReadSaved(f.path)
 	expect.Success(f.t, err)
 	return header
 }
@@ -116,7 +117,7 @@ func TestKillsChangeNothing(t *testing.T) {
 				if halfWritten, _ := filepath.Glob(filepath.Join(run.path, ".checkpoint*")); halfWritten != nil {
 					inCheckpoint++
 				}
-				if header, err := runfolder.Peek(run.path); err == nil {
+				if header, err := config.ReadSaved(run.path); err == nil {
 					steps = max(steps, header.Reached()+17)
 				}
 			}
@@ -146,7 +147,7 @@ func TestSignalsAndTheTimeLimitSaveAndExitWith75(t *testing.T) {
 		expect.Equal(t, name, status, exitStopped)
 		expect.Contains(t, log, name, "The same command goes on")
 		header := run.header()
-		expect.Equal(t, "status", header.Summary.Status, runfolder.Interrupted)
+		expect.Equal(t, "status", header.Summary.Status, store.Interrupted)
 		expect.Equal(t, "no step is lost", header.Summary.Segments[len(header.Summary.Segments)-1].FromStep, reached)
 		expect.Equal(t, "the time limit allows a step", signal != 0 || header.Reached() > reached, true)
 		reached = header.Reached()

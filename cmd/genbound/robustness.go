@@ -10,10 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/internal/config"
+	"genbound/internal/margin/robustness"
 	"genbound/internal/progress"
-	"genbound/internal/robustness"
 	"genbound/internal/run"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 )
 
 func robustnessCommand() *cli.Command {
@@ -41,7 +41,7 @@ func robustnessRequest(c *cli.Context) (robustness.Request, error) {
 		Paths: c.Args().Slice(), Out: c.String("out"), Data: c.String("data"), Layers: c.String("model"), Normalize: c.String("normalize"),
 		Count: c.Int("n"), Rounds: c.Int("rounds"), Iterations: c.Int("iterations"),
 	}
-	if request.Out == "" && c.NArg() == 1 && runfolder.IsRun(c.Args().First()) {
+	if request.Out == "" && c.NArg() == 1 && store.IsRun(c.Args().First()) {
 		request.Out = filepath.Join(c.Args().First(), robustness.InRun)
 	}
 	switch {

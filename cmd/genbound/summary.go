@@ -8,10 +8,11 @@ import (
 	"text/tabwriter"
 
 	"genbound/bounds"
-	"genbound/internal/runfolder"
+	"genbound/internal/config"
+	"genbound/internal/store"
 )
 
-func printSummary(out io.Writer, summary *runfolder.Summary, folder string) error {
+func printSummary(out io.Writer, summary *store.Summary, folder string) error {
 	step, seconds, last := int64(0), 0.0, summary.Last
 	for _, segment := range summary.Segments {
 		step, seconds = segment.ToStep, seconds+segment.TrainSeconds
@@ -36,7 +37,7 @@ func printSummary(out io.Writer, summary *runfolder.Summary, folder string) erro
 	var remarks []string
 	explained := map[string]bool{}
 	if len(summary.Bounds) > 0 {
-		lines = append(lines, "least valid bound\t"+describeLeading(runfolder.Leading(summary.Bounds)))
+		lines = append(lines, "least valid bound\t"+describeLeading(config.Leading(summary.Bounds)))
 	}
 	for _, bound := range summary.Bounds {
 		if bound.Value == nil {
@@ -64,14 +65,14 @@ func printSummary(out io.Writer, summary *runfolder.Summary, folder string) erro
 	return printTable(out, append(append(lines, ""), remarks...))
 }
 
-func describeLeading(bound runfolder.Bound) string {
+func describeLeading(bound store.Bound) string {
 	if bound.Condition != bounds.Holds {
 		return "none\tno condition is known to hold"
 	}
 	return bound.Value.Short() + "\t" + bound.Name
 }
 
-func marginLines(summary *runfolder.Summary) (lines []string) {
+func marginLines(summary *store.Summary) (lines []string) {
 	if summary.Margin.Homogeneous {
 		lines = append(lines, fmt.Sprintf("order of homogeneity\t%d", summary.Margin.Order))
 	}

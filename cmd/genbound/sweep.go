@@ -12,7 +12,7 @@ import (
 
 	"genbound/internal/config"
 	"genbound/internal/run"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 	"genbound/internal/sweep"
 )
 
@@ -102,7 +102,8 @@ func loadSweep(c *cli.Context) (*sweep.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.Override(values); c.IsSet("seeds") {
+	file.Override(values)
+	if c.IsSet("seeds") {
 		file.Seeds = c.Int("seeds")
 	}
 	switch perDevice := c.Int("per-device"); {
@@ -126,7 +127,7 @@ func checkedRuns(c *cli.Context, s *sweep.Sweep) (chosen, left []*sweep.Run, err
 	if chosen, err = chosenRuns(c, s); err != nil {
 		return nil, nil, err
 	}
-	if runfolder.IsRun(s.Out) && s.Out != "" {
+	if store.IsRun(s.Out) && s.Out != "" {
 		return nil, nil, fmt.Errorf("%s is a single run's folder; give the sweep an --out of its own", s.Out)
 	}
 	if err := s.Check(); err != nil {
@@ -162,7 +163,7 @@ func trainSweep(c *cli.Context, s *sweep.Sweep, started time.Time) error {
 
 	var unfinished []string
 	for _, r := range chosen {
-		if state, _ := r.State(); !state.Ended || state.Status != runfolder.Finished {
+		if state, _ := r.State(); !state.Ended || state.Status != store.Finished {
 			unfinished = append(unfinished, r.Name)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/internal/run"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 	"genbound/internal/sweep"
 )
 
@@ -87,11 +87,11 @@ func printStatus(c *cli.Context, s *sweep.Sweep) error {
 		case err != nil:
 			status = "unusable"
 			warn(c, err.Error())
-		case state.Status == runfolder.Finished && state.Ended:
+		case state.Status == store.Finished && state.Ended:
 			finished++
-		case state.Status == runfolder.Finished:
+		case state.Status == store.Finished:
 			status = "to be extended"
-		case state.Status == runfolder.Running:
+		case state.Status == store.Running:
 			status = "running or killed"
 		}
 		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%d/%d", r.Index, r.Name, status, state.Step, r.Settings.Steps))

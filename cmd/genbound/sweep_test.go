@@ -85,7 +85,7 @@ func TestABadSweepStartsNoRun(t *testing.T) {
 		"corrupt = [0, 1]\n":                                            `line 12: "corrupt" must be one number`,
 		"[grid]\ncorrupt = []\n":                                        "line 13: corrupt has no values",
 		"[grid]\ncorrupt = [0, 2]\n":                                    "line 13: corrupt must be a number",
-		"[grid]\nthreads = [1, 2]\n":                                    "cannot be varied",
+		"[grid]\nthreads = [1, 2]\n":                                    "cannot vary threads",
 		"[grid]\nlr = [1]\n[[case]]\nlr = 2\n":                          "line 15: lr is also in [grid]",
 		"[grid]\nsigma = [1]\nbeta = [1]\n":                             "give only one",
 		"momentum = 0.5\n":                                              "no run of the sweep has a use for momentum",

@@ -10,7 +10,7 @@ import (
 	"genbound/internal/config"
 	"genbound/internal/progress"
 	"genbound/internal/run"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 )
 
 func trainCommand() *cli.Command {
@@ -95,10 +95,10 @@ func train(c *cli.Context) error {
 	return failed(errors.Join(err, printSummary(c.App.Writer, summary, settings.Out)))
 }
 
-func nothingToDo(c *cli.Context, saved *runfolder.Header) error {
+func nothingToDo(c *cli.Context, saved *config.Saved) error {
 	_, _ = fmt.Fprintf(c.App.ErrWriter, "nothing to do: this run has already %s\n", saved.Summary.Status)
 	err := printSummary(c.App.Writer, &saved.Summary, saved.Path)
-	if saved.Summary.Status == runfolder.Diverged {
+	if saved.Summary.Status == store.Diverged {
 		err = errors.Join(errors.New(saved.Summary.Error), err)
 	}
 	return failed(err)

@@ -13,6 +13,19 @@ import (
 )
 
 // checkTogether refuses settings that contradict each other.
+func (r *Run) checkTogether() error {
+	switch {
+	case len(r.SaveAt) > 0 && slices.Max(r.SaveAt) > r.Steps:
+		return fmt.Errorf("--save-at %d is past the last of the %d --%ss; drop it, or run longer", slices.Max(r.SaveAt),
+			r.Steps, r.Unit())
+	case r.Train != nil:
+		return r.Train.checkTogether()
+	case r.Init == "prior":
+		return errors.New("--init prior is for train; give he, uniform or a file")
+	}
+	return nil
+}
+
 func (t *Train) checkTogether() error {
 	switch noise := t.given.present(noiseKeys); {
 	case len(noise) > 1:
@@ -29,12 +42,8 @@ func (t *Train) checkTogether() error {
 		return fmt.Errorf("--noise laplace means nothing with --%s 0; drop it, or give some noise", noise[0])
 	case t.Laplace() && t.AutoSigma && !bounds.Within(2*t.RateAt(1)*t.Clip, 1):
 		return errors.New("--sigma auto cannot meet Lemma 23's 2γ·C_L ≤ 1 with any σ; lower --lr or --clip")
-	case t.Init == "prior" && t.Margin:
-		return errors.New("--init prior is for train; give he, uniform or a file")
 	case t.Init == "prior" && (t.Beta == 0 || t.WeightDecay == 0):
 		return errors.New("--init prior is N(0, I/(λβ)), so it needs --beta and a --weight-decay above 0")
-	case len(t.SaveAt) > 0 && slices.Max(t.SaveAt) > t.Steps:
-		return fmt.Errorf("--save-at %d is past the last of the %d --%ss; drop it, or run longer", slices.Max(t.SaveAt), t.Steps, t.Unit())
 	case t.averageFrom > t.Steps:
 		return fmt.Errorf("--average %s starts past the last of the %d --steps; start it earlier, or run longer", t.Average, t.Steps)
 	}
@@ -45,16 +54,27 @@ func (t *Train) checkTogether() error {
 type Sizes struct{ Train, Test, Weights int }
 
 // Fit resolves n and the batch, and checks whatever depends on the data or the model.
-func (t *Train) Fit(sizes Sizes) error {
-	t.N, t.weights = cmp.Or(t.N, int64(sizes.Train)), sizes.Weights
-	if t.FullBatch || !t.batchGiven && t.Batch > t.N {
-		t.Batch = t.N
+func (r *Run) Fit(sizes Sizes) error {
+	r.N = cmp.Or(r.N, int64(sizes.Train))
+	if r.FullBatch || !r.batchGiven && r.Batch > r.N {
+		r.Batch = r.N
 	}
 	switch {
-	case t.N > int64(sizes.Train):
-		return fmt.Errorf("--n %d is more than the %d training examples in %s; lower it, or drop it to use all", t.N, sizes.Train, t.Data)
-	case t.Batch > t.N:
-		return fmt.Errorf("--batch %d is larger than the n = %d training examples; lower it, or use --batch full", t.Batch, t.N)
+	case r.N > int64(sizes.Train):
+		return fmt.Errorf("--n %d is more than the %d training examples in %s; lower it, or drop it to use all", r.N,
+			sizes.Train, r.Data)
+	case r.Batch > r.N:
+		return fmt.Errorf("--batch %d is larger than the n = %d training examples; lower it, or use --batch full",
+			r.Batch, r.N)
+	case r.Train != nil:
+		return r.Train.fit(sizes)
+	}
+	return nil
+}
+
+func (t *Train) fit(sizes Sizes) error {
+	t.weights = sizes.Weights
+	switch {
 	case t.Relaxed && t.Batch == t.N:
 		return errors.New("--relaxed is a form of Theorem 11, and full batches come under Theorem 9; drop it, or use a smaller --batch")
 	case t.AutoSigma && t.Batch == t.N:

@@ -15,7 +15,7 @@ var least = Values{"out": "o", "batch": "10", "steps": "3e5", "lr": "0.01", "sig
 
 var sizes = Sizes{Train: 20, Test: 5, Weights: 400}
 
-func parse(t *testing.T, with Values) *Train {
+func parse(t *testing.T, with Values) *Run {
 	t.Helper()
 	train, err := Parse(least.Override(with))
 	expect.Success(t, err)
@@ -33,22 +33,25 @@ func TestSchedules(t *testing.T) {
 	decay := Values{"lr-decay": "0.5", "lr-every": "60", "lr-min": "0.002"}
 	train := parse(t, decay)
 	for step, want := range map[int64]float64{1: 0.01, 59: 0.01, 60: 0.005, 119: 0.005, 120: 0.0025, 180: 0.002, 1 << 50: 0.002} {
-		expect.Equal(t, "γ", train.RateAt(step), want)
+		expect.Equal(t, "γ", train.Train.RateAt(step), want)
 	}
 	expect.Equal(t, "steps", train.Steps, 300000)
-	expect.Equal(t, "constant σ", train.SigmaAt(60), 0.5)
-	expect.Equal(t, "σ by ratio", parse(t, decay.Override(Values{"sigma-ratio": "0.2"})).SigmaAt(60), 0.001)
-	expect.Near(t, "σ by β", parse(t, decay.Override(Values{"beta": "8"})).SigmaAt(60), 2*math.Sqrt(0.005/8), 1e-15)
+	expect.Equal(t, "constant σ", train.Train.SigmaAt(60), 0.5)
+	expect.Equal(t, "σ by ratio", parse(t, decay.Override(Values{"sigma-ratio": "0.2"})).Train.SigmaAt(60), 0.001)
+	expect.Near(t, "σ by β", parse(t, decay.Override(Values{"beta": "8"})).Train.SigmaAt(60), 2*math.Sqrt(0.005/8),
+		1e-15)
 
 	own := decay.Override(Values{"sigma": "0.5", "sigma-decay": "0.25", "sigma-every": "100", "sigma-min": "0.1"})
 	train = parse(t, own)
-	expect.Equal(t, "σ with its own decay", []float64{train.SigmaAt(99), train.SigmaAt(100), train.SigmaAt(200)}, []float64{0.5, 0.125, 0.1})
-	expect.Equal(t, "σ after a noise flag replaced it", parse(t, own.Override(Values{"sigma-ratio": "2"})).SigmaAt(100), 0.01)
+	expect.Equal(t, "σ with its own decay", []float64{train.Train.SigmaAt(99), train.Train.SigmaAt(100),
+		train.Train.SigmaAt(200)}, []float64{0.5, 0.125, 0.1})
+	expect.Equal(t, "σ after a noise flag replaced it",
+		parse(t, own.Override(Values{"sigma-ratio": "2"})).Train.SigmaAt(100), 0.01)
 
 	for want, with := range map[float64]Values{20 * 0.005 * 3: {}, 2 * 0.005 * 3: {"relaxed": "true"}, 2 * 20 * 0.01 * 3 / 10: {"noise": "laplace"}} {
 		train = parse(t, decay.Override(Values{"sigma": "auto", "clip": "3"}).Override(with))
 		expect.Success(t, train.Fit(sizes))
-		expect.Near(t, "σ by auto", train.SigmaAt(60), want, 1e-15)
+		expect.Near(t, "σ by auto", train.Train.SigmaAt(60), want, 1e-15)
 	}
 }
 

@@ -56,9 +56,9 @@ func interval(target *Interval) field {
 }
 
 // Deadline is when a command that started at the given time must stop, or zero without a limit.
-func (t *Train) Deadline(started time.Time) time.Time {
-	if t.TimeLimit == 0 {
+func (r *Run) Deadline(started time.Time) time.Time {
+	if r.TimeLimit == 0 {
 		return time.Time{}
 	}
-	return started.Add(t.TimeLimit)
+	return started.Add(r.TimeLimit)
 }

@@ -13,7 +13,7 @@ import (
 	"genbound/sgld"
 )
 
-// field binds a setting to its place in a Train.
+// field binds a setting to its place in a Run.
 type field struct {
 	parse func(text string) error // the error completes "--key …, not TEXT"
 	value func() any              // as TOML holds it
@@ -122,14 +122,16 @@ func derived[T any](target *T, kept *string, usage string, parse func(kind, argu
 	return bind(kept, func(text string) (string, error) {
 		kind, argument, hasArgument := strings.Cut(text, ":")
 		value, err := parse(kind, argument)
-		if *target = value; err != nil || hasArgument && argument == "" {
+		*target = value
+		if err != nil || hasArgument && argument == "" {
 			return "", errors.New("must be " + usage)
 		}
 		return text, nil
 	})
 }
 
-func probe(t *Train) field {
+func probe(r *Run) field {
+	t := r.Train
 	const usage = "batch, all, test, a count of training examples, or test:COUNT"
 	return derived(&t.probe, &t.Probe, usage, func(kind, argument string) (probe sgld.Probe, err error) {
 		var count int64
@@ -150,7 +152,8 @@ func probe(t *Train) field {
 	})
 }
 
-func average(t *Train) field {
+func average(r *Run) field {
+	t := r.Train
 	const usage = "off, mean, from:STEP with a step of at least 1, or ema:DECAY with a decay from 0 to below 1"
 	return derived(&t.average, &t.Average, usage, func(kind, argument string) (sgld.Schedule, error) {
 		var decay float64

@@ -15,12 +15,15 @@ var PlaceKeys = []string{"out", "device", "threads", "checkpoint-every", "time-l
 var EndingKeys = []string{"stop-loss", "patience", "svm"}
 
 // Values returns every setting that applies, each spelled in one way.
-func (t *Train) Values() Values {
+func (r *Run) Values() Values {
 	values := Values{}
 	for _, setting := range Settings {
-		value := setting.field(t).value()
-		isSet := t.given.has(setting.Key) || setting.Default != "" && setting.appliesTo(t) || setting.Key == "n" && t.N > 0
-		if isSet && value != false && (setting.Key != CommandKey || t.Margin) {
+		isSet := r.given.has(setting.Key) || setting.Default != "" && setting.appliesTo(r) || setting.Key == "n" &&
+			r.N > 0
+		if !isSet || setting.Key == CommandKey && r.Train != nil {
+			continue
+		}
+		if value := setting.field(r).value(); value != false {
 			values[setting.Key] = spell(value)
 		}
 	}
@@ -37,19 +40,20 @@ func spell(value any) string {
 }
 
 // Experiment is the same for runs on the same data whose figures may be averaged: all settings but the
-// seeds, the length and where the run took place. It needs [Train.Fit] first.
-func (t *Train) Experiment() Values {
-	values := t.Values().Without(PlaceKeys...).Without(EndingKeys...).Without("data", "seed", "data-seed", "init-seed", "steps", "epochs")
-	if t.Batch == t.N {
+// seeds, the length and where the run took place. It needs [Run.Fit] first.
+func (r *Run) Experiment() Values {
+	values := r.Values().Without(PlaceKeys...).Without(EndingKeys...).Without("data", "seed", "data-seed", "init-seed",
+		"steps", "epochs")
+	if r.Batch == r.N {
 		values["batch"] = "full"
 	}
 	return values
 }
 
 // Identity is the same for runs on the same data of which one is the start of the other.
-func (t *Train) Identity() Values {
-	values := t.Experiment()
-	values["seed"], values["data-seed"], values["init-seed"] = spell(t.Seed), spell(t.DataSeed), spell(t.InitSeed)
+func (r *Run) Identity() Values {
+	values := r.Experiment()
+	values["seed"], values["data-seed"], values["init-seed"] = spell(r.Seed), spell(r.DataSeed), spell(r.InitSeed)
 	return values
 }
 
@@ -83,15 +87,15 @@ func Varied(all ...Values) (keys []string) {
 	return keys
 }
 
-// Changes says how the identity of t differs from that of a saved run, and is empty if it does not.
-func (t *Train) Changes(saved *Train) string {
-	if t.Margin != saved.Margin {
+// Changes says how the identity of r differs from that of a saved run, and is empty if it does not.
+func (r *Run) Changes(saved *Run) string {
+	if r.Command() != saved.Command() {
 		return "it was made by genbound " + saved.Command()
 	}
-	now, before := t.Identity(), saved.Identity()
+	now, before := r.Identity(), saved.Identity()
 	var changes []string
 	for _, key := range Varied(now, before) {
-		if followsSeed := strings.HasSuffix(key, "-seed") && !t.given.has(key) && !saved.given.has(key); !followsSeed {
+		if followsSeed := strings.HasSuffix(key, "-seed") && !r.given.has(key) && !saved.given.has(key); !followsSeed {
 			changes = append(changes, fmt.Sprintf("--%s was %s and is now %s", key, cmp.Or(before[key], "not set"), cmp.Or(now[key], "not set")))
 		}
 	}

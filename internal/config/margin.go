@@ -11,6 +11,15 @@ import (
 	"genbound/internal/margin"
 )
 
+// Margin are the settings of `genbound margin`.
+type Margin struct {
+	*Common
+	Loss, Schedule       string
+	StopLoss, SaveAtLoss []Threshold
+	Patience             int64
+	SVM                  bool
+}
+
 // MarginExample is a complete command, for error messages.
 const MarginExample = "genbound margin --out runs/margin --n 500 --epochs 100"
 
@@ -30,19 +39,19 @@ const marginGroup = "Margin"
 
 var marginSettings = []Setting{
 	{Key: "loss", Group: marginGroup, Default: "cross-entropy", Usage: "`LOSS`: cross-entropy, logistic (for two classes) or exponential",
-		field: func(t *Train) field { return choice(&t.Loss, "cross-entropy", "logistic", "exponential") }},
+		field: func(r *Run) field { return choice(&r.Margin.Loss, "cross-entropy", "logistic", "exponential") }},
 	{Key: "schedule", Group: marginGroup, Default: "loss-based", Usage: "`KIND` of learning rate: loss-based or constant",
-		field: func(t *Train) field { return choice(&t.Schedule, "loss-based", "constant") }},
+		field: func(r *Run) field { return choice(&r.Margin.Schedule, "loss-based", "constant") }},
 	{Key: "epochs", Group: marginGroup, required: true, Usage: "most `EPOCHS`, without those that are rolled back (required)",
-		field: func(t *Train) field { return whole(&t.Steps, 0, math.MaxInt32) }},
+		field: func(r *Run) field { return whole(&r.Steps, 0, math.MaxInt32) }},
 	{Key: "stop-loss", Group: marginGroup, Usage: "end once the mean training loss is down to `LOSS`, such as 1e-200",
-		field: func(t *Train) field { return losses(&t.StopLoss, 1) }},
+		field: func(r *Run) field { return losses(&r.Margin.StopLoss, 1) }},
 	{Key: "save-at-loss", Group: marginGroup, Usage: "keep the weights when the loss first passes these `LOSSES`, such as 1e-10,1e-120",
-		field: func(t *Train) field { return losses(&t.SaveAtLoss, 1000) }},
+		field: func(r *Run) field { return losses(&r.Margin.SaveAtLoss, 1000) }},
 	{Key: "patience", Group: marginGroup, Default: "500", Usage: "give up on data that is not fitted after `EPOCHS` without progress; 0 never does",
-		field: func(t *Train) field { return whole(&t.Patience, 0, math.MaxInt32) }},
+		field: func(r *Run) field { return whole(&r.Margin.Patience, 0, math.MaxInt32) }},
 	{Key: "svm", Group: marginGroup, Switch: true, Usage: "at the end, compare θ with the SVM of the network's tangent kernel",
-		field: func(t *Train) field { return toggle(&t.SVM) }},
+		field: func(r *Run) field { return toggle(&r.Margin.SVM) }},
 }
 
 // In reports whether margin, or else train, has the setting.
@@ -123,31 +132,23 @@ func losses(target *[]Threshold, most int) field {
 }
 
 // StopAt is log10 of the loss that ends the run, or −∞.
-func (t *Train) StopAt() float64 {
-	if t.StopLoss == nil {
+func (m *Margin) StopAt() float64 {
+	if m.StopLoss == nil {
 		return math.Inf(-1)
 	}
-	return t.StopLoss[0].Log10
+	return m.StopLoss[0].Log10
 }
 
-// Unit is what the run counts: "step" or "epoch".
-func (t *Train) Unit() string {
-	if t.Margin {
-		return "epoch"
-	}
-	return "step"
-}
-
-// MarginSettings is the run as its trainer sees it.
-func (t *Train) MarginSettings() margin.Settings {
+// Training is the run as its trainer sees it.
+func (m *Margin) Training() margin.Settings {
 	settings := margin.Settings{
-		Batch: int(t.Batch), Epochs: t.Steps, Rate: t.Rate, LossBased: t.Schedule == "loss-based", Seed: uint64(t.Seed),
-		StopAt: t.StopAt(), Patience: t.Patience, SaveAt: t.SaveAt, EvalEvery: t.EvalEvery, LogEvery: t.LogEvery,
+		Batch: int(m.Batch), Epochs: m.Steps, Rate: m.Rate, LossBased: m.Schedule == "loss-based", Seed: uint64(m.Seed),
+		StopAt: m.StopAt(), Patience: m.Patience, SaveAt: m.SaveAt, EvalEvery: m.EvalEvery, LogEvery: m.LogEvery,
 	}
-	if t.Loss == "exponential" {
+	if m.Loss == "exponential" {
 		settings.Loss = margin.Exponential
 	}
-	for _, threshold := range t.SaveAtLoss {
+	for _, threshold := range m.SaveAtLoss {
 		settings.Thresholds = append(settings.Thresholds, threshold.Log10)
 	}
 	return settings

@@ -14,28 +14,30 @@ type Setting struct {
 
 	required bool // wherever it applies
 	only     *restriction
-	field    func(*Train) field
+	field    func(*Run) field
 }
 
 // restriction limits a setting to the runs in which it means something. It may look at earlier settings only.
 type restriction struct {
 	needs   string
-	applies func(*Train) bool
+	applies func(*Run) bool
 }
 
 func withFlag(key string) *restriction {
-	return &restriction{"--" + key, func(t *Train) bool { return t.given.has(key) }}
+	return &restriction{"--" + key, func(r *Run) bool { return r.given.has(key) }}
 }
 
 var (
-	withMomentum  = &restriction{"--method momentum or nesterov", func(t *Train) bool { return t.Method == "momentum" || t.Method == "nesterov" }}
-	withEntropy   = &restriction{"--method entropy", func(t *Train) bool { return t.Method == "entropy" }}
-	withOwnSigma  = &restriction{"a --sigma above 0", func(t *Train) bool { return t.Sigma > 0 }}
-	withDrawnInit = &restriction{"an --init that is drawn, not read from a file", func(t *Train) bool { return !t.InitIsFile() }}
+	withMomentum = &restriction{"--method momentum or nesterov",
+		func(r *Run) bool { return r.Train.Method == "momentum" || r.Train.Method == "nesterov" }}
+	withEntropy   = &restriction{"--method entropy", func(r *Run) bool { return r.Train.Method == "entropy" }}
+	withOwnSigma  = &restriction{"a --sigma above 0", func(r *Run) bool { return r.Train.Sigma > 0 }}
+	withDrawnInit = &restriction{"an --init that is drawn, not read from a file",
+		func(r *Run) bool { return !r.InitIsFile() }}
 )
 
-func (s Setting) appliesTo(t *Train) bool {
-	return s.In(t.Margin) && (s.only == nil || s.only.applies(t))
+func (s Setting) appliesTo(r *Run) bool {
+	return s.In(r.Margin != nil) && (s.only == nil || s.only.applies(r))
 }
 
 // maxCount is the largest number of steps or examples; float64 holds every count up to it.
@@ -45,105 +47,107 @@ const maxCount = 1 << 53
 var Settings = append(trainSettings, marginSettings...)
 
 var trainSettings = []Setting{
-	{Key: CommandKey, field: func(t *Train) field { return choice(&t.command, "train", "margin") }},
+	{Key: CommandKey, field: func(r *Run) field { return choice(&r.command, "train", "margin") }},
 	{Key: "data", Group: "Data", Default: "sample",
 		Usage: "`PATH` of a data set, a fetched set's name (mnist, fashion-mnist, cifar10), or sample",
-		field: func(t *Train) field { return text(&t.Data) }},
+		field: func(r *Run) field { return text(&r.Data) }},
 	{Key: "n", Group: "Data", Usage: "train on a random subset of `N` examples, not all",
-		field: func(t *Train) field { return whole(&t.N, 1, math.MaxInt32) }},
+		field: func(r *Run) field { return whole(&r.N, 1, math.MaxInt32) }},
 	{Key: "corrupt", Group: "Data", Default: "0", Usage: "portion `P` of labels drawn at random",
-		field: func(t *Train) field { return number(&t.Corrupt, fromZero, 1) }},
+		field: func(r *Run) field { return number(&r.Corrupt, fromZero, 1) }},
 	{Key: "binary", Group: "Data", Switch: true, Usage: "classes 0 to 4 against the rest, with one logit",
-		field: func(t *Train) field { return toggle(&t.Binary) }},
+		field: func(r *Run) field { return toggle(&r.Binary) }},
 	{Key: "normalize", Group: "Data", Default: "standard", Usage: "`KIND`: standard (by channel) or unit (pixels/255)",
-		field: func(t *Train) field { return choice(&t.Normalize, "standard", "unit") }},
+		field: func(r *Run) field { return choice(&r.Normalize, "standard", "unit") }},
 
 	{Key: "model", Group: "Model", Default: "mlp",
 		Usage: "`MODEL`: mlp, alexnet, alexnet-zhang, margin-cnn, or layers such as conv:32:5:pad=2,pool:2,fc:128",
-		field: func(t *Train) field { return text(&t.Model) }},
+		field: func(r *Run) field { return text(&r.Model) }},
 	{Key: "init", Group: "Model", Default: "uniform", Usage: "initial `WEIGHTS`: uniform, he, prior, or a safetensors file",
-		field: func(t *Train) field { return text(&t.Init) }},
+		field: func(r *Run) field { return text(&r.Init) }},
 	{Key: "objective", Group: "Model", Default: "cross-entropy", Usage: "`KIND`: cross-entropy, or bounded (1 − softmax[y])",
-		field: func(t *Train) field { return choice(&t.Objective, "cross-entropy", "bounded") }},
+		field: func(r *Run) field { return choice(&r.Train.Objective, "cross-entropy", "bounded") }},
 
 	{Key: "method", Group: "Method", Default: "langevin", Usage: "`METHOD`: langevin, momentum, nesterov or entropy",
-		field: func(t *Train) field { return choice(&t.Method, "langevin", "momentum", "nesterov", "entropy") }},
+		field: func(r *Run) field { return choice(&r.Train.Method, "langevin", "momentum", "nesterov", "entropy") }},
 	{Key: "momentum", Group: "Method", Default: "0.9", only: withMomentum, Usage: "momentum coefficient `η`",
-		field: func(t *Train) field { return number(&t.Momentum, fromZero, 1) }},
+		field: func(r *Run) field { return number(&r.Train.Momentum, fromZero, 1) }},
 	{Key: "weight-decay", Group: "Method", Default: "0", Usage: "`λ` of the penalty (λ/2)·‖W‖²",
-		field: func(t *Train) field { return number(&t.WeightDecay, fromZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.WeightDecay, fromZero, math.MaxFloat32) }},
 	{Key: "entropy-scope", Group: "Method", required: true, only: withEntropy, Usage: "Entropy-SGD's `SCOPE`, the pull towards its anchor",
-		field: func(t *Train) field { return number(&t.Entropy.Scope, aboveZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.Entropy.Scope, aboveZero, math.MaxFloat32) }},
 	{Key: "entropy-inner-steps", Group: "Method", required: true, only: withEntropy, Usage: "Entropy-SGD's inner steps `K`",
-		field: func(t *Train) field { return whole(&t.Entropy.InnerSteps, 1, maxCount) }},
+		field: func(r *Run) field { return whole(&r.Train.Entropy.InnerSteps, 1, maxCount) }},
 	{Key: "entropy-alpha", Group: "Method", required: true, only: withEntropy, Usage: "Entropy-SGD's averaging weight `α`",
-		field: func(t *Train) field { return number(&t.Entropy.Alpha, fromZero, 1) }},
+		field: func(r *Run) field { return number(&r.Train.Entropy.Alpha, fromZero, 1) }},
 	{Key: "entropy-lr", Group: "Method", required: true, only: withEntropy, Usage: "Entropy-SGD's outer step size `η`",
-		field: func(t *Train) field { return number(&t.Entropy.OuterRate, fromZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.Entropy.OuterRate, fromZero, math.MaxFloat32) }},
 	{Key: "average", Group: "Method", Default: "off", Usage: "evaluate and save an `AVERAGE` of the path: mean, from:STEP or ema:DECAY", field: average},
 
 	{Key: "batch", Group: "Steps", required: true, Usage: "batch size `B`, or full (required)",
-		field: func(t *Train) field { return orWord("full", &t.FullBatch, whole(&t.Batch, 1, math.MaxInt32)) }},
+		field: func(r *Run) field { return orWord("full", &r.FullBatch, whole(&r.Batch, 1, math.MaxInt32)) }},
 	{Key: "steps", Group: "Steps", required: true, Usage: "number of steps `T` (required)",
-		field: func(t *Train) field { return whole(&t.Steps, 0, maxCount) }},
+		field: func(r *Run) field { return whole(&r.Steps, 0, maxCount) }},
 	{Key: "lr", Group: "Steps", required: true, Usage: "step size `γ` (required)",
-		field: func(t *Train) field { return number(&t.Rate, fromZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Rate, fromZero, math.MaxFloat32) }},
 	{Key: "lr-decay", Group: "Steps", Usage: "multiply γ by `FACTOR` every --lr-every steps",
-		field: func(t *Train) field { return number(&t.RateDecay.Factor, aboveZero, 1) }},
+		field: func(r *Run) field { return number(&r.Train.RateDecay.Factor, aboveZero, 1) }},
 	{Key: "lr-every", Group: "Steps", required: true, only: withFlag("lr-decay"), Usage: "`STEPS` between decays of γ",
-		field: func(t *Train) field { return whole(&t.RateDecay.Every, 1, maxCount) }},
+		field: func(r *Run) field { return whole(&r.Train.RateDecay.Every, 1, maxCount) }},
 	{Key: "lr-min", Group: "Steps", only: withFlag("lr-decay"), Usage: "`FLOOR` under the decaying γ",
-		field: func(t *Train) field { return number(&t.RateDecay.Floor, fromZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.RateDecay.Floor, fromZero, math.MaxFloat32) }},
 
 	{Key: "sigma", Group: noiseGroup, Usage: "constant σ = `S`; 0 is plain descent, and auto the least that meets the bound's condition",
-		field: func(t *Train) field { return orWord("auto", &t.AutoSigma, number(&t.Sigma, fromZero, math.MaxFloat32)) }},
+		field: func(r *Run) field {
+			return orWord("auto", &r.Train.AutoSigma, number(&r.Train.Sigma, fromZero, math.MaxFloat32))
+		}},
 	{Key: "sigma-ratio", Group: noiseGroup, Usage: "σ = `R`·γ",
-		field: func(t *Train) field { return number(&t.SigmaRatio, fromZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.SigmaRatio, fromZero, math.MaxFloat32) }},
 	{Key: "beta", Group: noiseGroup, Usage: "inverse temperature `β`: σ = 2√(γ/β)",
-		field: func(t *Train) field { return number(&t.Beta, aboveZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.Beta, aboveZero, math.MaxFloat32) }},
 	{Key: "sigma-decay", Group: noiseGroup, only: withOwnSigma, Usage: "multiply σ by `FACTOR` every --sigma-every steps",
-		field: func(t *Train) field { return number(&t.SigmaDecay.Factor, aboveZero, 1) }},
+		field: func(r *Run) field { return number(&r.Train.SigmaDecay.Factor, aboveZero, 1) }},
 	{Key: "sigma-every", Group: noiseGroup, required: true, only: withFlag("sigma-decay"), Usage: "`STEPS` between decays of σ",
-		field: func(t *Train) field { return whole(&t.SigmaDecay.Every, 1, maxCount) }},
+		field: func(r *Run) field { return whole(&r.Train.SigmaDecay.Every, 1, maxCount) }},
 	{Key: "sigma-min", Group: noiseGroup, only: withFlag("sigma-decay"), Usage: "`FLOOR` under the decaying σ",
-		field: func(t *Train) field { return number(&t.SigmaDecay.Floor, fromZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.SigmaDecay.Floor, fromZero, math.MaxFloat32) }},
 	{Key: "noise", Group: noiseGroup, Default: "gaussian", Usage: "`DISTRIBUTION`: gaussian or laplace",
-		field: func(t *Train) field { return choice(&t.Noise, "gaussian", "laplace") }},
+		field: func(r *Run) field { return choice(&r.Train.Noise, "gaussian", "laplace") }},
 
 	{Key: "clip", Group: "Bound", Usage: "clip each example's gradient to the norm `C_L`",
-		field: func(t *Train) field { return number(&t.Clip, aboveZero, math.MaxFloat32) }},
+		field: func(r *Run) field { return number(&r.Train.Clip, aboveZero, math.MaxFloat32) }},
 	{Key: "relaxed", Group: "Bound", Switch: true, Usage: "Theorem 11 with 84.4 and 2γL/σ ≤ 1, not 8.12 and 0.1",
-		field: func(t *Train) field { return toggle(&t.Relaxed) }},
+		field: func(r *Run) field { return toggle(&r.Train.Relaxed) }},
 	{Key: "probe", Group: "Bound", Default: "batch", Usage: "`EXAMPLES` that give g_e: batch, a count, all, test or test:COUNT", field: probe},
 	{Key: "examples", Group: "Bound", Switch: true, Usage: "write examples.csv, with what each training example costs the bound",
-		field: func(t *Train) field { return toggle(&t.Examples) }},
+		field: func(r *Run) field { return toggle(&r.Train.Examples) }},
 	{Key: "layer-norms", Group: "Bound", Switch: true, Usage: "add each layer's part of g_e to steps.csv",
-		field: func(t *Train) field { return toggle(&t.LayerNorms) }},
+		field: func(r *Run) field { return toggle(&r.Train.LayerNorms) }},
 
 	{Key: "out", Group: "Run", required: true, Usage: "`FOLDER` for the run's files (required)",
-		field: func(t *Train) field { return text(&t.Out) }},
+		field: func(r *Run) field { return text(&r.Out) }},
 	{Key: "eval-every", Group: "Run", Default: "100", Usage: "`STEPS` between evaluations on the whole sets",
-		field: func(t *Train) field { return whole(&t.EvalEvery, 1, maxCount) }},
+		field: func(r *Run) field { return whole(&r.EvalEvery, 1, maxCount) }},
 	{Key: "log-every", Group: "Run", Default: "1", Usage: "`STEPS` that a row of steps.csv stands for",
-		field: func(t *Train) field { return whole(&t.LogEvery, 1, maxCount) }},
+		field: func(r *Run) field { return whole(&r.LogEvery, 1, maxCount) }},
 	{Key: "save-at", Group: "Run", Usage: "`STEPS` whose weights are kept, such as 0,100,1000",
-		field: func(t *Train) field { return stepList(&t.SaveAt) }},
+		field: func(r *Run) field { return stepList(&r.SaveAt) }},
 	{Key: "seed", Group: "Run", Default: "0", Usage: "`SEED` of the subset, labels, initial weights, batches and noise",
-		field: func(t *Train) field { return whole(&t.Seed, 0, math.MaxInt64) }},
+		field: func(r *Run) field { return whole(&r.Seed, 0, math.MaxInt64) }},
 	{Key: "data-seed", Group: "Run", Usage: "`SEED` of the subset and labels, in place of --seed",
-		field: func(t *Train) field { return whole(&t.DataSeed, 0, math.MaxInt64) }},
+		field: func(r *Run) field { return whole(&r.DataSeed, 0, math.MaxInt64) }},
 	{Key: "init-seed", Group: "Run", only: withDrawnInit, Usage: "`SEED` of the initial weights, in place of --seed",
-		field: func(t *Train) field { return whole(&t.InitSeed, 0, math.MaxInt64) }},
+		field: func(r *Run) field { return whole(&r.InitSeed, 0, math.MaxInt64) }},
 	{Key: "device", Group: "Run", Default: "auto", Usage: "`DEVICE`: auto, cpu, cuda or cuda:N",
-		field: func(t *Train) field { return device(&t.Device) }},
+		field: func(r *Run) field { return device(&r.Device) }},
 	{Key: "tf32", Group: "Run", Switch: true, Usage: "let a GPU round the factors of its large products to TF32, which is faster and less exact",
-		field: func(t *Train) field { return toggle(&t.TF32) }},
+		field: func(r *Run) field { return toggle(&r.TF32) }},
 	{Key: "threads", Group: "Run", Usage: "use `COUNT` CPU threads, not all that the process may",
-		field: func(t *Train) field { return whole(&t.Threads, 1, 1024) }},
+		field: func(r *Run) field { return whole(&r.Threads, 1, 1024) }},
 	{Key: "checkpoint-every", Group: "Run", Default: "2m", Usage: "least `INTERVAL` between checkpoints: a time, or a number of steps",
-		field: func(t *Train) field { return interval(&t.CheckpointEvery) }},
+		field: func(r *Run) field { return interval(&r.CheckpointEvery) }},
 	{Key: "time-limit", Group: "Run", Usage: "save and exit with 75 after this `TIME`, such as 3h50m or 03:50:00",
-		field: func(t *Train) field { return duration(&t.TimeLimit) }},
+		field: func(r *Run) field { return duration(&r.TimeLimit) }},
 }
 
 const noiseGroup = "Noise, of deviation σ/√2 (--sigma, --sigma-ratio or --beta is required)"

@@ -45,7 +45,7 @@ func (t Table) Setting(key string, value any) (string, error) {
 		return "", t.Errorf(key, "there is no setting %q; the nearest is %q", key, Nearest(key, Keys()))
 	}
 	text := spell(value)
-	if err := setting.field(&Train{}).parse(text); err != nil {
+	if err := setting.field(blank()).parse(text); err != nil {
 		return "", t.Errorf(key, "%s %w, not %q", key, err, text)
 	}
 	return text, nil
@@ -68,7 +68,7 @@ func Nearest(word string, options []string) string {
 // Typed is a setting's text as the number, boolean, list or string that a TOML file holds.
 func Typed(key, text string) any {
 	if setting, known := Lookup(key); known {
-		if field := setting.field(&Train{}); field.parse(text) == nil {
+		if field := setting.field(blank()); field.parse(text) == nil {
 			return field.value()
 		}
 	}
@@ -87,4 +87,4 @@ func (v Values) TOML() ([]byte, error) {
 }
 
 // TOML lists every setting that applies, except out.
-func (t *Train) TOML() ([]byte, error) { return t.Values().Without("out").TOML() }
+func (r *Run) TOML() ([]byte, error) { return r.Values().Without("out").TOML() }

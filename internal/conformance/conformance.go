@@ -66,7 +66,8 @@ func (c *comparison) compare(name string, got, want []float64) {
 			difference += (got[i] - want[i]) * (got[i] - want[i])
 			size += want[i] * want[i]
 		}
-		if relative = math.Sqrt(difference / size); difference == 0 {
+		relative = math.Sqrt(difference / size)
+		if difference == 0 {
 			relative = 0
 		}
 	}

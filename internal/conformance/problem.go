@@ -7,9 +7,9 @@ import (
 	"gorgonia.org/tensor"
 
 	"genbound/graph"
+	"genbound/internal/conformance/reference"
 	"genbound/internal/plan"
 	"genbound/internal/random"
-	"genbound/internal/reference"
 )
 
 // nearTie is the margin below which float32 may rightly take another branch than the reference.

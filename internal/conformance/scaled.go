@@ -55,7 +55,8 @@ func plainScaledLoss(z []float64, label int, shift float64, exponential bool) (l
 			loss, unscaled = loss+delta[class], unscaled+math.Exp(z[class]-z[label])
 		}
 	}
-	if delta[label] = -loss; !exponential && unscaled > 0 {
+	delta[label] = -loss
+	if !exponential && unscaled > 0 {
 		loss *= math.Log1p(unscaled) / unscaled
 		for class := range delta {
 			delta[class] /= 1 + unscaled

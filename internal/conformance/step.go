@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"genbound/internal/conformance/reference"
 	"genbound/internal/ops"
 	"genbound/internal/plan"
-	"genbound/internal/reference"
 )
 
 // checkStep compares everything that a single pass computes.

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"genbound/internal/conformance/reference"
 	"genbound/internal/random"
-	"genbound/internal/reference"
 	"genbound/sgld"
 )
 

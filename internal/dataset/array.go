@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 // header describes the array of an IDX or npy file.
@@ -19,7 +19,7 @@ type header struct {
 // arrayFile is an open file, read as far as its values.
 type arrayFile struct {
 	header
-	*store.Reader
+	*disk.Reader
 	likely int // bytes worth making room for
 }
 
@@ -54,8 +54,8 @@ func withArray(file member, read func(arrayFile) error) error {
 	if file.form == npyForm {
 		parse, wanted = parseNPYHeader, "a NumPy array"
 	}
-	if file.Kind != store.IDX && file.Kind != store.NPY {
-		return file.Unusable(wanted, store.FetchAgain)
+	if file.Kind != disk.IDX && file.Kind != disk.NPY {
+		return file.Unusable(wanted, disk.FetchAgain)
 	}
 	reader, err := file.Open()
 	if err != nil {
@@ -69,18 +69,18 @@ func withArray(file member, read func(arrayFile) error) error {
 	case len(h.dims) == 0 || slices.Contains(h.dims, 0):
 		return fmt.Errorf("it holds an empty array of %v; supply a file with examples", h.dims)
 	case !file.CanHold(product(h.dims) * float64(h.size)):
-		return store.Damaged(fmt.Errorf("its header promises an array of %v, more than the file can hold", h.dims))
-	case product(h.dims) > float64(store.MemoryLimit()):
-		return store.TooLarge(fmt.Sprintf("its array of %v", h.dims))
+		return disk.Damaged(fmt.Errorf("its header promises an array of %v, more than the file can hold", h.dims))
+	case product(h.dims) > float64(disk.MemoryLimit()):
+		return disk.TooLarge(fmt.Sprintf("its array of %v", h.dims))
 	}
 	if err := read(arrayFile{h, reader, file.Likely()}); err != nil {
 		return err
 	}
 	switch _, err := reader.ReadByte(); { // reaching the end also checks a compressed file's checksum
 	case err == nil:
-		return store.Damaged(fmt.Errorf("it goes on past its array of %v", h.dims))
+		return disk.Damaged(fmt.Errorf("it goes on past its array of %v", h.dims))
 	case !errors.Is(err, io.EOF):
-		return store.Damaged(err)
+		return disk.Damaged(err)
 	}
 	return nil
 }
@@ -91,7 +91,7 @@ func (a arrayFile) cutOff(read int, cause error) error {
 	if cause == nil {
 		cause = io.ErrUnexpectedEOF
 	}
-	return store.Damaged(fmt.Errorf("read %d of its %d values: %w", read, a.count(), cause))
+	return disk.Damaged(fmt.Errorf("read %d of its %d values: %w", read, a.count(), cause))
 }
 
 // each passes on the values a few at a time, with the number of those before them.
@@ -117,7 +117,7 @@ func readImages(file member) (found images, err error) {
 		}
 		found = images{a.header, pixels{integer: a.isInteger(), likely: a.likely / a.size, total: a.count()}}
 		if a.isByte() {
-			if found.bytes, err = store.ReadUpTo(a, a.count(), a.likely); err != nil || len(found.bytes) < a.count() {
+			if found.bytes, err = disk.ReadUpTo(a, a.count(), a.likely); err != nil || len(found.bytes) < a.count() {
 				return a.cutOff(len(found.bytes), err)
 			}
 			return nil
@@ -141,8 +141,8 @@ func readLabels(file member) (labels []int32, err error) {
 		if len(a.dims) > 2 || product(a.dims[1:]) > maxClasses {
 			return fmt.Errorf("it holds an array of %v, not one label an image; check that the files' names are right", a.dims)
 		}
-		if 4*int64(a.dims[0]) > store.MemoryLimit() {
-			return store.TooLarge(fmt.Sprintf("its array of %v", a.dims))
+		if 4*int64(a.dims[0]) > disk.MemoryLimit() {
+			return disk.TooLarge(fmt.Sprintf("its array of %v", a.dims))
 		}
 		collector := labelCollector{examples: a.dims[0], columns: int(product(a.dims[1:])), fortran: a.fortran}
 		if err := a.each(func(_ int, values []float64) error { return collector.add(values) }); err != nil {

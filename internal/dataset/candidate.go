@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 // candidate is some files of one form in one folder that may be a set, or an archive that may hold one.
@@ -66,7 +66,7 @@ func groupBy[K comparable](members []member, key func(member) K) (groups [][]mem
 }
 
 // candidatesAmong gives those of the best standing first.
-func candidatesAmong(files []*store.File) (candidates []candidate) {
+func candidatesAmong(files []*disk.File) (candidates []candidate) {
 	var members []member
 	for _, file := range files {
 		if m := classify(file); m.form != noForm {
@@ -150,8 +150,8 @@ func (c candidate) incomplete() error {
 		return nil
 	}
 	for _, m := range c.members {
-		if m.Kind == store.Other {
-			return fmt.Errorf("%s: %w", m.Name, m.Unusable("a data file", store.FetchAgain))
+		if m.Kind == disk.Other {
+			return fmt.Errorf("%s: %w", m.Name, m.Unusable("a data file", disk.FetchAgain))
 		}
 	}
 	if !lacks {
@@ -171,7 +171,7 @@ func withoutUnpacked(candidates []candidate) []candidate {
 	}
 	return slices.DeleteFunc(candidates, func(c candidate) bool {
 		archive := c.members[0]
-		if archive.Kind != store.Tar {
+		if archive.Kind != disk.Tar {
 			return false
 		}
 		top, _, _ := strings.Cut(archive.FirstMember(), "/")

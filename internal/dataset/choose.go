@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 // noSet marks files that turn out to hold no data set, so that other files may.
@@ -14,7 +14,7 @@ type noSet struct{ error }
 
 // readOnlySet reads the one set among the candidates. Several are fine if all hold the same examples.
 // inArchive says that their names are no paths that the user could give.
-func readOnlySet(candidates []candidate, files []*store.File, inArchive bool) (*Source, error) {
+func readOnlySet(candidates []candidate, files []*disk.File, inArchive bool) (*Source, error) {
 	var (
 		first                *Source
 		firstErr, passedOver error
@@ -64,8 +64,11 @@ func (c candidate) read(inArchive bool) (source *Source, err error) {
 	if inArchive {
 		return nil, noSet{fmt.Errorf("%s is an archive within an archive; unpack the outer one", archive.Name)}
 	}
-	err = archive.Unpack(func(files []*store.File) error {
-		if slices.ContainsFunc(files, func(file *store.File) bool { return file.Name == "xl/workbook.xml" || file.Name == "content.xml" }) {
+	err = archive.Unpack(func(files []*disk.File) error {
+		if slices.ContainsFunc(files, func(file *disk.File) bool {
+			return file.Name == "xl/workbook.xml" ||
+				file.Name == "content.xml"
+		}) {
 			return noSet{errors.New("it is a spreadsheet's workbook; save its training and test sheets as two CSV files")}
 		}
 		source, err = readOnlySet(candidatesAmong(files), files, true)
@@ -102,7 +105,7 @@ func severalSets(sets []candidate, inArchive bool) error {
 const wantedForms = "IDX files, CIFAR batches or their archive, an npz with x_train, y_train, x_test and y_test, or a training and a test CSV file"
 
 // nothingFound says what is there in place of a set.
-func nothingFound(files []*store.File) error {
+func nothingFound(files []*disk.File) error {
 	if len(files) == 0 {
 		return noSet{errors.New("it holds no data set, and no file at all; give " + wantedForms)}
 	}

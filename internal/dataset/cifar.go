@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"genbound/internal/dataset/disk"
 	"genbound/internal/dataset/pickle"
-	"genbound/internal/dataset/store"
 )
 
 const (
@@ -44,11 +44,11 @@ func readBatches(files []member) (*rawSplit, error) {
 		}
 		next.name, names = copies[0].Name, append(names, copies[0].Name)
 		split.batches, split.labels = append(split.batches, next), append(split.labels, next.labels...)
-		if int64(len(split.labels))*store.CIFARPixels > store.MemoryLimit() {
-			return nil, store.TooLarge("with " + next.name + " the set")
+		if int64(len(split.labels))*disk.CIFARPixels > disk.MemoryLimit() {
+			return nil, disk.TooLarge("with " + next.name + " the set")
 		}
 	}
-	split.origin, split.pixels.bytes = strings.Join(names, ", "), make([]uint8, 0, len(split.labels)*store.CIFARPixels)
+	split.origin, split.pixels.bytes = strings.Join(names, ", "), make([]uint8, 0, len(split.labels)*disk.CIFARPixels)
 	for _, b := range split.batches {
 		for _, image := range b.images {
 			split.pixels.bytes = append(split.pixels.bytes, image...)
@@ -80,29 +80,29 @@ func describeBatches(train, test []batch) (string, error) {
 
 func readBatch(file member) (batch, error) {
 	// Records have no signature, so a damaged batch is known only by its name.
-	mayBeRecords := file.Kind == store.Binary || len(file.Head) > 0 && file.Head[0] < cifar10Classes
-	if file.Kind != store.Pickle && (file.form != recordsForm || file.Kind != store.Records && !mayBeRecords) {
-		return batch{}, file.Unusable("a CIFAR batch", store.FetchAgain)
+	mayBeRecords := file.Kind == disk.Binary || len(file.Head) > 0 && file.Head[0] < cifar10Classes
+	if file.Kind != disk.Pickle && (file.form != recordsForm || file.Kind != disk.Records && !mayBeRecords) {
+		return batch{}, file.Unusable("a CIFAR batch", disk.FetchAgain)
 	}
 	content, err := file.ReadAll()
 	switch {
 	case err != nil:
 		return batch{}, err
-	case file.Kind == store.Pickle:
+	case file.Kind == disk.Pickle:
 		return parsePickledBatch(content)
 	}
-	fitsTen, fitsHundred := len(content)%store.CIFAR10Record == 0, len(content)%store.CIFAR100Record == 0
+	fitsTen, fitsHundred := len(content)%disk.CIFAR10Record == 0, len(content)%disk.CIFAR100Record == 0
 	var b batch
 	err = fmt.Errorf("%d bytes are not a whole number of CIFAR-10's %d-byte records or CIFAR-100's of %d",
-		len(content), store.CIFAR10Record, store.CIFAR100Record)
+		len(content), disk.CIFAR10Record, disk.CIFAR100Record)
 	if fitsTen {
-		b, err = parseRecords(content, store.CIFAR10Record, cifar10Classes)
+		b, err = parseRecords(content, disk.CIFAR10Record, cifar10Classes)
 	}
 	if fitsHundred && err != nil {
-		b, err = parseRecords(content, store.CIFAR100Record, cifar100Classes)
+		b, err = parseRecords(content, disk.CIFAR100Record, cifar100Classes)
 	}
 	if err != nil {
-		return b, store.Damaged(err)
+		return b, disk.Damaged(err)
 	}
 	return b, nil
 }
@@ -111,8 +111,8 @@ func readBatch(file member) (batch, error) {
 func parseRecords(content []byte, size, classes int) (batch, error) {
 	b := batch{classes: classes}
 	for record := range slices.Chunk(content, size) {
-		image := record[size-store.CIFARPixels:]
-		if err := b.add(image, float64(record[size-store.CIFARPixels-1])); err != nil {
+		image := record[size-disk.CIFARPixels:]
+		if err := b.add(image, float64(record[size-disk.CIFARPixels-1])); err != nil {
 			return b, err
 		}
 	}
@@ -134,7 +134,7 @@ func parsePickledBatch(content []byte) (batch, error) {
 	if errors.Is(err, pickle.ErrForeign) {
 		return batch{}, fmt.Errorf("%w; %s", err, advice)
 	} else if err != nil {
-		return batch{}, store.Damaged(err)
+		return batch{}, disk.Damaged(err)
 	}
 	b, labelsKey := batch{classes: cifar10Classes}, "labels"
 	if dict.Has("fine_labels") {
@@ -145,8 +145,9 @@ func parsePickledBatch(content []byte) (batch, error) {
 	switch err := cmp.Or(dataErr, labelsErr); {
 	case err != nil:
 		return b, fmt.Errorf("%w; %s", err, advice)
-	case !dataType.isByte() || len(data.Shape) != 2 || data.Shape[0] == 0 || data.Shape[1] != store.CIFARPixels:
-		return b, fmt.Errorf("its data is an array of %v of type %s, not rows of %d bytes; save other data as npz", data.Shape, data.Type, store.CIFARPixels)
+	case !dataType.isByte() || len(data.Shape) != 2 || data.Shape[0] == 0 || data.Shape[1] != disk.CIFARPixels:
+		return b, fmt.Errorf("its data is an array of %v of type %s, not rows of %d bytes; save other data as npz",
+			data.Shape, data.Type, disk.CIFARPixels)
 	case len(labels.Data) != data.Shape[0]*labelsType.size:
 		return b, fmt.Errorf("it has %d images but %d labels; download it again", data.Shape[0], len(labels.Data)/labelsType.size)
 	}
@@ -154,7 +155,7 @@ func parsePickledBatch(content []byte) (batch, error) {
 		data.Data = arrange(data.Data, count, planes(cifarShape).flatInFortranOrder(count))
 	}
 	for i, label := range labelsType.decode(nil, labels.Data) {
-		if err := b.add(data.Data[i*store.CIFARPixels:][:store.CIFARPixels], label); err != nil {
+		if err := b.add(data.Data[i*disk.CIFARPixels:][:disk.CIFARPixels], label); err != nil {
 			return b, fmt.Errorf("%w; save other data as npz", err)
 		}
 	}

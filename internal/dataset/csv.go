@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 	"genbound/internal/dataset/table"
 )
 
@@ -30,8 +30,8 @@ func readCSV(files []member) (*rawSplit, error) {
 }
 
 func readCSVFile(file member) (*rawSplit, error) {
-	if file.Kind != store.Table && file.Kind != store.Text {
-		return nil, file.Unusable("CSV", store.FetchAgain)
+	if file.Kind != disk.Table && file.Kind != disk.Text {
+		return nil, file.Unusable("CSV", disk.FetchAgain)
 	}
 	reader, err := file.Open()
 	if err != nil {
@@ -45,7 +45,7 @@ func readCSVFile(file member) (*rawSplit, error) {
 		split, err = readRows(rows, (likelyRows+likelyRows/4)*rows.Width)
 	}
 	if errors.As(err, &table.ReadError{}) {
-		err = store.Damaged(err)
+		err = disk.Damaged(err)
 	}
 	return split, err
 }

@@ -36,7 +36,8 @@ func columnsOf(header []string) (c columns, err error) {
 			return c, nil
 		}
 	}
-	if c.label = c.first; len(names) > 0 && pixelColumn.MatchString(names[c.first]) {
+	c.label = c.first
+	if len(names) > 0 && pixelColumn.MatchString(names[c.first]) {
 		return c, fmt.Errorf("it has no labels, like Kaggle's test.csv: its columns start with %q, and none is called label; "+
 			"test images need labels too, so move some rows of the training file into a test file", header[c.first])
 	}

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 	"genbound/internal/expect"
 )
 
@@ -41,9 +41,9 @@ func (f folder) load(t *testing.T) (*Source, error) {
 
 // read loads the files without the disk, for tests of many cases.
 func (f folder) read() (*Source, error) {
-	var files []*store.File
+	var files []*disk.File
 	for _, name := range f.names() {
-		files = append(files, store.InMemory(name, f[name]))
+		files = append(files, disk.InMemory(name, f[name]))
 	}
 	return readOnlySet(candidatesAmong(files), files, false)
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 	"genbound/internal/expect"
 )
 
@@ -100,7 +100,7 @@ func BenchmarkLoadMNIST(b *testing.B) {
 
 // cifarSized has 60,000 images whose pixels wander, so that gzip shrinks them about as little as photographs.
 func cifarSized() (pixels []uint8, labels []uint8) {
-	pixels, labels = randomBytes(60000*store.CIFARPixels), randomBytes(60000)
+	pixels, labels = randomBytes(60000*disk.CIFARPixels), randomBytes(60000)
 	for i := 1; i < len(pixels); i++ {
 		pixels[i] = pixels[i-1] + pixels[i]%9 - 4
 	}
@@ -119,13 +119,14 @@ func BenchmarkLoadCIFARSized(b *testing.B) {
 			if i == 5 {
 				name = "test_batch"
 			}
-			files["cifar/"+name+ending] = write(labels[i*10000:][:10000], pixels[i*10000*store.CIFARPixels:][:10000*store.CIFARPixels])
+			files["cifar/"+name+ending] = write(labels[i*10000:][:10000],
+				pixels[i*10000*disk.CIFARPixels:][:10000*disk.CIFARPixels])
 		}
 		return files
 	}
 	records := batches(".bin", func(labels, pixels []byte) (file []byte) {
 		for i, label := range labels {
-			file = append(append(file, label), pixels[i*store.CIFARPixels:][:store.CIFARPixels]...)
+			file = append(append(file, label), pixels[i*disk.CIFARPixels:][:disk.CIFARPixels]...)
 		}
 		return file
 	})
@@ -144,7 +145,7 @@ func BenchmarkLoadCIFARSized(b *testing.B) {
 		files := folder{}
 		for name, span := range map[string][2]int{"train": {0, 50000}, "test": {50000, 60000}} {
 			file := npy("<f4", nil, span[1]-span[0], 32, 32, 3)
-			for _, pixel := range pixels[span[0]*store.CIFARPixels : span[1]*store.CIFARPixels] {
+			for _, pixel := range pixels[span[0]*disk.CIFARPixels : span[1]*disk.CIFARPixels] {
 				file = binary.LittleEndian.AppendUint32(file, math.Float32bits(scale(float32(pixel))))
 			}
 			files["x_"+name+".npy"], files["y_"+name+".npy"] = file, npy("|u1", labels[span[0]:span[1]], span[1]-span[0])

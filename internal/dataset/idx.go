@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 var idxTypes = map[byte]numberType{
@@ -18,15 +18,15 @@ const idxRankAt = 3
 func parseIDXHeader(from io.Reader) (h header, err error) {
 	var start [4]byte
 	if _, err := io.ReadFull(from, start[:]); err != nil {
-		return h, store.Damaged(err)
+		return h, disk.Damaged(err)
 	}
 	var known bool
 	if h.numberType, known = idxTypes[start[2]]; !known || start[0] != 0 || start[1] != 0 {
-		return h, store.Damaged(fmt.Errorf("it starts with %q", start))
+		return h, disk.Damaged(fmt.Errorf("it starts with %q", start))
 	}
 	dims := make([]uint32, start[idxRankAt])
 	if err := binary.Read(from, binary.BigEndian, dims); err != nil {
-		return h, store.Damaged(err)
+		return h, disk.Damaged(err)
 	}
 	for _, dim := range dims {
 		h.dims = append(h.dims, int(dim))

@@ -33,7 +33,8 @@ func (c *labelCollector) add(values []float64) error {
 		if c.fortran {
 			example, column = c.seen%c.examples, c.seen/c.examples
 		}
-		if c.seen++; example == len(c.labels) {
+		c.seen++
+		if example == len(c.labels) {
 			c.labels = append(c.labels, noLabel)
 		}
 		switch label, err := labelOf(value); {

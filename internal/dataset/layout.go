@@ -116,7 +116,8 @@ func (s *rawSplit) flatLayout() (layout, error) {
 	const smallestImage = 64 // below it, a row is more likely features than a picture
 	width := s.dims[0]
 	stored := func(l layout, remark string) layout {
-		if l.remark = remark; s.fortran {
+		l.remark = remark
+		if s.fortran {
 			return l.flatInFortranOrder(len(s.labels))
 		}
 		return l

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 // Sample names the built-in sample of MNIST.
@@ -96,7 +96,7 @@ func loadFetched(name string) (*Source, error) {
 // readFolder takes IDX files or binary batches in the folder itself as the set that is meant, so
 // whatever else is put beside or below them changes nothing. Otherwise it searches.
 func readFolder(folder fs.FS) (*Source, error) {
-	files, err := store.List(folder, 0)
+	files, err := disk.List(folder, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func readFolder(folder fs.FS) (*Source, error) {
 	if slices.ContainsFunc(loose, func(c candidate) bool { return whole(c.members) }) {
 		return readOnlySet(loose, files, false)
 	}
-	if files, err = store.List(folder, searchLevels); err != nil {
+	if files, err = disk.List(folder, searchLevels); err != nil {
 		return nil, err
 	}
 	return readOnlySet(candidatesAmong(files), files, false)
@@ -115,11 +115,11 @@ func readFolder(folder fs.FS) (*Source, error) {
 // readFile reads an archive, or the set that the file forms with its neighbours.
 func readFile(location string) (*Source, error) {
 	parent, name := filepath.Dir(location), filepath.Base(location)
-	file, _ := store.Stat(os.DirFS(parent), name)
+	file, _ := disk.Stat(os.DirFS(parent), name)
 	if file == nil {
 		return nil, fmt.Errorf("%s changed while it was read; try again", location)
 	}
-	files := []*store.File{file}
+	files := []*disk.File{file}
 	switch form := classify(file).form; {
 	case form == noForm:
 		return nil, fmt.Errorf("%s: %w", location, file.Unusable("a data set", "give "+wantedForms))
@@ -129,7 +129,7 @@ func readFile(location string) (*Source, error) {
 			parent, name, levels = filepath.Dir(parent), nested, 1
 		}
 		var err error
-		if files, err = store.List(os.DirFS(parent), levels); err != nil {
+		if files, err = disk.List(os.DirFS(parent), levels); err != nil {
 			return nil, fmt.Errorf("%s: %w", parent, err)
 		}
 	}

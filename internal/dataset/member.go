@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 // form is a way of storing a set.
@@ -76,7 +76,7 @@ const (
 // member is a file that may belong to a set. Its content gives its form. Only its name can say
 // whether it is for training or testing, and what it was meant to be if it is damaged.
 type member struct {
-	*store.File
+	*disk.File
 	form form
 	slot
 	stem  string // the part of its name that tells sets in one folder apart
@@ -94,9 +94,9 @@ var (
 	labelsWord = regexp.MustCompile(`^(y|targets?|class(es)?)$|label`)
 	notAWord   = regexp.MustCompile(`[^\pL\d]+`)
 
-	formOfKind = map[store.Kind]form{
-		store.IDX: idxForm, store.NPY: npyForm, store.Records: recordsForm, store.Pickle: pickleForm,
-		store.Table: csvForm, store.Zip: archiveForm, store.Tar: archiveForm,
+	formOfKind = map[disk.Kind]form{
+		disk.IDX: idxForm, disk.NPY: npyForm, disk.Records: recordsForm, disk.Pickle: pickleForm,
+		disk.Table: csvForm, disk.Zip: archiveForm, disk.Tar: archiveForm,
 	}
 	formOfEnding = map[string]form{
 		".npy": npyForm, ".csv": csvForm, ".tsv": csvForm, ".npz": archiveForm, ".zip": archiveForm, ".tar": archiveForm, ".tgz": archiveForm,
@@ -125,7 +125,7 @@ func setFolder(name string) string {
 	return folder
 }
 
-func classify(file *store.File) member {
+func classify(file *disk.File) member {
 	m := member{File: file, form: formOfKind[file.Kind]}
 	name := m.base()
 	if match := idxName.FindStringSubmatch(name); match != nil {
@@ -193,7 +193,7 @@ func (m member) arrayPart(rest string) string {
 		return labelsPart
 	case imagesWord.MatchString(rest):
 		return imagesPart
-	case m.Kind != store.IDX || len(m.Head) <= idxRankAt:
+	case m.Kind != disk.IDX || len(m.Head) <= idxRankAt:
 		return ""
 	case m.Head[idxRankAt] == 1:
 		return labelsPart

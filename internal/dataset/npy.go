@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 // The header is a Python dictionary. Python 2 may write a size as 28L.
@@ -29,22 +29,22 @@ func parseNPYHeader(from io.Reader) (h header, err error) {
 		Major, Minor uint8
 	}
 	if err := binary.Read(from, binary.LittleEndian, &start); err != nil {
-		return h, store.Damaged(err)
+		return h, disk.Damaged(err)
 	}
 	if start.Major < 1 || start.Major > 3 {
 		return h, fmt.Errorf("it has version %d of the npy format, and 1 to 3 are known; save it again with numpy.save", start.Major)
 	}
 	var length [4]byte
 	if _, err := io.ReadFull(from, length[:min(2*start.Major, 4)]); err != nil {
-		return h, store.Damaged(err)
+		return h, disk.Damaged(err)
 	}
 	size := binary.LittleEndian.Uint32(length[:])
 	if size > maxNPYHeader {
-		return h, store.Damaged(fmt.Errorf("it promises a header of %d bytes", size))
+		return h, disk.Damaged(fmt.Errorf("it promises a header of %d bytes", size))
 	}
 	text := make([]byte, size)
 	if _, err := io.ReadFull(from, text); err != nil {
-		return h, store.Damaged(err)
+		return h, disk.Damaged(err)
 	}
 	return parseNPYDictionary(string(text))
 }
@@ -52,7 +52,7 @@ func parseNPYHeader(from io.Reader) (h header, err error) {
 func parseNPYDictionary(text string) (h header, err error) {
 	dtype, order, shape := npyType.FindStringSubmatch(text), npyOrder.FindStringSubmatch(text), npyShape.FindStringSubmatch(text)
 	if dtype == nil || order == nil || shape == nil {
-		return h, store.Damaged(fmt.Errorf("its header is %.80q", strings.TrimSpace(text)))
+		return h, disk.Damaged(fmt.Errorf("its header is %.80q", strings.TrimSpace(text)))
 	}
 	for _, size := range digits.FindAllString(shape[1], -1) {
 		dim, _ := strconv.Atoi(size)

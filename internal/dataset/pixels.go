@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 )
 
 // slack allows for k/255 having been rounded to float32, or printed with six decimals.
@@ -95,12 +95,12 @@ func (p *pixels) add255ths(values []float64) (done int) {
 
 // grow doubles the room, since append's smaller steps would copy a large set many times.
 func grow[T any](p *pixels, values []T, more, size int) ([]T, error) {
-	needed, most := len(values)+more, int(store.MemoryLimit())/size
+	needed, most := len(values)+more, int(disk.MemoryLimit())/size
 	if needed <= cap(values) {
 		return values, nil
 	}
 	if needed > most {
-		return nil, store.TooLarge("a pixel that")
+		return nil, disk.TooLarge("a pixel that")
 	}
 	if p.total > 0 {
 		most = min(most, p.total)

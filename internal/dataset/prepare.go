@@ -83,7 +83,8 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 func (s *Source) examples(split Split, chosen []int, n Normalization, options Options, stream random.Stream) plan.Examples {
 	clean := make([]int32, len(chosen))
 	for i, example := range chosen {
-		if clean[i] = split.Labels[example]; options.Binary {
+		clean[i] = split.Labels[example]
+		if options.Binary {
 			clean[i] = min(clean[i]/firstPositiveClass, 1)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"testing"
 
-	"genbound/internal/dataset/store"
+	"genbound/internal/dataset/disk"
 	"genbound/internal/expect"
 )
 
@@ -137,7 +137,7 @@ func TestBadBatchesAreNamed(t *testing.T) {
 		{testBatch, slices.Concat(cifarRecordOf(1), cifarRecordOf(2), cifarRecordOf(9)), "identical"},
 	})
 	const file = "cifar-10-batches-py/test_batch"
-	pickles, image := unpacked(t, "cifar/python2-protocol2.tar.gz"), make([]byte, store.CIFARPixels)
+	pickles, image := unpacked(t, "cifar/python2-protocol2.tar.gz"), make([]byte, disk.CIFARPixels)
 	wantRefusals(t, pickles, []refusal{
 		{file, pickles[file][:5000], "cut off"},
 		{file, pickled([]byte{10}, 1, image), "the label 10, which is out of range"},

@@ -111,7 +111,8 @@ func (t *Trainer) checkProgress() error {
 func (t *Trainer) nextEpoch(ctx context.Context) error {
 	rate, shift, ceiling := t.Rate, 0.0, math.Inf(1)
 	if t.LossBased {
-		if shift, ceiling = math.Log(math.Ln10), t.fit.logLoss; t.epoch > 0 {
+		shift, ceiling = math.Log(math.Ln10), t.fit.logLoss
+		if t.epoch > 0 {
 			rate, shift = t.rate*math.Exp2(1.0/5), t.fit.logLoss
 		}
 	}

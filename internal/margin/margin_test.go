@@ -12,9 +12,9 @@ import (
 	"genbound/cpu"
 	"genbound/graph"
 	"genbound/internal/bench"
+	"genbound/internal/conformance/reference"
 	"genbound/internal/expect"
 	"genbound/internal/plan"
-	"genbound/internal/reference"
 )
 
 type problem struct {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"genbound/internal/hostmem"
+	"genbound/internal/store"
 )
 
 const (
@@ -17,17 +18,6 @@ const (
 	svmTolerance = 1e-6
 	svmWork      = 2e10
 )
-
-// SVM compares θ with the solution w of the hard-margin SVM whose kernel is the network's tangent kernel at θ:
-//
-//	min ½‖w‖²  subject to  ⟨w, ∇(z_y − z_c)(x_i)⟩ ≥ 1  for each example i and each class c ≠ y
-type SVM struct {
-	Cosine         float64 `json:"cosine"` // between w and θ; the corollary says that it goes to 1
-	Constraints    int     `json:"constraints"`
-	SupportVectors int     `json:"support_vectors"`
-	Residual       float64 `json:"residual"`          // the most by which w misses an optimality condition
-	Skipped        string  `json:"skipped,omitempty"` // why there are no figures
-}
 
 // CheckSVM fails if the problem is too large.
 func CheckSVM(examples, classes, weights int) error {
@@ -42,9 +32,9 @@ func CheckSVM(examples, classes, weights int) error {
 }
 
 // SolveSVM is for a run that has finished.
-func (t *Trainer) SolveSVM() (*SVM, error) {
+func (t *Trainer) SolveSVM() (*store.SVM, error) {
 	if slices.Min(t.margins()) <= 0 {
-		return &SVM{Skipped: "the data is not fitted"}, nil
+		return &store.SVM{Skipped: "the data is not fitted"}, nil
 	}
 	rivals := t.plan.Classes() - 1
 	features := mat.NewDense(len(t.train.Labels)*rivals, t.plan.Size, nil)
@@ -71,7 +61,7 @@ func (t *Trainer) SolveSVM() (*SVM, error) {
 	for i := range direction {
 		direction[i] = float32(w.AtVec(i))
 	}
-	return &SVM{
+	return &store.SVM{
 		Cosine: cosine(direction, t.accepted), Constraints: len(multipliers), Residual: residual,
 		SupportVectors: floats.Count(func(a float64) bool { return a > 0 }, multipliers),
 	}, nil

@@ -65,7 +65,8 @@ func propagate[T any](n *Network, image T, through func(op Op, inputs []T, param
 func (n *Network) Order() (order int, biased []string, err error) {
 	order = propagate(n, 0, func(op Op, inputs []int, parameters gorgonia.Nodes) int {
 		own, ownErr := op.order(inputs)
-		if err = cmp.Or(err, ownErr); len(parameters) > 1 && own > 1 {
+		err = cmp.Or(err, ownErr)
+		if len(parameters) > 1 && own > 1 {
 			biased = append(biased, op.String())
 		}
 		return own

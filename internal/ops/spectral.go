@@ -24,7 +24,8 @@ func spectralNorm(rows, columns int, weights []float32) float64 {
 	if side := min(rows, columns); side <= maxEigenSize {
 		var gram mat.Dense
 		var eigen mat.EigenSym
-		if gram.Mul(w, w.T()); eigen.Factorize(mat.NewSymDense(side, gram.RawMatrix().Data), false) {
+		gram.Mul(w, w.T())
+		if eigen.Factorize(mat.NewSymDense(side, gram.RawMatrix().Data), false) {
 			const rounding = 1e-6 // far above float64's error in the eigenvalue
 			return math.Sqrt(slices.Max(eigen.Values(nil))) * (1 + rounding)
 		}

@@ -13,8 +13,7 @@ import (
 	"genbound/internal/hostmem"
 	"genbound/internal/margin"
 	"genbound/internal/plan"
-	"genbound/internal/runfolder"
-	"genbound/internal/weightfile"
+	"genbound/internal/store"
 )
 
 // ErrData marks a data set that cannot be loaded.
@@ -29,14 +28,14 @@ type Inputs struct {
 
 // Job is a run whose settings fit its data and model. It holds nothing that is its own alone.
 type Job struct {
-	Settings *config.Train
+	Settings *config.Run
 	Spec     graph.Spec
 	Model    *graph.Model
 	source   *dataset.Source
 }
 
 // Check checks all that can be checked without a device or a folder. It resolves settings in place.
-func (in *Inputs) Check(settings *config.Train) (job *Job, err error) {
+func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	j := &Job{Settings: settings}
 	if j.source, err = once(&in.sources, settings.Data, dataset.Load); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrData, err)
@@ -47,10 +46,10 @@ func (in *Inputs) Check(settings *config.Train) (job *Job, err error) {
 	if j.Spec.Classes, err = j.source.ClassesFor(settings.Binary); err != nil {
 		return nil, err
 	}
-	if settings.Objective == "bounded" {
+	if settings.Train != nil && settings.Train.Objective == "bounded" {
 		j.Spec.Loss = graph.Bounded
 	}
-	if settings.Margin {
+	if settings.Margin != nil {
 		if err := j.specForMargin(); err != nil {
 			return nil, err
 		}
@@ -58,7 +57,7 @@ func (in *Inputs) Check(settings *config.Train) (job *Job, err error) {
 	if j.Model, err = once(&in.models, j.Spec, buildModel); err != nil {
 		return nil, err
 	}
-	if settings.Margin {
+	if settings.Margin != nil {
 		if _, _, err := margin.Order(j.Model); err != nil {
 			return nil, err
 		}
@@ -66,7 +65,7 @@ func (in *Inputs) Check(settings *config.Train) (job *Job, err error) {
 	if err := settings.Fit(config.Sizes{Train: len(j.source.Train.Labels), Test: j.TestCount(), Weights: j.Model.Plan().Size}); err != nil {
 		return nil, err
 	}
-	if settings.SVM {
+	if settings.Margin != nil && settings.Margin.SVM {
 		if err := margin.CheckSVM(int(settings.N), j.Spec.Classes, j.Model.Plan().Size); err != nil {
 			return nil, err
 		}
@@ -80,10 +79,10 @@ func (in *Inputs) Check(settings *config.Train) (job *Job, err error) {
 }
 
 func (j *Job) specForMargin() error {
-	if j.Settings.Loss == "logistic" && j.Spec.Classes > 2 {
+	if j.Settings.Margin.Loss == "logistic" && j.Spec.Classes > 2 {
 		return fmt.Errorf("--loss logistic is for two classes, and the data has %d; add --binary, or use cross-entropy", j.Spec.Classes)
 	}
-	j.Spec.OneLogit = j.Spec.OneLogit || j.Spec.Classes == 2 && j.Settings.Loss != "cross-entropy"
+	j.Spec.OneLogit = j.Spec.OneLogit || j.Spec.Classes == 2 && j.Settings.Margin.Loss != "cross-entropy"
 	// An output layer that is left to us must not spoil a list that is homogeneous.
 	if layers := j.Spec.Layers; strings.Contains(layers, ":") && !strings.Contains(layers, "out") {
 		j.Spec.Layers += ",out:bias=false"
@@ -131,7 +130,7 @@ func (j *Job) HostBytes() int64 {
 func (j *Job) Identity() string { return j.source.Fingerprint + j.Settings.Identity().String() }
 
 // SavedIdentity is [Job.Identity] for the run in a folder.
-func SavedIdentity(h *runfolder.Header) string {
+func SavedIdentity(h *config.Saved) string {
 	return h.Summary.Data.Fingerprint + h.Settings.Identity().String()
 }
 
@@ -142,13 +141,13 @@ func (j *Job) initialWeights() (graph.Weights, error) {
 	case "he":
 		return j.Model.He(seed), nil
 	case "prior":
-		weights := j.Model.Normal(seed, 1/(j.Settings.WeightDecay*j.Settings.Beta))
+		weights := j.Model.Normal(seed, 1/(j.Settings.Train.WeightDecay*j.Settings.Train.Beta))
 		if err := j.Model.Check(weights); err != nil {
 			return nil, fmt.Errorf("--init prior is beyond float32 (%w); raise --beta or --weight-decay", err)
 		}
 		return weights, nil
 	}
-	weights, _, err := weightfile.Read(j.Settings.Init)
+	weights, _, err := store.ReadWeights(j.Settings.Init)
 	if err != nil {
 		return nil, fmt.Errorf("--init: %w; give uniform, he, prior, or a safetensors file of float32 weights", err)
 	}
@@ -159,8 +158,8 @@ func (j *Job) initialWeights() (graph.Weights, error) {
 }
 
 // Saved returns the run that the job's folder holds, if any. It fails if that run cannot become this one.
-func (j *Job) Saved() (*runfolder.Header, error) {
-	saved, err := runfolder.PeekIfAny(j.Settings.Out)
+func (j *Job) Saved() (*config.Saved, error) {
+	saved, err := config.ReadSavedIfAny(j.Settings.Out)
 	if err != nil {
 		return nil, fmt.Errorf("%w. If that file is this run's and damaged, delete it and the run goes on from its checkpoint; "+
 			"else choose another --out", err)
@@ -169,13 +168,13 @@ func (j *Job) Saved() (*runfolder.Header, error) {
 		return nil, nil
 	}
 	reached, _ := saved.Summary.LastStep()
-	if saved.Summary.Status == runfolder.Failed {
+	if saved.Summary.Status == store.Failed {
 		reached = 0 // its checkpoint says how far it came
 	}
 	return saved, j.checkContinues(saved.Settings, saved.Summary.Data.Fingerprint, reached)
 }
 
-func (j *Job) checkContinues(saved *config.Train, fingerprint string, reached int64) error {
+func (j *Job) checkContinues(saved *config.Run, fingerprint string, reached int64) error {
 	const advice = "and a run is never overwritten; give the same settings to resume it, or choose another --out"
 	switch changes := j.Settings.Changes(saved); {
 	case fingerprint != j.source.Fingerprint:

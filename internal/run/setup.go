@@ -14,7 +14,7 @@ import (
 	"genbound/internal/config"
 	"genbound/internal/dataset"
 	"genbound/internal/plan"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 )
 
 // Options are what a run needs beside its settings.
@@ -35,8 +35,8 @@ type Run struct {
 	*Job
 	Options
 	loop    loop
-	folder  *runfolder.Folder
-	summary runfolder.Summary
+	folder  *store.Folder
+	summary store.Summary
 	config  []byte
 
 	trainingSince, savedAt time.Time
@@ -61,7 +61,7 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 	}
 	r.describe(data)
 	newLoop := newSteps
-	if j.Settings.Margin {
+	if j.Settings.Margin != nil {
 		newLoop = newEpochs
 	}
 	if r.loop, err = newLoop(r, initial, data); err != nil {
@@ -70,7 +70,7 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 	if r.Loaded != nil {
 		r.Loaded()
 	}
-	if r.folder, err = runfolder.Claim(ctx, j.Settings.Out, r.loop.header(), r.Warn); err == nil {
+	if r.folder, err = store.Claim(ctx, j.Settings.Out, r.loop.header(), r.Warn); err == nil {
 		if err = r.begin(); err != nil {
 			err = errors.Join(err, r.folder.Release())
 		}
@@ -83,14 +83,15 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 }
 
 func (r *Run) describe(data *dataset.Prepared) {
-	r.summary = runfolder.Summary{
-		FormatVersion: runfolder.FormatVersion, Version: r.Version, Status: runfolder.Running,
+	r.summary = store.Summary{
+		FormatVersion: store.FormatVersion, Version: r.Version, Status: store.Running,
 		Notes: slices.Clone(r.source.Notes),
-		Model: runfolder.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size},
-		Data: runfolder.Data{
+		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size},
+		Data: store.Data{
 			Name: r.source.Name, Fingerprint: r.source.Fingerprint, Train: len(data.Train.Labels), Test: len(data.Test.Labels),
 			Shape:   [3]int{r.Spec.Channels, r.Spec.Height, r.Spec.Width},
-			Classes: r.Spec.Classes, Normalization: data.Normalization, NormalizedFromData: data.FromData,
+			Classes: r.Spec.Classes, Normalization: store.Normalization(data.Normalization),
+			NormalizedFromData: data.FromData,
 		},
 	}
 }
@@ -115,7 +116,7 @@ func (r *Run) begin() error {
 	if saved != nil {
 		r.summary.Segments = segmentsUpTo(step, saved.Summary.Segments)
 	}
-	r.summary.Segments = append(r.summary.Segments, runfolder.Segment{
+	r.summary.Segments = append(r.summary.Segments, store.Segment{
 		Device: r.Device.String(), Version: r.Version, FromStep: step, ToStep: step, Slurm: slurmIDs(),
 		Started: r.Started.UTC().Truncate(time.Second), SetupSeconds: time.Since(r.Started).Seconds(),
 	})
@@ -136,7 +137,7 @@ func (r *Run) restore(from *checkpoint.Checkpoint) error {
 	}
 	anySize := r.summary
 	anySize.Data.Train = len(r.source.Train.Labels)
-	settings, err := anySize.ParseSettings(table)
+	settings, err := config.ParseSaved(table, &anySize)
 	if err != nil {
 		return fmt.Errorf("%s holds a checkpoint of a run on other data (%w); choose another --out", r.Settings.Out, err)
 	}
@@ -147,7 +148,7 @@ func (r *Run) restore(from *checkpoint.Checkpoint) error {
 }
 
 // segmentsUpTo makes the earlier segments end where the run goes on.
-func segmentsUpTo(step int64, segments []runfolder.Segment) []runfolder.Segment {
+func segmentsUpTo(step int64, segments []store.Segment) []store.Segment {
 	for i := range segments {
 		segments[i].FromStep, segments[i].ToStep = min(segments[i].FromStep, step), min(segments[i].ToStep, step)
 		if i == len(segments)-1 { // it may have been killed between its checkpoint and its summary
@@ -159,7 +160,7 @@ func segmentsUpTo(step int64, segments []runfolder.Segment) []runfolder.Segment 
 
 func (r *Run) note(text string) { r.summary.Notes = append(r.summary.Notes, text) }
 
-func (r *Run) segment() *runfolder.Segment { return &r.summary.Segments[len(r.summary.Segments)-1] }
+func (r *Run) segment() *store.Segment { return &r.summary.Segments[len(r.summary.Segments)-1] }
 
 // From is the step that the run starts or resumes at.
 func (r *Run) From() int64 { return r.segment().FromStep }

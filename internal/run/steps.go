@@ -6,8 +6,9 @@ import (
 
 	"genbound/bounds"
 	"genbound/graph"
+	"genbound/internal/config"
 	"genbound/internal/dataset"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 	"genbound/sgld"
 )
 
@@ -15,10 +16,10 @@ import (
 type steps struct {
 	*sgld.Trainer
 	run         *Run
-	columns     runfolder.Columns[runfolder.StepRow]
-	examples    []runfolder.Example // if examples.csv is wanted
-	last        *runfolder.StepRow
-	assumptions runfolder.Assumptions
+	columns     store.Columns[stepRow]
+	examples    []store.Example // if examples.csv is wanted
+	last        *stepRow
+	assumptions config.Assumptions
 }
 
 func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, error) {
@@ -31,18 +32,19 @@ func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, erro
 	}
 	var layers []string
 	for _, pair := range r.Model.Plan().Weights {
-		if r.Settings.LayerNorms {
+		if r.Settings.Train.LayerNorms {
 			layers = append(layers, pair.Layer.Name)
 		}
 	}
-	trainer, err := sgld.New(r.Device, r.Model, initial, data.Train, data.Test, r.Settings.Training())
-	assumptions := runfolder.Assume(r.Settings, r.summary.Data)
-	s := &steps{Trainer: trainer, run: r, columns: runfolder.StepColumns(r.Settings.Bounds(), layers, assumptions),
+	trainer, err := sgld.New(r.Device, r.Model, initial, data.Train, data.Test, r.Settings.Train.Training())
+	assumptions := config.Assume(r.Settings, r.summary.Data)
+	s := &steps{Trainer: trainer, run: r, columns: stepColumns(layers, assumptions),
 		assumptions: assumptions}
-	if r.Settings.Examples {
+	if r.Settings.Train.Examples {
 		for i, index := range data.Subset {
 			s.examples = append(s.examples,
-				runfolder.Example{Index: index, OriginalLabel: int(data.Train.CleanLabels[i]), UsedLabel: int(data.Train.Labels[i])})
+				store.Example{Index: index, OriginalLabel: int(data.Train.CleanLabels[i]),
+					UsedLabel: int(data.Train.Labels[i])})
 		}
 	}
 	return s, err
@@ -55,14 +57,14 @@ func (s *steps) train(ctx context.Context, pause func(step int64, figures string
 	r := s.run
 	return s.Run(ctx, sgld.Observer{
 		Row: func(plain sgld.Row) error {
-			row := runfolder.StepRow{Row: plain, Totals: s.Totals()}
-			row.Audit = s.assumptions.Lower(row.Audit)
+			row := newStepRow(plain, s.Totals(), r.Settings.Train, s.assumptions)
 			if row.Audit.Condition == bounds.Violated && (s.last == nil || s.last.Audit.Condition != bounds.Violated) {
-				name := bounds.Audited().NameFor(r.Settings.Bounds(), r.Settings.Method)
+				name := bounds.Audited().NameFor(r.Settings.Train.Bounds(), r.Settings.Train.Method)
 				r.Warn(fmt.Sprintf("the condition of %s is violated: %s", name, row.Audit.Reason))
 			}
-			if s.last = &row; row.Evaluation != nil {
-				leading := runfolder.Leading(s.bounds(row))
+			s.last = &row
+			if row.Evaluation != nil {
+				leading := config.Leading(row.bounds)
 				figures = fmt.Sprintf("accuracy %.3f, %s %s", row.Evaluation.TrainAccuracy, leading.Name, leading.Value.Short())
 				if leading.Condition != bounds.Holds {
 					figures += fmt.Sprintf(" (condition %s)", leading.Condition)
@@ -79,13 +81,12 @@ func (s *steps) saveResults() error {
 	if err := s.run.saveWeights("", nil); err != nil || s.examples == nil {
 		return err
 	}
-	return s.run.folder.WriteExamples(s.examples, s.ExampleSums())
+	for i, sum := range s.ExampleSums() {
+		s.examples[i].TermSum, s.examples[i].Steps = sum.Term, sum.Steps
+	}
+	return s.run.folder.WriteExamples(s.examples)
 }
 
-func (s *steps) summarise(summary *runfolder.Summary) {
-	summary.Last, summary.Bounds = s.columns.Figures(*s.last), s.bounds(*s.last)
-}
-
-func (s *steps) bounds(row runfolder.StepRow) []runfolder.Bound {
-	return row.Bounds(s.run.Settings.Bounds(), s.run.Settings.Method, s.assumptions)
+func (s *steps) summarise(summary *store.Summary) {
+	summary.Last, summary.Bounds = s.columns.Figures(*s.last), s.last.bounds
 }

@@ -11,8 +11,7 @@ import (
 	"genbound/graph"
 	"genbound/internal/checkpoint"
 	"genbound/internal/margin"
-	"genbound/internal/runfolder"
-	"genbound/internal/weightfile"
+	"genbound/internal/store"
 	"genbound/sgld"
 )
 
@@ -33,33 +32,34 @@ type loop interface {
 	// train appends the rows, and calls pause wherever its state may be taken.
 	train(ctx context.Context, pause func(step int64, figures string)) error
 	saveResults() error
-	summarise(*runfolder.Summary)
+	summarise(*store.Summary)
 }
 
 // Train does the steps and writes the folder, and returns the summary however the run ends. A context
 // that ends with the cause [ErrStopped] leaves the run saved at the last step done.
-func (r *Run) Train(ctx context.Context) (*runfolder.Summary, error) {
+func (r *Run) Train(ctx context.Context) (*store.Summary, error) {
 	r.trainingSince = time.Now()
 	err := r.doSteps(ctx)
 	var saveErr error
 	switch {
 	case err == nil:
-		r.summary.Status = runfolder.Finished
+		r.summary.Status = store.Finished
 		saveErr = inTurn(r.checkpoint, r.loop.saveResults)
 	case errors.Is(err, sgld.ErrDiverged):
-		r.summary.Status, saveErr = runfolder.Diverged, inTurn(r.folder.Sync, r.loop.saveResults)
-		if err = fmt.Errorf("%w; try a smaller --lr", err); !r.Settings.Margin {
+		r.summary.Status, saveErr = store.Diverged, inTurn(r.folder.Sync, r.loop.saveResults)
+		err = fmt.Errorf("%w; try a smaller --lr", err)
+		if r.Settings.Train != nil {
 			err = fmt.Errorf("%w, less noise, or --clip", err)
 		}
 	case errors.Is(err, margin.ErrStuck):
-		r.summary.Status, saveErr = runfolder.Stuck, inTurn(r.checkpoint, r.loop.saveResults)
+		r.summary.Status, saveErr = store.Stuck, inTurn(r.checkpoint, r.loop.saveResults)
 	case errors.Is(err, ErrStopped):
-		r.summary.Status, saveErr = runfolder.Interrupted, r.checkpoint()
+		r.summary.Status, saveErr = store.Interrupted, r.checkpoint()
 	default: // the device may be past the last row, or broken, so nothing more is saved
 		saveErr = err
 	}
 	if saveErr != nil {
-		r.summary.Status = runfolder.Failed
+		r.summary.Status = store.Failed
 		err = fmt.Errorf("%w. Once that is mended, the same command goes on from %s %d", saveErr, r.Settings.Unit(), r.segment().ToStep)
 	} else {
 		r.loop.summarise(&r.summary)
@@ -69,7 +69,7 @@ func (r *Run) Train(ctx context.Context) (*runfolder.Summary, error) {
 		r.summary.Error = err.Error()
 	}
 	if summaryErr := r.writeSummary(); summaryErr != nil && saveErr == nil {
-		r.summary.Status, err = runfolder.Failed, fmt.Errorf("%w. Once that is mended, repeat the command", summaryErr)
+		r.summary.Status, err = store.Failed, fmt.Errorf("%w. Once that is mended, repeat the command", summaryErr)
 	}
 	return &r.summary, errors.Join(err, r.folder.Release(), r.loop.Close())
 }
@@ -114,7 +114,8 @@ func (r *Run) pause(step int64) error {
 func (r *Run) checkpoint() error {
 	state, err := r.loop.State()
 	if err == nil {
-		err = r.folder.Save(checkpoint.Checkpoint{State: state, Settings: string(r.config), Fingerprint: r.source.Fingerprint})
+		err = r.folder.Save(checkpoint.Checkpoint{State: state, Settings: string(r.config),
+			Fingerprint: r.source.Fingerprint})
 	}
 	if err == nil {
 		r.segment().ToStep, r.segment().Choices, r.savedAt = state.Step, state.Choices, time.Now()
@@ -140,7 +141,7 @@ func (r *Run) saveWeights(suffix string, further map[string]string) error {
 		"normalize": r.Settings.Normalize, "normalization": string(normalization),
 	}
 	maps.Copy(metadata, further)
-	content, err := weightfile.Encode(weights, metadata)
+	content, err := store.EncodeWeights(weights, metadata)
 	if err := errors.Join(shapeErr, normalizationErr, err); err != nil {
 		return err
 	}

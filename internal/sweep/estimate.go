@@ -43,12 +43,12 @@ func Estimate(ctx context.Context, device plan.Device, runs []*Run) (seconds flo
 		}
 		state, _ := r.State()
 		steps, tests := float64(s.Steps-state.Step), r.job.TestCount()
-		if s.Margin {
-			seconds += perExample[w] * steps * float64(s.N) * marginPasses[s.Schedule]
+		if s.Margin != nil {
+			seconds += perExample[w] * steps * float64(s.N) * marginPasses[s.Margin.Schedule]
 			continue
 		}
 		evaluated := (1 + steps/float64(s.EvalEvery)) * float64(int(s.N)+tests)
-		seconds += perExample[w] * (steps*float64(int(s.Batch)+s.ProbeCount(tests)) + forwardShare*evaluated)
+		seconds += perExample[w] * (steps*float64(int(s.Batch)+s.Train.ProbeCount(tests)) + forwardShare*evaluated)
 	}
 	return seconds, nil
 }

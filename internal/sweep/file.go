@@ -45,7 +45,8 @@ func parse(table config.Table) (*File, error) {
 	}
 	command := "train"
 	if table.Entries["margin"] != nil {
-		if command = "margin"; table.Entries["train"] != nil {
+		command = "margin"
+		if table.Entries["train"] != nil {
 			return nil, table.Errorf(command, "a sweep has [train] or [margin], not both")
 		}
 	}
@@ -124,7 +125,7 @@ func (f *File) parseCases(table config.Table) error {
 
 func checkVariable(table config.Table, key string) error {
 	if slices.Contains(config.PlaceKeys, key) || slices.Contains(config.EndingKeys, key) || key == config.CommandKey {
-		return table.Errorf(key, "%s is no part of a run's identity, so it cannot be varied; put it under [train] or [margin]", key)
+		return table.Errorf(key, "a sweep cannot vary %s; put it under [train] or [margin]", key)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 
 	"genbound/internal/config"
 	"genbound/internal/run"
-	"genbound/internal/runfolder"
+	"genbound/internal/store"
 )
 
 // ResolvedFile is the sweep as it was last run, in its folder.
@@ -21,7 +21,7 @@ const ResolvedFile = "sweep.resolved.toml"
 // has another name: names change when an axis is added or removed.
 func (s *Sweep) Check() (err error) {
 	var inputs run.Inputs
-	twins, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "init": {}}
+	seen, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "init": {}}
 	for _, r := range s.Runs {
 		data, init := r.Settings.Data, r.Settings.Init
 		if r.job, err = inputs.Check(r.Settings); err != nil {
@@ -29,10 +29,10 @@ func (s *Sweep) Check() (err error) {
 		}
 		paths["data"][data], paths["init"][init] = r.Settings.Data, r.Settings.Init
 		key := fmt.Sprint(r.job.Identity(), r.Settings.Steps)
-		if twin := twins[key]; twin != nil {
-			return fmt.Errorf("%s and %s are the same run on this data; drop one", twin.Name, r.Name)
+		if same := seen[key]; same != nil {
+			return fmt.Errorf("%s and %s are the same run on this data; drop one", same.Name, r.Name)
 		}
-		twins[key] = r
+		seen[key] = r
 	}
 	for key, resolved := range paths {
 		s.file.respell(key, resolved)
@@ -60,7 +60,7 @@ func (s *Sweep) adopt() {
 		if !strays[entry.Name()] {
 			continue
 		}
-		saved, err := runfolder.Peek(filepath.Join(s.Out, entry.Name()))
+		saved, err := config.ReadSaved(filepath.Join(s.Out, entry.Name()))
 		if err != nil {
 			continue
 		}
@@ -88,10 +88,10 @@ func (s *Sweep) Record() error {
 		names.WriteString(r.Name + "\n")
 	}
 	err = os.MkdirAll(s.Out, 0o777)
-	for name, content := range map[string][]byte{ResolvedFile: resolved, runfolder.PlanFile: []byte(names.String())} {
+	for name, content := range map[string][]byte{ResolvedFile: resolved, store.PlanFile: []byte(names.String())} {
 		path := filepath.Join(s.Out, name)
 		if old, _ := os.ReadFile(path); err == nil && !bytes.Equal(old, content) {
-			err = runfolder.ReplaceFile(path, content)
+			err = store.ReplaceFile(path, content)
 		}
 	}
 	if err != nil {
@@ -114,14 +114,14 @@ func (f *File) respell(key string, as map[string]string) {
 
 // State is how far a run is.
 type State struct {
-	Status runfolder.Status // empty before it starts
+	Status store.Status // empty before it starts
 	Step   int64
 	Ended  bool // so that repeating it would add nothing
 }
 
 // State looks at the run's folder. After [Sweep.Check] it fails if another run is there.
 func (r *Run) State() (State, error) {
-	peek := func() (*runfolder.Header, error) { return runfolder.PeekIfAny(r.Settings.Out) }
+	peek := func() (*config.Saved, error) { return config.ReadSavedIfAny(r.Settings.Out) }
 	if r.job != nil {
 		peek = r.job.Saved
 	}

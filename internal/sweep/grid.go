@@ -28,7 +28,7 @@ type Sweep struct {
 type Run struct {
 	Index    int
 	Name     string // of its folder
-	Settings *config.Train
+	Settings *config.Run
 	job      *run.Job // once checked
 }
 
@@ -69,7 +69,7 @@ type point struct {
 	varied, values config.Values
 }
 
-func (p point) parse(with config.Values) (*config.Train, error) {
+func (p point) parse(with config.Values) (*config.Run, error) {
 	settings, err := config.Parse(config.Values{"out": "."}.Override(p.values).Override(with))
 	if err == nil || len(p.varied) == 0 {
 		return settings, err

@@ -89,14 +89,16 @@ func (t *tally) train(ctx context.Context, a *attempt, at *place, options run.Op
 	at.started--
 	switch again, elsewhere := t.retry(a, at, err, shared); {
 	case again:
-		if t.queue = slices.Insert(t.queue, 0, a); elsewhere {
+		t.queue = slices.Insert(t.queue, 0, a)
+		if elsewhere {
 			t.say("warning: %s moves to another GPU: %v", a.Name, err)
 		}
 	case errors.Is(err, run.ErrStopped):
 		t.stopped = err
 		t.say("%s: %v", a.Name, err)
 	default:
-		if t.ended++; err != nil {
+		t.ended++
+		if err != nil {
 			outcome = "FAILED: " + err.Error()
 		}
 		t.say("[%d/%d] %s: %s", t.ended, t.total, a.Name, outcome)

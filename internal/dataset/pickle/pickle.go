@@ -59,7 +59,8 @@ func Parse(content []byte) (*Dict, error) {
 		if opcode == '.' {
 			break
 		}
-		if m.step(opcode); count > maxValues {
+		m.step(opcode)
+		if count > maxValues {
 			m.fail("%w of under %d values", ErrForeign, maxValues)
 		}
 	}
@@ -98,7 +99,8 @@ func (m *machine) step(opcode byte) {
 		m.memo[key] = m.top()
 	case 'g', 'h', 'j': // GET, BINGET, LONG_BINGET
 		value, ok := m.memo[m.memoKey(opcode == 'g', opcode == 'h')]
-		if m.push(value); !ok {
+		m.push(value)
+		if !ok {
 			m.fail("it refers to a value that it never stored")
 		}
 
@@ -249,7 +251,8 @@ func (m *machine) unsigned(size uint64) uint64 {
 
 func (m *machine) line() []byte {
 	line, rest, whole := bytes.Cut(m.rest, []byte("\n"))
-	if m.rest = rest; !whole {
+	m.rest = rest
+	if !whole {
 		m.fail("it ends within a line")
 	}
 	return line

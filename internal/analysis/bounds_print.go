@@ -1,0 +1,105 @@
+package analysis
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"genbound/internal/store"
+)
+
+// Printers write tables in each format.
+var Printers = map[string]func(io.Writer, []*BoundTable) error{"text": printText, "csv": printCSV, "json": printJSON}
+
+func printJSON(out io.Writer, tables []*BoundTable) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(tables)
+}
+
+func printCSV(out io.Writer, tables []*BoundTable) error {
+	rows := [][]string{{
+		"runs", "seeds", "step", "gap", "gap_standard_error",
+		"bound", "value", "log_value", "vacuous", "assumptions", "lipschitz", "lipschitz_source", "reasons", "notes",
+	}}
+	for _, t := range tables {
+		for _, e := range t.Entries {
+			rows = append(rows, []string{
+				store.Inert(strings.Join(t.Runs, "; ")), strconv.Itoa(len(t.Runs)), cell(t.Step), cell(t.Gap),
+				cell(t.GapError),
+				e.Name, cell(e.Value), cell(e.LogValue), strconv.FormatBool(e.Vacuous), string(e.Assumptions), cell(e.Lipschitz), e.Source,
+				store.Inert(strings.Join(e.Reasons, "; ")), strings.Join(t.Notes, "; "),
+			})
+		}
+	}
+	return csv.NewWriter(out).WriteAll(rows)
+}
+
+func cell[T any](value *T) string {
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(*value)
+}
+
+func printText(out io.Writer, tables []*BoundTable) error {
+	var lines []string
+	for i, t := range tables {
+		if i > 0 {
+			lines = append(lines, "", "")
+		}
+		lines = append(lines, t.heading()...)
+		lines = append(lines, "bound\tvalue\tassumptions\tL")
+		remarks := []string{""}
+		for _, e := range t.Entries {
+			if e.Value != nil {
+				lines = append(lines, e.line())
+			}
+			if len(e.Reasons) > 0 {
+				remarks = append(remarks, fmt.Sprintf("%s, %s: %s.", e.Name, e.Assumptions, strings.Join(e.Reasons, "; ")))
+			}
+		}
+		lines = append(lines, remarks...)
+	}
+	aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(aligned, strings.Join(lines, "\n")+"\n"); err != nil {
+		return err
+	}
+	return aligned.Flush()
+}
+
+func (t *BoundTable) heading() []string {
+	if t.Step == nil {
+		return nil
+	}
+	gap := fmt.Sprintf("measured gap at step %d: %.4g", *t.Step, *t.Gap)
+	if t.GapError != nil {
+		gap += fmt.Sprintf(" ± %.2g, the mean of %d seeds and its standard error", *t.GapError, len(t.Runs))
+	}
+	lines := []string{strings.Trim(fmt.Sprintf("%q", t.Runs), "[]"), gap}
+	for _, note := range t.Notes {
+		lines = append(lines, "Note: "+note+".")
+	}
+	return append(lines, "")
+}
+
+func (e *Entry) line() string {
+	value, l := e.Value.Short(), "none"
+	if e.Vacuous {
+		value += ", vacuous"
+	}
+	if e.LogValue != nil {
+		value += fmt.Sprintf(" = exp(%.8g)", float64(*e.LogValue))
+	}
+	if e.Source != "" {
+		l = e.Source
+	}
+	if e.Lipschitz != nil {
+		l = e.Lipschitz.Short() + ", " + l
+	}
+	return strings.Join([]string{e.Name, value, string(e.Assumptions), l}, "\t")
+}

@@ -1,0 +1,162 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"genbound/bounds"
+	"genbound/internal/config"
+	"genbound/internal/store"
+)
+
+// The quantities other than bounds, by their names in the tables.
+const (
+	trainAccuracy = "train_acc"
+	testAccuracy  = "test_acc"
+	cleanAccuracy = "test_acc_clean"
+	gap           = "gen_error"
+	gradient      = "grad_sq_mean_moving"
+)
+
+const (
+	// movingWindow is the number of steps over which g_e is averaged, as in the paper.
+	movingWindow = 100
+	// curvePoints is about the most that a curve keeps. A printed panel resolves no more.
+	curvePoints = 400
+)
+
+// series is one quantity, averaged over seeds, against the step or a setting.
+type series struct {
+	name   string
+	points []point
+	bound  *Entry // at the last point; nil for other quantities
+}
+
+type point struct {
+	x, value      float64
+	standardError *float64
+	standing      bounds.Standing // of a bound
+}
+
+// quantities are the five that are no bounds, and then the bounds, the paper's first.
+type quantities []*series
+
+func (q quantities) find(name string) *series {
+	if i := slices.IndexFunc(q, func(s *series) bool { return s.name == name }); i >= 0 {
+		return q[i]
+	}
+	return &series{name: name}
+}
+
+func (q *quantities) add(name string, p point) *series {
+	s := q.find(name)
+	if s.points = append(s.points, p); len(s.points) == 1 {
+		*q = append(*q, s)
+	}
+	return s
+}
+
+// experiment is the seeds of one setting, up to the last step at which all of them were evaluated.
+type experiment struct {
+	loader
+	Label string
+	Notes []string
+	Final *BoundTable // nil for margin runs
+
+	step   int64        // the last
+	marks  [][]epochRow // for each margin run
+	runs   []*config.Saved
+	values config.Values
+	quantities
+}
+
+func (e *experiment) Seeds() (seeds []int64) {
+	for _, run := range e.runs {
+		seeds = append(seeds, run.Settings.Seed)
+	}
+	return seeds
+}
+
+func (e *experiment) note(format string, args ...any) {
+	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
+}
+
+// describe needs the runs and the last step.
+func (e *experiment) describe() {
+	first := e.runs[0]
+	e.values = first.Settings.Experiment()
+	e.values["data"] = cmp.Or(first.Summary.Data.Name, filepath.Base(first.Settings.Data))
+	if slices.ContainsFunc(e.runs, func(h *config.Saved) bool { return h.Reached() != first.Reached() }) {
+		e.note("its seeds have different lengths, and all are taken to %s %d", first.Settings.Unit(), e.step)
+	}
+}
+
+// theorem names the paper's bound, if there is one.
+func (e *experiment) theorem() string {
+	if e.Final == nil {
+		return ""
+	}
+	return e.Final.Find(bounds.Audited()).Name
+}
+
+func (e *experiment) average(runs []thinned) error {
+	var records []*record
+	for _, run := range runs {
+		records, e.runs = append(records, run.record), append(e.runs, run.Saved)
+	}
+	steps := commonSteps(records)
+	if !e.curves {
+		steps = steps[max(0, len(steps)-1):]
+	}
+	tables, err := tablesAt(records, e.given, steps)
+	if err != nil {
+		return err
+	}
+	e.Final = tables[len(tables)-1]
+	e.step = *e.Final.Step
+	e.describe()
+	for _, run := range records {
+		if last := run.Points[len(run.Points)-1].Step; run.Summary.Status != store.Finished || last != e.step {
+			e.Final.Notes = append(e.Final.Notes, fmt.Sprintf("%q has the status %s, and was last evaluated at step %d",
+				run.Path, run.Summary.Status, last))
+		}
+	}
+
+	mean := func(name string, step int64, figure func(thinned) (float64, bool)) {
+		var values []float64
+		for _, run := range runs {
+			if value, found := figure(run); found {
+				values = append(values, value)
+			}
+		}
+		if len(values) == len(runs) && step <= *e.Final.Step {
+			value, standardError := meanAndError(values)
+			e.add(name, point{x: float64(step), value: value, standardError: standardError})
+		}
+	}
+	for _, table := range tables {
+		for i, name := range []string{trainAccuracy, testAccuracy, cleanAccuracy, gap} {
+			mean(name, *table.Step, func(run thinned) (float64, bool) {
+				p, found := run.PointAt(*table.Step)
+				return []float64{p.TrainAccuracy, p.TestAccuracy, p.CleanTestAccuracy, p.Gap}[i], found
+			})
+		}
+	}
+	for _, step := range slices.Sorted(maps.Keys(runs[0].moving)) {
+		mean(gradient, step, func(run thinned) (float64, bool) {
+			value, found := run.moving[step]
+			return value, found
+		})
+	}
+	for _, table := range tables {
+		for i, entry := range table.Entries {
+			if last := e.Final.Entries[i]; entry.Value != nil && last.Value != nil {
+				e.add(entry.Name, point{float64(*table.Step), float64(*entry.Value), entry.Error, entry.Assumptions}).bound = last
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package disk
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Kind is a format, as a file's first bytes show it.
+type Kind int
+
+// The kinds.
+const (
+	Other  Kind = iota // known, and not read
+	Binary             // unknown
+	IDX
+	NPY
+	Pickle
+	Records // of CIFAR-10 or CIFAR-100
+	Text
+	Table // text that is mostly numbers
+	Zip
+	Tar
+)
+
+// A CIFAR record is a label, or CIFAR-100's coarse and fine labels, and then three planes of 32×32.
+const (
+	CIFARPixels    = 3 * 32 * 32
+	CIFAR10Record  = 1 + CIFARPixels
+	CIFAR100Record = 2 + CIFARPixels
+)
+
+const (
+	sniffSize = 16 << 10
+	headSize  = 512
+)
+
+// signature recognises a format by its first bytes. The formats that are not read have advice.
+type signature struct {
+	starts []string
+	kind   Kind
+	holds  string
+	advice string
+}
+
+const (
+	saveAsNPZ   = "save the images with numpy.savez as x_train, y_train, x_test and y_test"
+	unpackFirst = "unpack it first"
+)
+
+var signatures = []signature{
+	{[]string{"\x00\x00\x08", "\x00\x00\x09", "\x00\x00\x0b", "\x00\x00\x0c", "\x00\x00\x0d", "\x00\x00\x0e"}, IDX, "an IDX file", ""},
+	{[]string{"\x93NUMPY"}, NPY, "a NumPy array", ""},
+	{[]string{"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"}, Other, "a PyTorch file", saveAsNPZ},
+	{[]string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05", "(dp0\n", "(dp1\n", "}q\x00", "}q\x01"}, Pickle, "a Python pickle", ""},
+	{[]string{"PK\x03\x04", "PK\x05\x06"}, Zip, "a zip archive", ""},
+	{[]string{"version https://git-lfs"}, Other, "a Git LFS pointer", "run `git lfs pull` to get the file itself"},
+	{[]string{"PAR1"}, Other, "a Parquet table", saveAsNPZ},
+	{[]string{"ARROW1"}, Other, "an Arrow table", saveAsNPZ},
+	{[]string{"\x89HDF"}, Other, "an HDF5 file", saveAsNPZ},
+	{[]string{"MATLAB "}, Other, "a MATLAB file", saveAsNPZ},
+	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture", saveAsNPZ},
+	{[]string{"\xd0\xcf\x11\xe0"}, Other, "an Excel workbook", "save it as CSV"},
+	{[]string{"BZh"}, Other, "compressed with bzip2", unpackFirst},
+	{[]string{"\xfd7zXZ"}, Other, "compressed with xz", unpackFirst},
+	{[]string{"\x28\xb5\x2f\xfd"}, Other, "compressed with zstd", unpackFirst},
+	{[]string{"7z\xbc\xaf"}, Other, "a 7-Zip archive", unpackFirst},
+	{[]string{"\x1f\x8b"}, Other, "gzipped twice", unpackFirst},
+}
+
+var (
+	markup     = regexp.MustCompile(`^\x{feff}?\s*<[!?a-zA-Z]`)
+	numberLine = regexp.MustCompile(`^[-+.\deE" ]*[\d"][,;\t| ][-+.\deE",;\t| ]*$`)
+)
+
+func (f *File) advice(fallback string) string {
+	for _, known := range signatures {
+		if known.holds == f.Holds && known.advice != "" {
+			return known.advice
+		}
+	}
+	return fallback
+}
+
+// sniff fills in what the first bytes show. A file that cannot be read keeps its error for whoever needs it.
+func (f *File) sniff() *File {
+	head, err := f.peek()
+	if f.gzipped = bytes.HasPrefix(head, gzipMagic); f.gzipped {
+		head, err = f.peek()
+	}
+	f.Head = slices.Clone(head[:min(len(head), headSize)])
+	if f.Kind, f.Holds = f.identify(head); err != nil && (f.Kind == Other || f.Kind == Binary) {
+		f.err, f.Kind, f.Holds = err, Other, "unreadable"
+	}
+	return f
+}
+
+func (f *File) peek() ([]byte, error) {
+	reader, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	head, err := ReadUpTo(reader, sniffSize, sniffSize)
+	if err != nil {
+		err = Damaged(err)
+	}
+	return head, err
+}
+
+func (f *File) identify(head []byte) (Kind, string) {
+	const tarMagicAt = 257
+	switch {
+	case len(head) == 0:
+		return Other, "empty"
+	case len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")):
+		return Tar, "a tar archive"
+	}
+	for _, known := range signatures {
+		if slices.ContainsFunc(known.starts, func(start string) bool { return bytes.HasPrefix(head, []byte(start)) }) {
+			return known.kind, known.holds
+		}
+	}
+	switch text, isText := asText(head); {
+	case f.hasRecords(head, CIFAR10Record, 10), f.hasRecords(head, CIFAR100Record, 20):
+		return Records, "a CIFAR batch"
+	case isText && markup.MatchString(text):
+		return Other, "an HTML or XML page"
+	case isText && isTable(text):
+		return Table, "a table of numbers"
+	case isText:
+		return Text, fmt.Sprintf("text that starts with %.24q", text)
+	}
+	return Binary, fmt.Sprintf("a file that starts with %q", head[:min(len(head), 8)])
+}
+
+func (f *File) hasRecords(head []byte, size int, classes byte) bool {
+	for record := range slices.Chunk(head, size) {
+		if record[0] >= classes {
+			return false
+		}
+	}
+	return f.gzipped && len(head) == sniffSize || len(head) >= size && !f.gzipped && f.size%int64(size) == 0
+}
+
+// asText drops the zero bytes of UTF-16, which leaves enough to judge by.
+func asText(head []byte) (text string, ok bool) {
+	if text = string(head); strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		return strings.ReplaceAll(text[2:], "\x00", ""), true
+	}
+	return text, !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r\f\x1a", r) })
+}
+
+// isTable tells train.txt from train.py. A header can be longer than all that was read.
+func isTable(text string) bool {
+	const manyCells = 100
+	numbers := 0
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if max(strings.Count(line, ","), strings.Count(line, ";"), strings.Count(line, "\t")) >= manyCells || numberLine.MatchString(line) {
+			numbers += len(line)
+		}
+	}
+	return numbers > len(text)/3
+}

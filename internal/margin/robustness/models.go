@@ -1,0 +1,193 @@
+package robustness
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"genbound/graph"
+	"genbound/internal/config"
+	"genbound/internal/dataset"
+	"genbound/internal/store"
+)
+
+// Request is what the user asks for.
+type Request struct {
+	Paths []string // of weights, runs or sweeps
+	Out   string
+	// These replace what the runs and the files say, where they are not empty.
+	Data, Layers, Normalize string
+
+	Count, Rounds, Iterations int
+}
+
+// subject is a saved model that fits the data.
+type subject struct {
+	Model
+	graph         *graph.Model
+	weights       graph.Weights
+	normalization dataset.Normalization
+	labels        []int32
+	identity      string // of everything that decides its result
+}
+
+// Job is a request whose models and data have been checked.
+type Job struct {
+	Request
+	source   *dataset.Source
+	images   []float32 // the first test images, in [0, 1]
+	subjects []*subject
+}
+
+// Check reads the data and every model.
+func Check(request Request) (*Job, error) {
+	j := &Job{Request: request}
+	files, fingerprint, err := j.findFiles()
+	if err != nil {
+		return nil, err
+	}
+	if j.Data == "" {
+		return nil, fmt.Errorf("robustness needs --data, since %s is not in a run's folder", files[0])
+	}
+	if j.source, err = dataset.Load(j.Data); err != nil {
+		return nil, fmt.Errorf("--data: %w", err)
+	}
+	if request.Data == "" && fingerprint != j.source.Fingerprint {
+		return nil, fmt.Errorf("%s no longer holds the data that the run had; give --data", j.Data)
+	}
+	j.Count = min(j.Count, len(j.source.Test.Labels))
+	for i, name := range distinctNames(files) {
+		s, err := j.load(files[i])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", files[i], err)
+		}
+		// A run's last weights may also be those of a threshold.
+		if !slices.ContainsFunc(j.subjects, func(other *subject) bool { return other.identity == s.identity }) {
+			s.Name, j.subjects = name, append(j.subjects, s)
+		}
+	}
+	slices.SortStableFunc(j.subjects, func(a, b *subject) int {
+		return cmp.Or(cmp.Compare(filepath.Dir(a.Path), filepath.Dir(b.Path)), cmp.Compare(a.Figures["epoch"], b.Figures["epoch"]))
+	})
+	return j, nil
+}
+
+// findFiles also takes the data from the runs, unless it was given, and returns their fingerprint.
+func (j *Job) findFiles() (files []string, fingerprint string, err error) {
+	var paths []string
+	for _, path := range j.Paths {
+		found := []string{path}
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			if found, err = store.Find(found); err != nil {
+				return nil, "", err
+			}
+		}
+		paths = append(paths, found...)
+	}
+	given := j.Data != ""
+	for _, path := range paths {
+		own, folder := []string{path}, filepath.Dir(path)
+		if store.IsRun(path) {
+			if own, folder = store.WeightFiles(path), path; own == nil {
+				return nil, "", fmt.Errorf("the run in %s has saved no weights yet", path)
+			}
+		}
+		files = append(files, own...)
+		if run, _ := config.ReadSaved(folder); run != nil && !given {
+			if j.Data != "" && fingerprint != run.Summary.Data.Fingerprint {
+				return nil, "", fmt.Errorf("%s was trained on other data than the runs before it; give --data, or attack it by itself", path)
+			}
+			j.Data, fingerprint = run.Settings.Data, run.Summary.Data.Fingerprint
+		}
+	}
+	return files, fingerprint, nil
+}
+
+// distinctNames keeps as much of the paths' ends as tells them apart.
+func distinctNames(files []string) (names []string) {
+	for depth := 1; ; depth++ {
+		names = nil
+		whole, seen := true, map[string]bool{}
+		for _, file := range files {
+			parts := strings.Split(strings.TrimSuffix(filepath.Clean(file), ".safetensors"), string(filepath.Separator))
+			names, whole = append(names, strings.Join(parts[max(0, len(parts)-depth):], "/")), whole && depth >= len(parts)
+			seen[names[len(names)-1]] = true
+		}
+		if whole || len(seen) == len(files) {
+			return names
+		}
+	}
+}
+
+func (j *Job) load(path string) (*subject, error) {
+	weights, metadata, err := store.ReadWeights(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{Model: Model{Path: path, Figures: map[string]float64{}}, weights: weights}
+	for _, name := range store.SavedFigures {
+		if value, err := strconv.ParseFloat(metadata[name], 64); err == nil && value-value == 0 {
+			s.Figures[name] = value
+		}
+	}
+	shape := j.source.Shape
+	spec := graph.Spec{Layers: cmp.Or(j.Layers, metadata["layers"]), Channels: shape.Channels, Height: shape.Height, Width: shape.Width}
+	if spec.Layers == "" {
+		return nil, fmt.Errorf("it does not name its layers; give --model")
+	}
+	spec.OneLogit = outputs(weights) == 1
+	binary := spec.OneLogit && j.source.Classes > 2
+	if spec.Classes, err = j.source.ClassesFor(binary); err != nil {
+		return nil, err
+	}
+	if s.graph, err = graph.New(spec); err == nil {
+		err = s.graph.Check(weights)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it does not fit the model %s on this data: %w", spec.Layers, err)
+	}
+
+	unit, err := j.source.Prepare(dataset.Options{N: 1, Binary: binary})
+	if err != nil {
+		return nil, err
+	}
+	j.images, s.labels = unit.Test.Images.Float32s()[:j.Count*shape.Size()], unit.Test.Labels[:j.Count]
+	if s.normalization, err = j.normalizationOf(metadata["normalization"], unit.Normalization); err != nil {
+		return nil, err
+	}
+	content, err := store.EncodeWeights(weights, nil)
+	s.identity = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(content, s.graph, s.normalization, j.source.Fingerprint, j.Rounds, j.Iterations)))
+	return s, err
+}
+
+// outputs is the size of the last dense layer.
+func outputs(weights graph.Weights) (count int) {
+	for i := 1; weights[fmt.Sprintf("fc%d.weight", i)] != nil; i++ {
+		count = weights[fmt.Sprintf("fc%d.weight", i)].Shape()[0]
+	}
+	return count
+}
+
+func (j *Job) normalizationOf(saved string, unit dataset.Normalization) (n dataset.Normalization, err error) {
+	switch j.Normalize {
+	case "unit":
+		return unit, nil
+	case "standard":
+		standard, err := j.source.Prepare(dataset.Options{N: 1, Standard: true})
+		if err != nil {
+			return n, err
+		}
+		return standard.Normalization, nil
+	}
+	channels := j.source.Shape.Channels
+	if json.Unmarshal([]byte(saved), &n) != nil || len(n.Mean) != channels || len(n.Deviation) != channels || slices.Min(n.Deviation) <= 0 {
+		return n, fmt.Errorf("it does not say how its %d channels were scaled; give --normalize unit or standard", channels)
+	}
+	return n, nil
+}

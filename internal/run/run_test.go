@@ -1,0 +1,38 @@
+package run
+
+import (
+	"testing"
+
+	"genbound/bounds"
+	"genbound/internal/config"
+	"genbound/internal/expect"
+	"genbound/internal/store"
+	"genbound/sgld"
+)
+
+func TestEarlierSegmentsEndWhereTheRunGoesOn(t *testing.T) {
+	for step, want := range map[int64][]store.Segment{
+		5:  {{ToStep: 5}, {FromStep: 5, ToStep: 5}},
+		25: {{ToStep: 10}, {FromStep: 10, ToStep: 25}}, // its checkpoint is later than its summary
+	} {
+		expect.Equal(t, "segments", segmentsUpTo(step, []store.Segment{{ToStep: 10}, {FromStep: 10, ToStep: 20}}), want)
+	}
+}
+
+func TestARowLeavesOutWhatARunHasNotRecordedAndFollowsItsVerdict(t *testing.T) {
+	settings, err := config.Parse(config.Values{"out": ".", "batch": "full", "steps": "1", "lr": "1", "sigma": "1",
+		"init": "a file"})
+	expect.Success(t, err)
+	expect.Success(t, settings.Fit(config.Sizes{Train: 10}))
+	totals, assumptions := bounds.NewTotals(), config.Assume(settings, store.Data{})
+	totals["variance_sum"] = 0.25
+	delete(totals, "mixture_sum")
+	row := newStepRow(sgld.Row{Audit: bounds.Audit{Condition: bounds.Holds}}, totals, settings.Train, assumptions)
+	figures := stepColumns(nil, assumptions).Figures(row)
+	for column, want := range map[string]any{
+		"bound_variance": store.Number(0.5), "bound_mixture": nil, "mixture_sum": nil, "train_acc": nil,
+		"condition": "unchecked", "assumptions": "unchecked",
+	} {
+		expect.Equal(t, column, figures[column], want)
+	}
+}

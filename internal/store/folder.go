@@ -1,0 +1,165 @@
+// Package store keeps a run's files: its log, summary, checkpoints and weights. It knows columns and bytes, and no
+// trainer.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/google/renameio/v2"
+
+	"genbound/internal/store/lease"
+)
+
+// The files of a run.
+const (
+	ConfigFile     = "config.toml"
+	StepsFile      = "steps.csv"
+	EpochsFile     = "epochs.csv"
+	SummaryFile    = "summary.json"
+	examplesFile   = "examples.csv"
+	checkpointFile = "checkpoint"
+	previousFile   = "checkpoint.previous"
+)
+
+const runFiles = `config\.toml|(steps|epochs)\.csv|summary\.json|examples\.csv|checkpoint(\.previous)?|weights(-\d+|-loss-[-.e\d]+)?\.safetensors`
+
+var (
+	runFile = regexp.MustCompile(`^(` + runFiles + `)$`)
+	// leftover is what a process that was killed had not yet renamed.
+	leftover = regexp.MustCompile(`^\.(` + runFiles + `)\d+$`)
+)
+
+// Folder is a run's folder, held for writing by this process alone.
+type Folder struct {
+	path  string
+	lease *lease.Lease
+	log   stepLog
+	// latest is the step of the sound checkpoint that has the name checkpointFile, or −1.
+	latest int64
+}
+
+// Claim makes the folder if need be, and takes it from any other process that has died.
+// Its log has the given columns, of which the first is "step" or "epoch".
+func Claim(ctx context.Context, path string, columns []string, warn func(string)) (*Folder, error) {
+	f := &Folder{path: path, log: stepLog{name: logFile(columns[0]), columns: columns, lastStep: -1}, latest: -1}
+	err := os.MkdirAll(path, 0o777)
+	if err == nil {
+		f.lease, err = lease.Acquire(ctx, path, warn)
+	}
+	if errors.As(err, new(*fs.PathError)) {
+		return nil, fmt.Errorf("cannot write the run: %w; choose an --out that can be written to", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range matching(path, leftover) {
+		_ = os.Remove(f.file(name))
+	}
+	return f, nil
+}
+
+func matching(path string, pattern *regexp.Regexp) (names []string) {
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if pattern.MatchString(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func (f *Folder) file(name string) string { return filepath.Join(f.path, name) }
+
+// Release lets other processes have the folder.
+func (f *Folder) Release() error { return errors.Join(f.log.close(), f.lease.Release()) }
+
+// WriteConfig replaces config.toml.
+func (f *Folder) WriteConfig(content []byte) error { return f.replace(ConfigFile, content) }
+
+// WriteSummary replaces summary.json.
+func (f *Folder) WriteSummary(summary *Summary) error {
+	content, err := json.MarshalIndent(summary, "", "  ")
+	if err != nil {
+		return err
+	}
+	return f.replace(SummaryFile, append(content, '\n'))
+}
+
+// WriteWeights writes weightsSUFFIX.safetensors.
+func (f *Folder) WriteWeights(suffix string, content []byte) error {
+	return f.replace("weights"+suffix+".safetensors", content)
+}
+
+// WeightFiles lists the paths of a run's weights.
+func WeightFiles(path string) (files []string) {
+	for _, name := range matching(path, runFile) {
+		if filepath.Ext(name) == ".safetensors" {
+			files = append(files, filepath.Join(path, name))
+		}
+	}
+	return files
+}
+
+func logFile(unit string) string { return unit + "s.csv" }
+
+// Example is a line of examples.csv.
+type Example struct {
+	Index                    int // in the source
+	OriginalLabel, UsedLabel int
+	TermSum                  float64
+	Steps                    int64
+}
+
+// WriteExamples writes examples.csv.
+func (f *Folder) WriteExamples(examples []Example) error {
+	content := []byte("index,original_label,used_label,term_sum,steps\n")
+	for _, e := range examples {
+		content = fmt.Appendf(content, "%d,%d,%d,%v,%d\n", e.Index, e.OriginalLabel, e.UsedLabel, Number(e.TermSum),
+			e.Steps)
+	}
+	return f.replace(examplesFile, content)
+}
+
+func (f *Folder) replace(name string, content []byte) error {
+	return f.replaceKeeping(name, content, "")
+}
+
+// replaceKeeping never leaves a part of the content under the file's name, even if the power fails.
+// The old file moves to keptAs, if that is given, once the new one is on the disk.
+func (f *Folder) replaceKeeping(name string, content []byte, keptAs string) error {
+	pending, err := renameio.NewPendingFile(f.file(name), renameio.WithTempDir(f.path), renameio.WithPermissions(0o666))
+	if err != nil {
+		return cannotWrite(name, err)
+	}
+	defer func() { _ = pending.Cleanup() }()
+	if _, err = pending.Write(content); err == nil {
+		err = errors.Join(pending.Sync(), f.lease.Check())
+	}
+	if err == nil && keptAs != "" {
+		err = os.Rename(f.file(name), f.file(keptAs))
+	}
+	if err == nil {
+		err = pending.CloseAtomicallyReplace()
+	}
+	if folder, openErr := os.Open(f.path); openErr == nil {
+		_, _ = folder.Sync(), folder.Close() // some network file systems cannot sync a folder
+	}
+	return cannotWrite(name, err)
+}
+
+func cannotWrite(name string, err error) error {
+	if pathErr, ok := err.(*fs.PathError); ok { //nolint:errorlint // only the bare one, whose path is a temporary name
+		err = pathErr.Err
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", name, err)
+	}
+	return nil
+}
