@@ -33,6 +33,8 @@ type Audit struct {
 // NewAudit is the standing before the first step.
 func (s Setting) NewAudit() Audit {
 	switch {
+	case s.Rescaled:
+		return Audit{NoFormula, rescaled}
 	case s.Batch == s.N:
 		return Audit{Condition: Holds}
 	case 2*s.Batch > s.N:

@@ -1,6 +1,7 @@
 // Package bounds turns a run's per-step gradient figures, or given constants, into bounds on the
 // expected generalization error of a loss in [0, 1]. Theorems are those of Li, Luo and Qiao, "On
-// Generalization Error Bounds of Noisy Gradient Methods for Non-Convex Learning" (ICLR 2020).
+// Generalization Error Bounds of Noisy Gradient Methods for Non-Convex Learning" (ICLR 2020). It also has the
+// certificates, which bound the true error of one run's network.
 //
 // Throughout, a step adds noise of variance σ²/2 to each weight, a = γ²/σ², and r = 2γL/σ for a
 // bound L on the norm of one example's gradient.
@@ -16,6 +17,9 @@ type Setting struct {
 	// For Laplace noise with mini-batches: the number of weights d, and the first step's σ.
 	Weights int
 	Sigma   float64
+
+	Twins    bool // the run tracks twins
+	Rescaled bool // each ḡ is rescaled to a given norm, which no bound on the expected gap allows for
 }
 
 // Step is what the bounds need to know of one step. Means of ‖g_i‖² are taken after clipping.
@@ -26,6 +30,9 @@ type Step struct {
 	Variance    float64 // V: the batch's mean ‖g_i‖² minus ‖ḡ‖²
 	MaxNorm     float64 // the largest ‖g_i‖ seen, before clipping
 	SawAll      bool    // MaxNorm is over all n training examples
+
+	// Of a run with twins: see [LogOdds.Observe].
+	TwinMean, TwinCost float64
 }
 
 // Sums are a run's totals over its steps.

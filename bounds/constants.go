@@ -34,6 +34,8 @@ var sharedConstants = []Constant{
 	{"lipschitz", "the objective's Lipschitz constant `L`", positive, true},
 	{"smoothness", "the objective's smoothness `M`", positive, true},
 	{"c1", "the discretisation constant `C_1` of Theorems 15 and 39", positive, true},
+	{"delta", "the chance `δ` that a certificate or the bound of Harel et al. fails",
+		Range{1e-300, math.Nextafter(1, 0), false, "a number from 1e-300 to below 1"}, true},
 	{"n", "`N` training examples", count, false},
 	{"batch", "batch size `B`", count, false},
 	{"steps", "`K` steps", count, false},
@@ -104,7 +106,8 @@ func (c Constants) has(name string) bool {
 	return given
 }
 
-func (c Constants) get(name string) (value float64, given bool) { return c.value(name), c.has(name) }
+// Get notes that a constant is used, and returns it if it was given.
+func (c Constants) Get(name string) (value float64, given bool) { return c.value(name), c.has(name) }
 
 func (c Constants) value(name string) float64 {
 	c.used[name] = true

@@ -9,7 +9,7 @@ var hardtBound = &Bound{
 	ForConstants: func(c Constants, r *Result) {
 		r.Value = Hardt(c.n(), r.use(c.lipschitz()), c.value("lr")*c.value("steps"))
 		r.lower(NotCheckable, "it needs a convex loss, and bounds that loss's gap, not the 0/1 loss's")
-		if smoothness, known := c.get("smoothness"); known {
+		if smoothness, known := c.Get("smoothness"); known {
 			r.require(Within(c.value("lr"), 2/smoothness), "it needs γ ≤ 2/M = %.4g", 2/smoothness)
 		}
 	},

@@ -12,33 +12,14 @@ var harelBound = &Bound{
 		{"train-error", "the mean training error `E`, for Harel et al.", Range{0, 1, false, "a number from 0 to 1"}, false},
 		{"initial-loss", "the objective's mean `F` at the initial weights, for Harel et al.",
 			Range{0, 1e100, false, "a number from 0 to 1e100"}, false},
-		{"delta", "the chance `δ` that the bound of Harel et al. fails, in place of 0.05",
-			Range{1e-300, math.Nextafter(1, 0), false, "a number from 1e-300 to below 1"}, false},
 	},
 	// kl⁻¹(training error, (β·E L(W_0) + ln(2√n/δ))/n)
 	ForConstants: func(c Constants, r *Result) {
-		n, delta := c.value("n"), cmp.Or(c.value("delta"), 0.05)
+		n, delta := c.value("n"), cmp.Or(c.value("delta"), DefaultDelta)
 		budget := c.value("beta")*c.value("initial-loss") + math.Log(2*math.Sqrt(n)) - math.Log(delta)
 		r.Value, r.Limit = inverseKL(c.value("train-error"), budget/n), 1
 		r.lower(NotCheckable, "it bounds the true error itself, averaged over runs, with probability 1 − %g; "+
 			"it is for continuous time from the prior, so it certifies no actual run", delta)
 		r.require(!c.has("steps"), "discrete steps have another stationary law")
 	},
-}
-
-// inverseKL is the largest p with kl(q, p) ≤ c, rounded up, where kl is the divergence of two coins.
-func inverseKL(q, c float64) float64 {
-	low, high := q, 1.0
-	for p := (low + high) / 2; low < p && p < high; p = (low + high) / 2 {
-		kl := (1 - q) * (math.Log1p(-q) - math.Log1p(-p))
-		if q > 0 {
-			kl += q * math.Log(q/p)
-		}
-		if kl > c {
-			high = p
-		} else {
-			low = p
-		}
-	}
-	return high
 }

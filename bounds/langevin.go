@@ -111,7 +111,7 @@ func (t regularised) continuous(d Langevin, l func() lipschitz, r *Result) {
 
 // discretise adds what it costs that gradient steps stand in for the continuous dynamics.
 func (t regularised) discretise(d Langevin, steps int64, rate float64, given Constants, r *Result) {
-	if c1, known := given.get("c1"); known {
+	if c1, known := given.Get("c1"); known {
 		r.Value += d.Discretisation(steps, rate, c1)
 	} else {
 		r.lower(NotCheckable, "this is the continuous part alone: the paper does not give the discretisation's C_1, "+
@@ -123,7 +123,7 @@ func (t regularised) discretise(d Langevin, steps int64, rate float64, given Con
 	}
 	r.require(d.Lambda*d.Beta > 2, "discrete steps need λβ > 2, not %.4g", d.Lambda*d.Beta)
 	r.require(curvature > 0, "discrete steps need λ > ½")
-	if smoothness, known := given.get("smoothness"); !known {
+	if smoothness, known := given.Get("smoothness"); !known {
 		r.lower(NotCheckable, "the limit on the step size needs the objective's smoothness M, which --smoothness takes")
 	} else if curvature > 0 {
 		limit = min(limit, curvature/(8*smoothness*smoothness))

@@ -15,6 +15,8 @@ func init() { // some bounds go over the list themselves, so it cannot be a part
 		paperBound,
 		varianceBound,
 		mixtureBound,
+		twinBound,
+		cmiBound,
 		mouBound,
 		pensiaBound,
 		hardtBound,
@@ -29,10 +31,11 @@ func init() { // some bounds go over the list themselves, so it cannot be a part
 type Bound struct {
 	Name, Source string
 
-	// A bound with a Column is logged at every step, as the Value of its Sums. It grows as the root of the first of them.
+	// A bound with a Column is logged at every step, as the Value of its Sums. It grows as the root of the first of them, or is that one itself if it is Latest.
 	Column string
 	Sums   []Sum
 	Value  func(Setting, Totals) float64
+	Only   func(Setting) bool // if not nil, other runs do not have the bound at all
 
 	// ForRun fills in the result for the seeds of an experiment, where a logged bound's already has its value.
 	// ForConstants does the same for the calculator, once it has all that the bound Needs. Each is nil where there is
@@ -45,8 +48,9 @@ type Bound struct {
 
 // Sum is a total over a run's steps, which the log and the checkpoints keep by its name.
 type Sum struct {
-	Name string
-	Term func(Setting, Step) float64 // for a step whose a is finite
+	Name   string
+	Term   func(Setting, Step) float64 // for a step whose a is finite
+	Latest bool                        // the last term alone, whatever its a
 }
 
 // Totals are a run's sums by name. A run that began before a sum was defined lacks it.
@@ -55,22 +59,33 @@ type Totals map[string]float64
 // NotRecorded is why such a run has no value for the bound.
 const NotRecorded = "not recorded, since the run began before genbound had this bound"
 
-// Logged are the bounds that have a column.
-func Logged() (logged []*Bound) {
-	for _, bound := range All {
-		if bound.Column != "" {
-			logged = append(logged, bound)
-		}
+// rescaled is why a run that is [Setting.Rescaled] has no value for any bound.
+const rescaled = "no bound on the expected gap allows for a rescaled gradient"
+
+// WhyMissing says why a run's totals lack a bound's sums.
+func (s Setting) WhyMissing() string {
+	if s.Rescaled {
+		return rescaled
 	}
-	return logged
+	return NotRecorded
 }
 
-// NewTotals are the sums before the first step.
-func NewTotals() Totals {
+// Has reports whether a run's tables and log have a place for the bound.
+func (s Setting) Has(b *Bound) bool { return b.Only == nil || b.Only(s) }
+
+// Logged are a run's bounds that have a column.
+func Logged(s Setting) []*Bound {
+	return slices.DeleteFunc(slices.Clone(All), func(b *Bound) bool { return b.Column == "" || !s.Has(b) })
+}
+
+// NewTotals are the sums before a run's first step.
+func NewTotals(s Setting) Totals {
 	totals := Totals{}
-	for _, bound := range All {
+	for _, bound := range Logged(s) {
 		for _, sum := range bound.Sums {
-			totals[sum.Name] = 0
+			if !s.Rescaled {
+				totals[sum.Name] = 0
+			}
 		}
 	}
 	return totals
@@ -80,9 +95,13 @@ func NewTotals() Totals {
 func (t Totals) Add(s Setting, step Step) {
 	for _, bound := range All {
 		for _, sum := range bound.Sums {
-			if _, recorded := t[sum.Name]; recorded && math.IsInf(step.a(), 1) {
+			switch _, recorded := t[sum.Name]; {
+			case !recorded:
+			case sum.Latest:
+				t[sum.Name] = sum.Term(s, step)
+			case math.IsInf(step.a(), 1):
 				t[sum.Name] = step.a()
-			} else if recorded {
+			default:
 				t[sum.Name] += sum.Term(s, step)
 			}
 		}
@@ -104,6 +123,11 @@ const (
 	NotMet       Standing = "not met"
 	LeftOut      Standing = "left out" // there is no value
 )
+
+// Standing is a condition in the words of the tables.
+func (c Condition) Standing() Standing {
+	return []Standing{Met, NotCheckable, NotMet, LeftOut}[c.Rank()]
+}
 
 // Worse is the lower of two standings.
 func Worse(a, b Standing) Standing {
@@ -141,8 +165,7 @@ func (r *Result) require(holds bool, format string, args ...any) {
 // follow lowers the standing as far as an audit's condition falls short.
 func (r *Result) follow(audit Audit) {
 	if audit.Condition != Holds {
-		r.lower(map[Condition]Standing{Unchecked: NotCheckable, Violated: NotMet, NoFormula: LeftOut}[audit.Condition],
-			"%s", audit.Reason)
+		r.lower(audit.Condition.Standing(), "%s", audit.Reason)
 	}
 }
 

@@ -4,7 +4,7 @@ import "math"
 
 var mixtureBound = &Bound{
 	Name: "mixture bound", Source: "ours, from Lemma 21 of Li, Luo and Qiao", Column: "bound_mixture",
-	Sums:  []Sum{{"mixture_sum", Setting.mixtureTerm}},
+	Sums:  []Sum{{Name: "mixture_sum", Term: Setting.mixtureTerm}},
 	Value: func(s Setting, t Totals) float64 { return s.Mixture(t.Sums()) },
 	ForRun: func(run *Run, r *Result) {
 		switch {

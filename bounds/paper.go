@@ -5,8 +5,8 @@ import "math"
 var paperBound = &Bound{
 	Name: "Theorem 9 or 11", Source: "Li, Luo and Qiao, ICLR 2020", Column: "bound",
 	Sums: []Sum{
-		{"term_sum", func(_ Setting, step Step) float64 { return step.a() * step.GradSqMean }},
-		{"a_sum", func(_ Setting, step Step) float64 { return step.a() }},
+		{Name: "term_sum", Term: func(_ Setting, step Step) float64 { return step.a() * step.GradSqMean }},
+		{Name: "a_sum", Term: func(_ Setting, step Step) float64 { return step.a() }},
 	},
 	Value: func(s Setting, t Totals) float64 { return s.Paper(t.Sums()) },
 	ForRun: func(run *Run, r *Result) {

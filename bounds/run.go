@@ -23,14 +23,14 @@ type Run struct {
 	Kink                                      func() string // what keeps the model from being smooth, if anything
 }
 
-// Evaluate returns a bound's result for the run, or nil if the bound is for the calculator alone.
+// Evaluate returns a bound's result for the run, or nil if the bound is for the calculator or for other runs.
 func (run *Run) Evaluate(b *Bound) *Result {
 	r := &Result{Name: b.NameFor(run.Setting, run.Method), Limit: 1, Standing: Met}
 	switch {
-	case b.Column == "" && b.ForRun == nil:
+	case b.Column == "" && (b.ForRun == nil || run.Rescaled) || !run.Has(b):
 		return nil
 	case !run.Totals.Records(b):
-		r.lower(LeftOut, NotRecorded)
+		r.lower(LeftOut, "%s", run.WhyMissing())
 		return r
 	case b.Column != "":
 		r.Value = b.Value(run.Setting, run.Totals)
@@ -63,7 +63,7 @@ func (run *Run) ownLipschitz() lipschitz {
 
 // lipschitz is the user's L, unless clipping proves a smaller one.
 func (run *Run) lipschitz() lipschitz {
-	value, isGiven := run.Given.get("lipschitz")
+	value, isGiven := run.Given.Get("lipschitz")
 	switch own := run.ownLipschitz(); {
 	case !isGiven || own.standing == Met && own.value <= value:
 		return own

@@ -4,7 +4,7 @@ import "math"
 
 var varianceBound = &Bound{
 	Name: "variance bound", Source: "ours, after Negrea et al., NeurIPS 2019", Column: "bound_variance",
-	Sums:  []Sum{{"variance_sum", Setting.varianceTerm}},
+	Sums:  []Sum{{Name: "variance_sum", Term: Setting.varianceTerm}},
 	Value: func(s Setting, t Totals) float64 { return s.Variance(t.Sums()) },
 }
 

@@ -20,16 +20,21 @@ func (p *program) addProduct(job *C.product_job) {
 	p.addKernel(C.PRODUCT, unsafe.Pointer(job), panels*ceilDiv(int(job.rows), block), C.DEPTH_BLOCK*panel)
 }
 
-// denseForward is Y = relu(X·Wᵀ + b).
-func (p *program) denseForward(layer *plan.Layer, chunk plan.Chunk) {
-	x, y := p.buffers[layer.Input], p.buffers[layer.Output]
-	p.addProduct(&C.product_job{
-		rows: long(chunk.Rows), columns: long(y.width), depth: long(x.width),
+// affineJob is Y = X·Wᵀ + b.
+func (p *program) affineJob(layer *plan.Layer, chunk plan.Chunk, y matrix) *C.product_job {
+	x := p.buffers[layer.Input]
+	return &C.product_job{
+		rows: long(chunk.Rows), columns: long(layer.Out.Channels), depth: long(x.width),
 		a: floats(x.values), a_row: long(x.stride), a_depth: 1,
 		b: p.parameter(chunk.Weights, layer.Weight), b_depth: 1, b_column: long(x.width),
-		c: floats(y.values), c_row: long(y.stride),
-		bias: p.parameter(chunk.Weights, layer.Bias), relu: flag(layer.ReLU),
-	})
+		c: floats(y.values), c_row: long(y.stride), bias: p.parameter(chunk.Weights, layer.Bias),
+	}
+}
+
+func (p *program) denseForward(layer *plan.Layer, chunk plan.Chunk) {
+	job := p.affineJob(layer, chunk, p.buffers[layer.Output])
+	job.relu = flag(layer.ReLU)
+	p.addProduct(job)
 }
 
 // denseBackward is ∂X = δ·W.

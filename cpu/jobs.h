@@ -76,6 +76,8 @@ typedef struct {
   const step_state *state;
   const float *vectors[4], *scalars[4], *deviation;
   float *target;
+  const float *drift; // if not null, drift_sums[task] += {Σ drift², Σ drift·noise}
+  double *drift_sums;
 } update_job;
 
 // sums[task] = Σ x² over the task's `block` coordinates.
@@ -92,7 +94,7 @@ typedef struct {
 
 typedef enum {
   PRODUCT, DENSE_NORMS, BIAS_GRADIENT,
-  CONV_FORWARD, CONV_BACKWARD, CONV_NORMS, CONV_GRADIENT,
+  CONV_FORWARD, CONV_BACKWARD, CONV_NORMS, CONV_GRADIENT, CONV_PAIRS,
   UPDATE, SQUARES, PEAK,
 } kernel;
 

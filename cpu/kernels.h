@@ -3,6 +3,7 @@
 #include "sums.h"
 #include "conv_forward.h"
 #include "conv_backward.h"
+#include "pairs.h"
 #include "update.h"
 
 KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
@@ -14,6 +15,7 @@ KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   case CONV_BACKWARD: conv_backward(job, task, scratch); break;
   case CONV_NORMS: conv_norms(job, task, scratch); break;
   case CONV_GRADIENT: conv_gradient(job, task, scratch); break;
+  case CONV_PAIRS: conv_pairs(job, task, scratch); break;
   case UPDATE: update(job, task); break;
   case SQUARES: squares(job, task); break;
   case PEAK: peak(job, scratch); break;

@@ -17,6 +17,7 @@ type program struct {
 	calls  [][]*stage
 	stages []*stage // of the call that is being made
 	crew   crew
+	pairs  pairRoom
 
 	scratchFloats int
 	scratch       [][]float32 // for each worker

@@ -46,11 +46,12 @@ INLINE void normal_pair(uvec radial, uvec angular, vec *first, vec *second) {
   *second = signed_radius * choose(odd, cosine, sine);
 }
 
-KERNEL void update(const update_job *shared, int64_t task) {
+INLINE void update_block(int measures, const update_job *shared, int64_t task) {
   const update_job job = *shared;
   if (job.state->halted) return;
   const uint64_t step = job.state->step;
   const float deviation = job.deviation ? *job.deviation : 0;
+  dvec squares[2] = {0}, products[2] = {0};
   for (int64_t group = task * job.block; group < least((task + 1) * job.block, job.size); group += NOISE_GROUP) {
     for (int lane = 0; lane < NOISE_GROUP / 4; lane += LANES) {
       vec noise[4] = {0};
@@ -69,6 +70,14 @@ KERNEL void update(const update_job *shared, int64_t task) {
       UNROLL for (int output = 0; output < 4; output++) {
         const int64_t at = group + output * (NOISE_GROUP / 4) + lane;
         if (at >= job.size) continue;
+        if (measures) {
+          const vec drift = at + LANES <= job.size ? load(job.drift + at) : keep_first(load(job.drift + at), job.size - at);
+          UNROLL for (int half = 0; half < 2; half++) {
+            const dvec d = widen(drift, half);
+            squares[half] = wide_multiply_add(d, d, squares[half]);
+            products[half] = wide_multiply_add(d, widen(noise[output], half), products[half]);
+          }
+        }
         vec increment = deviation * noise[output];
         for (int k = 0; k < job.terms; k++)
           increment = multiply_add(splat(*job.scalars[k]), load(job.vectors[k] + at), increment);
@@ -76,4 +85,13 @@ KERNEL void update(const update_job *shared, int64_t task) {
       }
     }
   }
+  if (!measures) return;
+  double *sums = job.drift_sums + 2 * task;
+  for (int lane = 0; lane < LANES / 2; lane++)
+    sums[0] += squares[0][lane] + squares[1][lane], sums[1] += products[0][lane] + products[1][lane];
+}
+
+KERNEL void update(const update_job *job, int64_t task) {
+  if (job->drift) update_block(1, job, task);
+  else update_block(0, job, task);
 }

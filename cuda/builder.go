@@ -193,6 +193,9 @@ func (b *builder) fusedUpdate() *plan.Update {
 		return nil
 	}
 	update, _ := b.script.Actions[next].(*plan.Update)
+	if update != nil && update.Drift != 0 && (update.Drift != b.Gradient || update.Slot != b.Slot) {
+		return nil // it measures another pass
+	}
 	return update
 }
 
@@ -206,9 +209,16 @@ func (b *builder) Update(update *plan.Update) {
 	if b.fusedUpdate() == update {
 		b.finish(update)
 		b.conclude(update)
-	} else {
-		b.launchFinish(finishArguments{update: b.describeUpdate(update)})
+		return
 	}
+	b.launchFinish(finishArguments{update: b.describeUpdate(update)})
+	if update.Drift != 0 {
+		b.launch("conclude_drift", blocks(1), b.clock.device, b.passStats(update.Slot), b.script.Passes(), b.driftSums(), b.vectorBlocks())
+	}
+}
+
+func (b *builder) Normalize(normalize *plan.Normalize) {
+	b.launch("normalize", threads(b.plan.Size), b.clock.device, b.passStats(normalize.Slot), b.script.Passes(), b.plan.Size, b.vectors[normalize.Gradient])
 }
 
 func (b *builder) Average(average *plan.Average) {

@@ -30,7 +30,7 @@ type (
 	updateArguments struct {
 		target                                  cu.DevicePtr
 		vectors                                 [plan.MaxTerms]cu.DevicePtr
-		scalars, halted                         cu.DevicePtr
+		scalars, halted, drift, driftSums       cu.DevicePtr
 		seed                                    uint64
 		factors                                 [plan.MaxTerms]int32
 		scalarsPerStep, noise, laplace, replace int32
@@ -56,8 +56,14 @@ func (b *builder) squares() cu.DevicePtr {
 	return b.scratch(scratchKey{name: "squares"}, b.vectorBlocks()*doubleBytes/valueBytes)
 }
 
-// passStats is the pass's record for the block's first step.
-func (b *builder) passStats() cu.DevicePtr { return b.stats.device + cu.DevicePtr(b.Slot*statsBytes) }
+func (b *builder) driftSums() cu.DevicePtr {
+	return b.scratch(scratchKey{name: "drift"}, 2*b.vectorBlocks()*doubleBytes/valueBytes)
+}
+
+// passStats is a pass's record for the block's first step.
+func (b *builder) passStats(slot int) cu.DevicePtr {
+	return b.stats.device + cu.DevicePtr(slot*statsBytes)
+}
 
 // finish tallies the chunk, adds its parts to ḡ, and does the update if there is one.
 func (b *builder) finish(update *plan.Update) {
@@ -71,7 +77,7 @@ func (b *builder) finish(update *plan.Update) {
 			accumulate: flag(b.First > 0)}
 		f.mean.partCount = int32(copy(f.mean.parts[:], parts))
 	}
-	f.tally = tallyArguments{stats: b.passStats(), scores: b.scores, clip: b.Clip, passes: int32(b.script.Passes()),
+	f.tally = tallyArguments{stats: b.passStats(b.Slot), scores: b.scores, clip: b.Clip, passes: int32(b.script.Passes()),
 		rows: int32(b.Rows)}
 	if b.Norms {
 		f.tally.norms = b.norms
@@ -96,6 +102,9 @@ func (b *builder) describeUpdate(update *plan.Update) updateArguments {
 		scalarsPerStep: int32(b.script.Scalars), noise: int32(update.Noise), laplace: flag(b.script.Laplace),
 		replace: flag(update.Replace),
 	}
+	if update.Drift != 0 {
+		u.drift, u.driftSums = b.vectors[update.Drift], b.driftSums()
+	}
 	if len(update.Terms) > plan.MaxTerms {
 		b.err = fmt.Errorf("an update has %d terms, and the kernel takes %d", len(update.Terms), plan.MaxTerms)
 		return u
@@ -112,8 +121,12 @@ func (b *builder) conclude(done plan.Action) {
 	if b.Gradient != 0 {
 		squares, count = b.squares(), b.vectorBlocks()
 	}
+	drift := null
+	if update, isUpdate := done.(*plan.Update); isUpdate && update.Drift != 0 {
+		drift = b.driftSums()
+	}
 	b.advanced = done == b.script.Actions[len(b.script.Actions)-1]
-	b.launch("conclude", blocks(1), b.clock.device, b.passStats(), b.script.Passes(), squares, count, b.Pass.Backward(),
-		b.halted, b.advanced)
+	b.launch("conclude", blocks(1), b.clock.device, b.passStats(b.Slot), b.script.Passes(), squares, count, b.Pass.Backward(),
+		b.halted, b.advanced, drift)
 	b.Pass = nil
 }

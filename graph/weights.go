@@ -39,6 +39,9 @@ func (m *Model) Normal(seed uint64, variance float64) Weights {
 	return m.draw(seed, func(_ plan.Parameter, source *rand.Rand) float64 { return source.NormFloat64() * math.Sqrt(variance) })
 }
 
+// Zero sets weights and biases to 0.
+func (m *Model) Zero() Weights { return m.plan.Unflatten(make([]float32, m.plan.Size)) }
+
 func (m *Model) draw(seed uint64, next func(plan.Parameter, *rand.Rand) float64) Weights {
 	weights := Weights{}
 	for i, p := range m.plan.Parameters {

@@ -15,8 +15,10 @@ type ledger struct {
 	step     int64
 	sums     bounds.Totals
 	audit    bounds.Audit
-	examples []ExampleSum // nil unless asked for
-	layers   int          // 0 unless asked for
+	examples []ExampleSum   // nil unless asked for
+	logRatio float64        // Λ
+	twins    bounds.LogOdds // nil unless asked for
+	layers   int            // 0 unless asked for
 
 	open, closed stretch // the steps since the last row, and those of the last row
 }
@@ -27,13 +29,19 @@ type stretch struct {
 	totals Gradients
 }
 
-func (l *ledger) add(rate, sigma float64, batch, probe, trainingProbe outcome) {
+func (l *ledger) add(rate, sigma float64, batch, probe, trainingProbe outcome, pairs []bounds.Pair) {
 	step := bounds.Step{
 		Rate: rate, Sigma: sigma, GradSqMean: probe.meanSquare(), TrainSqMean: trainingProbe.meanSquare(),
 		MaxNorm: math.Sqrt(max(batch.MaxSquaredNorm, probe.MaxSquaredNorm)), SawAll: trainingProbe.count == l.setting.N,
 	}
 	if batch.count > 1 { // for one example the difference is rounding alone
 		step.Variance = max(0, batch.meanSquare()-batch.SquaredMean)
+	}
+	if l.twins != nil {
+		var noisy bounds.Step
+		noisy.Rate, noisy.Sigma = asStepped(rate, sigma)
+		l.twins.Observe(&noisy, batch.count, pairs)
+		step.TwinMean, step.TwinCost = noisy.TwinMean, noisy.TwinCost
 	}
 	l.step++
 	l.sums.Add(l.setting, step)
@@ -52,6 +60,18 @@ func (l *ledger) add(rate, sigma float64, batch, probe, trainingProbe outcome) {
 	if l.examples != nil {
 		l.addExamples(bounds.A(rate, sigma), trainingProbe)
 	}
+}
+
+// asStepped takes a γ or a deviation below float32's normal range for 0, as a device may. It then draws no ε, so such a step either costs nothing or has no noise.
+func asStepped(rate, sigma float64) (float64, float64) {
+	const leastNormal = 0x1p-126
+	switch {
+	case sigma/math.Sqrt2 >= leastNormal:
+		return rate, sigma
+	case rate >= leastNormal:
+		return rate, 0
+	}
+	return 0, 0
 }
 
 // clipping is the factor by which clipping multiplies a squared norm.
@@ -93,12 +113,19 @@ func (l *ledger) addExamples(a float64, trainingProbe outcome) {
 
 func (l *ledger) takeRow(evaluation *Evaluation) Row {
 	sums := l.sums.Sums()
+	if nan := math.NaN(); l.setting.Rescaled {
+		sums = bounds.Sums{Term: nan, A: nan, Variance: nan, Mixture: nan}
+	}
 	row := Row{
-		Step: l.step, Evaluation: evaluation, Sums: sums, Audit: l.audit,
+		Step: l.step, Evaluation: evaluation, Sums: sums, Audit: l.audit, LogRatio: l.logRatio,
 		Bound: l.setting.Paper(sums), BoundVariance: l.setting.Variance(sums), BoundMixture: l.setting.Mixture(sums),
 	}
 	if l.audit.Condition == bounds.NoFormula {
 		row.Bound = math.NaN()
+	}
+	if l.twins != nil {
+		row.Twins = &TwinBounds{}
+		row.Twins.Twin, row.Twins.CMI, row.Twins.CMISum = l.sums.TwinFigures()
 	}
 	if l.open.steps > 0 {
 		means, steps := l.open.totals, float64(l.open.steps)

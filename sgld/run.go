@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"genbound/bounds"
 	"genbound/internal/plan"
 )
 
@@ -122,10 +123,10 @@ func (t *Trainer) save(observer Observer) error {
 func (t *Trainer) fill(block *plan.Block, done, limit int64) error {
 	block.FirstStep, block.Steps = done+1, int(min(limit, t.stepsToPause(done)))
 	for i := range block.Steps {
-		if err := t.step.checkSchedules(block.FirstStep + int64(i)); err != nil {
+		step := block.FirstStep + int64(i)
+		if err := cmp.Or(t.step.checkSchedules(step), t.step.fill(block, i, step)); err != nil {
 			return err
 		}
-		t.step.fill(block, i, block.FirstStep+int64(i))
 	}
 	return nil
 }
@@ -140,8 +141,16 @@ func (t *Trainer) report(block *plan.Block, observer Observer) error {
 			diverged := fmt.Errorf("%w: step %d met a non-finite loss or gradient, and was not applied", ErrDiverged, step)
 			return errors.Join(diverged, t.reportPending(observer))
 		}
-		t.ledger.add(s.Rate(step), s.Sigma(step), s.outcome(block, i, s.batch), probe,
-			s.outcome(block, i, s.trainingProbe))
+		batch := s.outcome(block, i, s.batch)
+		var pairs []bounds.Pair
+		if s.twins != nil {
+			pairs = s.twins.observed(batch, s.outcome(block, i, s.twins.pass), t.ledger.clipping)
+		}
+		if s.Certify {
+			rate, sigma := asStepped(s.driftRate(step), s.Sigma(step))
+			t.ledger.logRatio += bounds.LogRatio(rate, sigma, batch.SquaredDrift, batch.DriftDotNoise)
+		}
+		t.ledger.add(s.Rate(step), s.Sigma(step), batch, probe, s.outcome(block, i, s.trainingProbe), pairs)
 		if err := t.reportIfDue(observer); err != nil {
 			return err
 		}
@@ -169,18 +178,31 @@ func (t *Trainer) reportPending(observer Observer) error {
 }
 
 func (t *Trainer) reportEvaluated(observer Observer) error {
-	block := &plan.Block{Steps: 1, Stats: make([]plan.Stats, 2)}
+	block := &plan.Block{Steps: 1, Stats: make([]plan.Stats, 3)}
 	if err := t.run(t.evaluation, block); err != nil {
 		return errors.Join(err, t.reportPending(observer))
 	}
 	train, test, n, m := block.Stats[0], block.Stats[1], float64(t.step.n), float64(t.step.testCount)
-	if total := train.Loss + test.Loss; math.IsNaN(total) || math.IsInf(total, 0) {
+	if total := train.Loss + test.Loss + block.Stats[2].Loss; math.IsNaN(total) || math.IsInf(total, 0) {
 		diverged := fmt.Errorf("%w: the weights at step %d give a non-finite loss", ErrDiverged, t.ledger.step)
 		return errors.Join(diverged, observer.Row(t.ledger.takeRow(nil)))
 	}
 	return observer.Row(t.ledger.takeRow(&Evaluation{
 		TrainLoss: train.Loss / n, TrainAccuracy: train.Correct / n,
 		TestLoss: test.Loss / m, TestAccuracy: test.Correct / m, CleanTestAccuracy: test.CorrectClean / m,
-		Gap: train.Correct/n - test.Correct/m,
+		Gap: train.Correct/n - test.Correct/m, Certificate: t.certificate(train, block.Stats[2]),
 	}))
+}
+
+func (t *Trainer) certificate(train, heldOut plan.Stats) *Certificate {
+	switch s := t.step; {
+	case s.Certify:
+		wrong := s.n - int(train.Correct)
+		return &Certificate{bounds.Certificate(wrong, s.n, t.ledger.logRatio, s.Delta), wrong, s.n}
+	case s.Holdout != nil:
+		count := len(s.Holdout.Labels)
+		wrong := count - int(heldOut.Correct)
+		return &Certificate{bounds.HoldoutCertificate(wrong, count, s.Delta), wrong, count}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package sgld
 import (
 	"errors"
 	"fmt"
+	"math"
 )
 
 // Settings describe a run.
@@ -17,7 +18,16 @@ type Settings struct {
 	Clip        float64 // C_L, or 0 without clipping
 	Seed        uint64  // of the batches, the probes and the noise
 
+	// NatsPerStep, if above 0, rescales the batch's mean gradient so that a·‖ḡ‖² is this at every step. Rate may then be nil, which is 1. No bound on the expected gap allows for it.
+	NatsPerStep float64
+
 	// What follows never changes the path.
+
+	// Certify gives each evaluation a [Certificate] from the training examples and [Row.LogRatio]; it needs Gaussian noise. Holdout gives it one from examples that the run never sees. Delta is their δ; 0 means 0.05.
+	Certify bool
+	Holdout *Examples
+	Delta   float64
+	Twins   *Twins
 
 	Relaxed bool // the 84.4 form of Theorem 11
 	Probe   Probe
@@ -93,6 +103,18 @@ func (s Settings) check(n, testCount int) error {
 		return fmt.Errorf("a probe of %d examples does not fit its set of %d", s.Probe.Count, probeLimit)
 	case s.EvalEvery < 1 || s.LogEvery < 1:
 		return errors.New("EvalEvery and LogEvery must be at least 1")
+	case !isMagnitude(s.NatsPerStep):
+		return fmt.Errorf("the %g nats of a step are negative or not finite", s.NatsPerStep)
+	case s.NatsPerStep > 0 && (s.Twins != nil || s.ExampleSums):
+		return errors.New("twins and example sums are for bounds on the expected gap, which do not allow for NatsPerStep")
+	case s.NatsPerStep > 0 && s.Sigma(1) == 0:
+		return errors.New("with NatsPerStep and σ = 0 the weights would not move")
+	case (s.Certify || s.Twins != nil) && (s.Noise != Gaussian || s.Sigma(1) == 0):
+		return errors.New("the settings Certify and Twins need Gaussian noise with σ > 0")
+	case s.Certify && s.Holdout != nil:
+		return errors.New("a run has one certificate, so it takes Certify or Holdout, not both")
+	case !(s.Delta > 0 && s.Delta < 1):
+		return fmt.Errorf("δ = %g is not between 0 and 1", s.Delta)
 	case s.Method != nil:
 		return s.Method.check()
 	}
@@ -100,11 +122,19 @@ func (s Settings) check(n, testCount int) error {
 }
 
 func (s Settings) checkSchedules(t int64) error {
-	if rate, sigma := s.Rate(t), s.Sigma(t); !isMagnitude(rate) || !isMagnitude(sigma) {
+	if rate, sigma := s.Rate(t), s.Sigma(t); !isMagnitude(s.driftRate(t)) || !isMagnitude(rate) || !isMagnitude(sigma) {
 		return fmt.Errorf("step %d has γ = %g and σ = %g, which must be finite and not negative", t, rate, sigma)
 	}
 	if s.Average != nil && !isFraction(s.Average(t)) {
 		return fmt.Errorf("step %d has the weight %g in the average, which is outside [0, 1]", t, s.Average(t))
 	}
 	return nil
+}
+
+// driftRate is the factor of the vector that the data gives a step: γ for ḡ, or σ·√NatsPerStep for ḡ/‖ḡ‖.
+func (s Settings) driftRate(t int64) float64 {
+	if s.NatsPerStep > 0 {
+		return s.Sigma(t) * math.Sqrt(s.NatsPerStep)
+	}
+	return s.Rate(t)
 }

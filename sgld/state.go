@@ -50,9 +50,10 @@ func (t *Trainer) describe() string {
 	s := t.step
 	return fmt.Sprintf("%s of %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, "+
 		"weight decay %g, clip %g, seed %d, relaxed %t, probe %+v, average %t, "+
-		"evaluations every %d, rows every %d, layer norms %t, example sums %t",
+		"evaluations every %d, rows every %d, layer norms %t, example sums %t, nats %g, certify %t, twins %d",
 		t.model, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
-		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums)
+		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums,
+		s.NatsPerStep, s.Certify, len(t.ledger.twins))
 }
 
 // Totals are the sums of every bound at the latest row, by name. They are for genbound's own log, and no part of the
@@ -83,6 +84,10 @@ func (t *Trainer) State() (checkpoint.State, error) {
 	}
 	state.Totals["pending_layer_sq"] = make([]float64, l.layers)
 	copy(state.Totals["pending_layer_sq"], l.open.totals.LayerSqMeans)
+	state.Totals["twin_log_odds"] = slices.Clone(l.twins)
+	if t.step.Certify {
+		state.Totals["log_ratio"] = []float64{l.logRatio}
+	}
 	for _, example := range l.examples {
 		state.Totals["example_terms"] = append(state.Totals["example_terms"], example.Term)
 		state.Totals["example_steps"] = append(state.Totals["example_steps"], float64(example.Steps))
@@ -124,6 +129,12 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 		} else if fits(name, len(saved), 1) {
 			l.sums[name] = saved[0]
 		}
+	}
+	if ratio := state.Totals["log_ratio"]; t.step.Certify && fits("log_ratio", len(ratio), 1) {
+		l.logRatio = ratio[0]
+	}
+	if odds := state.Totals["twin_log_odds"]; fits("twin_log_odds", len(odds), len(l.twins)) {
+		copy(l.twins, odds)
 	}
 	if fits("pending_layer_sq", len(layers), l.layers) {
 		l.open.totals.LayerSqMeans = slices.Clone(layers)

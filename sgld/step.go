@@ -18,6 +18,7 @@ type step struct {
 	err     error
 
 	train, test     plan.Set
+	twins           *twinTracker // nil without them
 	n, testCount    int
 	weights, output plan.Vector            // output is what is evaluated and saved
 	kept            map[string]plan.Vector // those that outlast a step, by their names in a checkpoint
@@ -30,7 +31,7 @@ type step struct {
 // pass is a pass over examples, with its places among a step's statistics, indices and reported norms.
 type pass struct {
 	plan.Pass
-	sampler                       *random.Sampler // nil if it takes the whole set
+	sampler                       *random.Sampler // nil unless it draws its own examples
 	slot, indexOffset, normOffset int
 }
 
@@ -59,39 +60,49 @@ func (s *step) write(layers int) {
 	if s.LayerNorms {
 		s.probe.Report = layers
 	}
-	if s.probe != s.batch {
-		s.probe.normOffset = s.batch.Report * s.batch.Count
+	offset := 0
+	for _, p := range s.passes {
+		p.normOffset, offset = offset, offset+p.Reported()
 	}
 }
 
 // descent takes the batch's gradient at a point, probes there, and returns the terms of −γ·(ḡ + λ·point).
 func (s *step) descent(point plan.Vector) []plan.Term {
-	s.batch = s.addPass(point, s.train, s.n, s.Batch, random.Batches)
+	if s.twins != nil {
+		s.trackTwins(point)
+	}
+	s.batch = s.addSample(point, s.train, s.n, s.Batch, random.Batches)
 	s.batch.Gradient = s.scratch()
 	s.probe, s.trainingProbe = s.batch, s.batch
 	switch count := s.Probe.Count; {
 	case s.Probe.Set == TestSet:
-		s.probe = s.addPass(point, s.test, s.testCount, cmp.Or(count, s.testCount), random.Probes)
+		s.probe = s.addSample(point, s.test, s.testCount, cmp.Or(count, s.testCount), random.Probes)
 	case s.Probe.Set == TrainingSet && min(s.Batch, cmp.Or(count, s.n)) < s.n: // else the batch is that probe
-		s.probe = s.addPass(point, s.train, s.n, cmp.Or(count, s.n), random.Probes)
+		s.probe = s.addSample(point, s.train, s.n, cmp.Or(count, s.n), random.Probes)
 		s.trainingProbe = s.probe
 	}
 
-	terms := []plan.Term{s.timesRate(-1, s.batch.Gradient)}
+	if s.NatsPerStep > 0 {
+		s.Actions = append(s.Actions, &plan.Normalize{Gradient: s.batch.Gradient, Slot: s.batch.slot})
+	}
+	terms := []plan.Term{s.term(func(t int64) float64 { return -s.driftRate(t) }, s.batch.Gradient)}
 	if s.WeightDecay != 0 {
 		terms = append(terms, s.timesRate(-s.WeightDecay, point))
 	}
 	return terms
 }
 
-func (s *step) addPass(point plan.Vector, set plan.Set, size, count int, stream random.Stream) *pass {
-	p := &pass{
-		Pass: plan.Pass{Weights: point, Set: set, Count: count, Drawn: count < size, Norms: true, Clip: s.Clip},
-		slot: len(s.passes), indexOffset: s.Indices(),
-	}
+// addSample adds a pass with norms over count of a set's examples, drawn afresh for each step.
+func (s *step) addSample(point plan.Vector, set plan.Set, size, count int, stream random.Stream) *pass {
+	p := s.addPass(plan.Pass{Weights: point, Set: set, Count: count, Drawn: count < size, Norms: true, Clip: s.Clip})
 	if p.Drawn {
 		p.sampler = random.NewSampler(s.Settings.Seed, stream, size)
 	}
+	return p
+}
+
+func (s *step) addPass(kernels plan.Pass) *pass {
+	p := &pass{Pass: kernels, slot: len(s.passes), indexOffset: s.Indices()}
 	s.Actions, s.passes = append(s.Actions, &p.Pass), append(s.passes, p)
 	return p
 }
@@ -101,6 +112,9 @@ func (s *step) add(target plan.Vector, withNoise bool, terms ...plan.Term) *plan
 	update := &plan.Update{Target: target, Terms: terms, Noise: plan.NoNoise}
 	if withNoise {
 		update.Noise = s.scalar(func(t int64) float64 { return s.Sigma(t) / math.Sqrt2 })
+	}
+	if withNoise && s.Certify {
+		update.Drift, update.Slot = s.batch.Gradient, s.batch.slot
 	}
 	s.Actions = append(s.Actions, update)
 	return update
@@ -150,34 +164,44 @@ func (s *step) upload(examples Examples) (set plan.Set) {
 }
 
 // fill sets the scalars and draws the examples of step t, which is a block's i-th.
-func (s *step) fill(block *plan.Block, i int, t int64) {
+func (s *step) fill(block *plan.Block, i int, t int64) error {
 	for k, value := range s.scalars {
 		block.Scalars[i*s.Scalars+k] = float32(value(t))
 	}
 	for _, p := range s.passes {
-		if p.Drawn {
-			p.sampler.Draw(t, block.Indices[i*s.Indices()+p.indexOffset:][:p.Count])
+		if p.sampler != nil {
+			p.sampler.Draw(t, s.indices(block, i, p))
 		}
 	}
+	if s.twins != nil && s.twins.Drawn {
+		return s.twins.choose(s.indices(block, i, s.batch), s.indices(block, i, s.twins.pass))
+	}
+	return nil
+}
+
+// indices are a pass's examples at a block's i-th step, or nil if it takes the whole set.
+func (s *step) indices(block *plan.Block, i int, p *pass) []int32 {
+	if !p.Drawn {
+		return nil
+	}
+	return block.Indices[i*s.Indices()+p.indexOffset:][:p.Count]
 }
 
 // outcome is what a pass found at one step.
 type outcome struct {
 	plan.Stats
-	count   int
-	indices []int32   // nil if it took the whole set
-	norms   []float64 // as [plan.Pass.Report] says
+	count    int
+	indices  []int32   // nil if it took the whole set
+	norms    []float64 // as [plan.Pass.Report] says
+	products []float64 // as [plan.Pass.Direction] says
 }
 
 func (s *step) outcome(block *plan.Block, i int, p *pass) outcome {
-	o := outcome{
-		Stats: block.Stats[i*len(s.passes)+p.slot], count: p.Count,
-		norms: block.Norms[i*s.Reported()+p.normOffset:][:p.Report*p.Count],
+	reported := block.Norms[i*s.Reported()+p.normOffset:][:p.Reported()]
+	return outcome{
+		Stats: block.Stats[i*len(s.passes)+p.slot], count: p.Count, indices: s.indices(block, i, p),
+		norms: reported[:p.Report*p.Count], products: reported[p.Report*p.Count:],
 	}
-	if p.Drawn {
-		o.indices = block.Indices[i*s.Indices()+p.indexOffset:][:p.Count]
-	}
-	return o
 }
 
 // goodSteps is how many of a finished block's steps were applied: those before the first that halted.

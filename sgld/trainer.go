@@ -45,16 +45,29 @@ type Trainer struct {
 // stay unchanged until the trainer is closed.
 func New(device Device, model *graph.Model, initial graph.Weights, train, test Examples, settings Settings) (*Trainer, error) {
 	p, n, testCount := model.Plan(), len(train.Labels), len(test.Labels)
+	settings.Delta = cmp.Or(settings.Delta, bounds.DefaultDelta)
+	if settings.Rate == nil && settings.NatsPerStep > 0 {
+		settings.Rate = Constant(1)
+	}
 	err := cmp.Or(checkExamples("training", p, train), checkExamples("test", p, test), model.Check(initial), settings.check(n, testCount))
+	if err == nil && settings.Holdout != nil {
+		err = checkExamples("held-out", p, *settings.Holdout)
+	}
+	var twins *twinTracker
+	if err == nil && settings.Twins != nil {
+		if err = checkExamples("twin", p, settings.Twins.Examples); err == nil {
+			twins, err = newTwinTracker(settings.Twins, train)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	engine, err := device.Load(p, max(n, testCount))
+	engine, err := device.Load(p, max(n, testCount, 2)) // a pair of twins goes through together
 	if err != nil {
 		return nil, err
 	}
 	settings.SaveAt = slices.Sorted(slices.Values(settings.SaveAt))
-	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n, testCount: testCount}}
+	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n, testCount: testCount, twins: twins}}
 	t.model = fmt.Sprintf("model %v on %v, loss %d", model, p.Buffers[p.Input], p.Loss)
 	if err := t.compile(train, test); err != nil {
 		_ = t.Close()
@@ -64,8 +77,12 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 	t.ledger.setting = bounds.Setting{
 		N: n, Batch: settings.Batch, Clip: settings.Clip, Relaxed: settings.Relaxed,
 		Laplace: settings.Noise == Laplace, Weights: p.Size, Sigma: settings.Sigma(1),
+		Twins: twins != nil, Rescaled: settings.NatsPerStep > 0,
 	}
-	t.ledger.sums, t.ledger.audit = bounds.NewTotals(), t.ledger.setting.NewAudit()
+	t.ledger.sums, t.ledger.audit = bounds.NewTotals(t.ledger.setting), t.ledger.setting.NewAudit()
+	if twins != nil {
+		t.ledger.twins = make(bounds.LogOdds, twins.count)
+	}
 	if settings.LayerNorms {
 		t.ledger.layers = len(p.Weights)
 	}
@@ -77,6 +94,9 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 
 func (t *Trainer) compile(train, test Examples) (err error) {
 	s := t.step
+	if s.twins != nil && s.engine.Chunk() < 2 {
+		return fmt.Errorf("%w: twins need two examples at once, and this model leaves room for one", plan.ErrMemory)
+	}
 	s.train, s.test = s.upload(train), s.upload(test)
 	s.write(len(t.plan.Weights))
 	if s.err != nil {
@@ -87,10 +107,17 @@ func (t *Trainer) compile(train, test Examples) (err error) {
 	if t.training, err = s.engine.Compile(&s.Script); err != nil {
 		return err
 	}
-	t.evaluation, err = s.engine.Compile(&plan.Script{MaxSteps: 1, Actions: []plan.Action{
+	passes := []plan.Action{
 		&plan.Pass{Weights: s.output, Set: s.train, Count: s.n},
 		&plan.Pass{Weights: s.output, Set: s.test, Count: s.testCount},
-	}})
+	}
+	if s.Holdout != nil {
+		passes = append(passes, &plan.Pass{Weights: s.output, Set: s.upload(*s.Holdout), Count: len(s.Holdout.Labels)})
+	}
+	if s.err != nil {
+		return s.err
+	}
+	t.evaluation, err = s.engine.Compile(&plan.Script{MaxSteps: 1, Actions: passes})
 	return err
 }
 

@@ -53,5 +53,9 @@ func writeReport(c *cli.Context, paths []string, out, x string) error {
 		}
 		lines = append(lines, "")
 	}
-	return failed(printTable(c.App.Writer, append(lines, "The report is "+filepath.Join(out, analysis.PageFile))))
+	lines = append(lines, "The report is "+filepath.Join(out, analysis.PageFile))
+	if r.Statement != "" {
+		lines = append(lines, "", r.Statement)
+	}
+	return failed(printTable(c.App.Writer, lines))
 }

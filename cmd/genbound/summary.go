@@ -36,10 +36,17 @@ func printSummary(out io.Writer, summary *store.Summary, folder string) error {
 	}
 	var remarks []string
 	explained := map[string]bool{}
-	if len(summary.Bounds) > 0 {
+	if c := summary.Certificate; c != nil {
+		lines, remarks = append(lines, certificateLines(c)...), append(remarks, c.Sentence("this network"))
+	}
+	shown := summary.Bounds
+	if len(shown) > 0 && config.Leading(shown).Value == nil {
+		remarks, shown = append(remarks, "The bounds are left out: "+shown[0].Reason+"."), nil
+	}
+	if len(shown) > 0 {
 		lines = append(lines, "least valid bound\t"+describeLeading(config.Leading(summary.Bounds)))
 	}
-	for _, bound := range summary.Bounds {
+	for _, bound := range shown {
 		if bound.Value == nil {
 			remarks = append(remarks, fmt.Sprintf("%s is left out: %s.", bound.Name, bound.Reason))
 			continue
@@ -59,10 +66,21 @@ func printSummary(out io.Writer, summary *store.Summary, folder string) error {
 	}
 	if summary.Margin != nil {
 		lines = append(lines, marginLines(summary)...)
-	} else {
+	} else if len(shown) > 0 {
 		remarks = append(remarks, "The bounds are on the expected error. One run estimates them, and its own error may be larger.")
 	}
 	return printTable(out, append(append(lines, ""), remarks...))
+}
+
+func certificateLines(c *store.Certificate) []string {
+	evidence := fmt.Sprintf("held-out error\t%.4f", float64(c.Errors)/float64(c.Examples))
+	if c.LogRatio != nil {
+		evidence = "log ratio Λ\t" + c.LogRatio.Short()
+	}
+	return []string{
+		evidence, fmt.Sprintf("test error\t%.4f", c.TestError),
+		fmt.Sprintf("certificate\t%s\tat δ = %g; condition %s", c.Short(), c.Delta, c.Condition),
+	}
 }
 
 func describeLeading(bound store.Bound) string {

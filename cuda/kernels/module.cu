@@ -10,6 +10,7 @@
 #include "head.cu"
 #include "loss.cu"
 #include "norms.cu"
+#include "pairs.cu"
 #include "pool.cu"
 #include "product.cu"
 #include "sparse.cu"

@@ -4,6 +4,7 @@
 
 struct Stats { // plan.Stats
   double loss, correct, correct_clean, squared_norm, max_squared_norm, clipped, squared_mean, halted;
+  double squared_drift, drift_dot_noise;
 };
 
 struct Tally {
@@ -32,7 +33,7 @@ HELPER void tally(const Clock *clock, const Tally &t) {
   }
   const double largest = warp_reduce(part.max_squared_norm, [](double a, double b) { return larger(a, b); });
   part = {warp_sum(part.loss), warp_sum(part.correct), warp_sum(part.correct_clean), warp_sum(part.squared_norm),
-          largest, warp_sum(part.clipped), 0, 0};
+          largest, warp_sum(part.clipped), 0, 0, 0, 0};
   if (lane_index() == 0) of_warp[threadIdx.x / WARP] = part;
   __syncthreads();
   if (threadIdx.x > 0) return;
@@ -49,14 +50,29 @@ HELPER void tally(const Clock *clock, const Tally &t) {
   t.stats[clock->cursor * t.passes] = total;
 }
 
+// Totals the two sums of each of an update's `count` blocks. One block.
+HELPER void total_drift(Stats &total, const double *sums, int count) {
+  double squares = 0, products = 0;
+#pragma unroll 4
+  for (int at = threadIdx.x; at < count; at += BLOCK) squares += sums[2 * at], products += sums[2 * at + 1];
+  squares = block_sum(squares), products = block_sum(products);
+  if (threadIdx.x == 0) total.squared_drift = squares, total.drift_dot_noise = products;
+}
+
+KERNEL conclude_drift(const Clock *clock, Stats *stats, int passes, const double *sums, int count) {
+  total_drift(stats[clock->cursor * passes], sums, count);
+}
+
 // Totals ‖ḡ‖², and raises the sticky flag on anything non-finite. The maximum is the one before clipping, which
-// would turn an infinite gradient into zero. As a step's last kernel it also moves the clock on. One block.
+// would turn an infinite gradient into zero. As a step's last kernel it also moves the clock on. Where the
+// update came first, it totals that one's drift too. One block.
 KERNEL conclude(Clock *clock, Stats *stats, int passes, const double *squares, int count, int can_halt, int *halted,
-                int ends_step) {
+                int ends_step, const double *drift_sums) {
   const long long cursor = clock->cursor;
   Stats &total = stats[cursor * passes];
   const double others = total.loss + total.max_squared_norm;
   const bool was_halted = *halted;
+  if (drift_sums) total_drift(total, drift_sums, count);
   double sum = 0;
 #pragma unroll 4
   for (int at = threadIdx.x; at < count; at += BLOCK) sum += squares[at];

@@ -26,6 +26,8 @@ struct Update {
   float *target;
   const float *vectors[MAX_VECTORS], *scalars;
   const int *halted;
+  const float *drift; // if not null, drift_sums takes each block's parts of ‖drift‖² and ⟨drift, noise⟩
+  double *drift_sums;
   unsigned long long seed;
   int factors[MAX_VECTORS], scalars_per_step, noise, laplace, replace;
 };
@@ -83,11 +85,17 @@ KERNEL finish(const Clock *clock, int size, ARGUMENT Finish f) {
   const bool updates = u.target && !*u.halted;
   if (m.gradient) take_mean(m, counter, size, means);
 
+  double squared_drift = 0, drift_dot_noise = 0;
   if (updates) {
     const float *scalars = u.scalars + cursor * u.scalars_per_step;
     const float deviation = u.noise < 0 ? 0 : scalars[u.noise];
     float increments[4] = {};
     if (deviation != 0) draw_noise(u.seed, clock->first_step + cursor, counter, u.laplace, increments);
+    for (int i = 0; u.drift && i < 4; i++) {
+      const int at = coordinate(counter, i);
+      const double d = u.drift == m.gradient ? means[i] : at < size ? u.drift[at] : 0;
+      squared_drift += d * d, drift_dot_noise += d * increments[i];
+    }
     for (int i = 0; i < 4; i++) increments[i] *= deviation;
     for (int k = 0; k < MAX_VECTORS && u.vectors[k]; k++) {
       const float factor = scalars[u.factors[k]];
@@ -101,6 +109,11 @@ KERNEL finish(const Clock *clock, int size, ARGUMENT Finish f) {
       if (coordinate(counter, i) < size) u.target[coordinate(counter, i)] = old[i] + increments[i];
   }
 
+  if (u.drift) {
+    squared_drift = block_sum(squared_drift), drift_dot_noise = block_sum(drift_dot_noise);
+    double *sums = u.drift_sums + 2 * (blockIdx.x - 1);
+    if (threadIdx.x == 0) sums[0] = squared_drift, sums[1] = drift_dot_noise;
+  }
   if (!m.gradient) return;
   double squares = 0;
   for (int i = 0; i < 4; i++) squares += (double)means[i] * means[i];
@@ -117,4 +130,10 @@ KERNEL average(const Clock *clock, const int *halted, const float *block_scalars
   const double mean = (1 - weight) * ((double)target[at] + residue[at]) + weight * source[at];
   target[at] = mean;
   residue[at] = mean - target[at];
+}
+
+// A plan.Normalize. A thread for each coordinate.
+KERNEL normalize(const Clock *clock, const Stats *stats, int passes, int size, float *gradient) {
+  const double squared = stats[clock->cursor * passes].squared_mean;
+  if (thread_index() < size) gradient[thread_index()] *= squared > 0 ? 1 / sqrt(squared) : 0;
 }

@@ -17,6 +17,8 @@ type BoundTable struct {
 	GapError *float64 `json:"gap_standard_error,omitempty"` // over several seeds
 	Notes    []string `json:"notes,omitempty"`
 	Entries  []*Entry `json:"bounds"`
+
+	Certificates []*Certificate `json:"certificates,omitempty"`
 }
 
 // Entry is one bound.

@@ -35,6 +35,12 @@ func printCSV(out io.Writer, tables []*BoundTable) error {
 				store.Inert(strings.Join(e.Reasons, "; ")), strings.Join(t.Notes, "; "),
 			})
 		}
+		for _, c := range t.Certificates {
+			rows = append(rows, []string{
+				store.Inert(c.Run), "1", cell(&c.Step), "", "", c.Name, cell(&c.Value), "", strconv.FormatBool(c.Value >= 1),
+				string(c.Standing()), "", "", c.Statement(), strings.Join(t.Notes, "; "),
+			})
+		}
 	}
 	return csv.NewWriter(out).WriteAll(rows)
 }
@@ -62,6 +68,10 @@ func printText(out io.Writer, tables []*BoundTable) error {
 			if len(e.Reasons) > 0 {
 				remarks = append(remarks, fmt.Sprintf("%s, %s: %s.", e.Name, e.Assumptions, strings.Join(e.Reasons, "; ")))
 			}
+		}
+		for _, c := range t.Certificates {
+			lines = append(lines, strings.Join([]string{c.Name, c.Short(), string(c.Standing()), "none"}, "\t"))
+			remarks = append(remarks, fmt.Sprintf("%s, %s: %s", c.Name, c.Standing(), c.Statement()))
 		}
 		lines = append(lines, remarks...)
 	}

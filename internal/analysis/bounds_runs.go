@@ -78,7 +78,7 @@ func tablesAt(runs []*record, given bounds.Constants, steps []int64) (tables []*
 
 // advance goes on to a later step.
 func (e *seeds) advance(step int64) error {
-	e.points, e.Totals = pointsAt(e.runs, step), bounds.NewTotals()
+	e.points, e.Totals = pointsAt(e.runs, step), bounds.NewTotals(e.Setting)
 	for i, point := range e.points {
 		if err := point.Check(e.runs[i].Path); err != nil {
 			return err
@@ -134,10 +134,14 @@ func (e *seeds) table() *BoundTable {
 	for _, run := range e.runs {
 		t.Runs = append(t.Runs, run.Path)
 	}
-	for _, bound := range bounds.Logged() { // the root of a mean sum S has the standard error value·SE(S)/(2S)
+	for _, bound := range bounds.Logged(e.Setting) {
 		entry := t.Find(bound)
 		mean, sumError := e.overSeeds(func(p evaluation) float64 { return p.Totals[bound.Sums[0].Name] })
-		if sumError != nil && entry.Value != nil && !math.IsInf(float64(*entry.Value), 1) {
+		switch {
+		case sumError == nil || entry.Value == nil || math.IsInf(float64(*entry.Value), 1):
+		case bound.Sums[0].Latest:
+			entry.Error = sumError
+		default: // the root of a mean sum S has the standard error value·SE(S)/(2S)
 			entry.Error = new(float64(*entry.Value) * (*sumError / max(2*mean, math.SmallestNonzeroFloat64)))
 		}
 	}

@@ -66,10 +66,11 @@ type experiment struct {
 	Notes []string
 	Final *BoundTable // nil for margin runs
 
-	step   int64        // the last
-	marks  [][]epochRow // for each margin run
-	runs   []*config.Saved
-	values config.Values
+	step       int64        // the last
+	marks      [][]epochRow // for each margin run
+	runs       []*config.Saved
+	values     config.Values
+	certifying []*record // its runs, if they have certificates
 	quantities
 }
 
@@ -94,10 +95,13 @@ func (e *experiment) describe() {
 	}
 }
 
-// theorem names the paper's bound, if there is one.
+// theorem names the paper's bound, or the certificate of a run that has no such bound.
 func (e *experiment) theorem() string {
 	if e.Final == nil {
 		return ""
+	}
+	if e.certifying != nil && e.runs[0].Settings.Train.Bounds().Rescaled {
+		return certified
 	}
 	return e.Final.Find(bounds.Audited()).Name
 }
@@ -158,5 +162,6 @@ func (e *experiment) average(runs []thinned) error {
 			}
 		}
 	}
+	e.certify(records, steps)
 	return nil
 }

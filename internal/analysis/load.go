@@ -43,7 +43,9 @@ func (l loader) load(folders []string) ([]*experiment, error) {
 	if groups[0][0].Settings.Margin != nil {
 		return readExperiments(l, groups, reading.readMargins, (*experiment).averageMargins)
 	}
-	return readExperiments(l, groups, reading.read, (*experiment).average)
+	experiments, err := readExperiments(l, groups, reading.read, (*experiment).average)
+	l.certifyBest(experiments)
+	return experiments, err
 }
 
 // skip returns the error of a run that cannot be read, unless such runs are left out.

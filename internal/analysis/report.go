@@ -24,6 +24,8 @@ type Report struct {
 
 	// Tables are the final figures, for people.
 	Tables []Table
+	// Statement is the certificate to quote, if there is one.
+	Statement string
 
 	isMargin    bool
 	attacks     []attacked
@@ -70,6 +72,7 @@ func (r *Report) readRuns(paths []string, x string) error {
 		r.Tables = []Table{r.marginTable()}
 	} else {
 		r.Tables = []Table{r.overview()}
+		r.addCertificates()
 	}
 	if x != "" {
 		r.sheets, err = r.against(x)

@@ -56,10 +56,19 @@ func (p plotting) sheets(name, boundsName, against string) []sheet {
 	if p.isMargin {
 		return []sheet{{p.paper(p.panels()...), name, "Loss and margins against " + against + "."}}
 	}
-	return []sheet{
-		{p.paper(p.panels()...), name, "The paper's four panels against " + against + "."},
-		{p.comparison(), boundsName, "Every bound beside the absolute measured gap, against " + against + "."},
+	sheets := []sheet{{p.paper(p.panels()...), name, "The paper's four panels against " + against + "."}}
+	if names := slices.DeleteFunc(p.boundNames(), func(name string) bool { return name == certified }); len(names) > 0 {
+		f := p.comparison(names, gap, "|measured gap|", "generalization error", "A bound of 1 or more is vacuous.")
+		sheets = append(sheets, sheet{f, boundsName, "Every bound beside the absolute measured gap, against " + against + "."})
 	}
+	p.lines = slices.DeleteFunc(slices.Clone(p.lines), func(l line) bool { return l.find(certified).bound == nil })
+	if len(p.lines) > 0 {
+		p.notes = nil // they speak of means
+		f := p.comparison([]string{certified}, certifiedErr, "measured test error", "error",
+			"Each point holds for a step chosen beforehand. Of K seeds it is the best, and pays δ/K.")
+		sheets = append(sheets, sheet{f, strings.Replace(boundsName, "bounds", "certificate", 1), "The certificate beside the measured test error, against " + against + "."})
+	}
+	return sheets
 }
 
 // paginate makes sheets for as many lines at a time as can be told apart.
@@ -132,6 +141,9 @@ func (p plotting) panels() []paperPanel {
 	theorem, zero := p.lines[0].theorem, []float64{0}
 	if slices.ContainsFunc(p.lines, func(l line) bool { return l.theorem != theorem }) {
 		theorem = "the paper's bound"
+		if slices.ContainsFunc(p.lines, func(l line) bool { return l.theorem == certified }) {
+			theorem += ", or the certificate"
+		}
 	}
 	panels := []paperPanel{
 		{p.panel("Training accuracy", figure.Axis{Label: "training accuracy", Include: []float64{0, 1}}, named(trainAccuracy)), "accuracy"},
@@ -248,12 +260,11 @@ func (p plotting) boundNames() (names []string) {
 	return names
 }
 
-// comparison has a panel for each line, all on one log scale.
-func (p plotting) comparison() figure.Figure {
-	names := p.boundNames()
+// comparison sets the named bounds beside what was measured. It has a panel for each line, all on one log scale.
+func (p plotting) comparison(names []string, measuredName, measuredLabel, axisLabel, note string) figure.Figure {
 	f := figure.Figure{
-		Columns: [...]int{1: 1, 2, 3, 2, 3, 3, 3, 3}[len(p.lines)], Legend: []figure.Key{{Label: "|measured gap|"}},
-		Notes: slices.Concat(p.notes, []string{"A bound of 1 or more is vacuous."}, p.footnotes(names, func(line, string) bool { return true })),
+		Columns: [...]int{1: 1, 2, 3, 2, 3, 3, 3, 3}[len(p.lines)], Legend: []figure.Key{{Label: measuredLabel}},
+		Notes: slices.Concat(p.notes, []string{note}, p.footnotes(names, func(line, string) bool { return true })),
 	}
 	styleOf := func(i int) int { return 1 + i%(figure.Styles-1) }
 	for i, name := range names {
@@ -264,9 +275,9 @@ func (p plotting) comparison() figure.Figure {
 		f.Legend = append(f.Legend, figure.Key{Label: name + sign(worst), Style: styleOf(i),
 			Hollow: worst == bounds.NotMet})
 	}
-	y := figure.Axis{Label: "generalization error", Log: true, Include: []float64{1}}
+	y := figure.Axis{Label: axisLabel, Log: true, Include: []float64{1}}
 	for _, l := range p.lines {
-		measured := p.curve(0, l.find(gap))
+		measured := p.curve(0, l.find(measuredName))
 		for i := range measured.Points {
 			// Where accuracies are equal, their difference may be rounding alone.
 			measured.Points[i].Y = math.Round(math.Abs(measured.Points[i].Y)*1e12) / 1e12

@@ -20,8 +20,10 @@ import (
 // record is a run as read back from its folder.
 type record struct {
 	*config.Saved
-	Points []evaluation // by step
-	Rows   []logRow     // by step
+	// All three are by step.
+	Points       []evaluation
+	Rows         []logRow
+	Certificates []store.Certificate
 }
 
 // logRow is the gradient figures of the steps since the row before.
@@ -77,8 +79,19 @@ func readRecord(path string) (*record, error) {
 	return nil, fmt.Errorf("%s in %s: %w", store.StepsFile, path, err)
 }
 
-// neededColumns are in every log. Those of later bounds may be missing.
-var neededColumns = []string{
+// neededColumns are those that the run's log must have.
+func (r *record) neededColumns() []string {
+	switch settings := r.Settings.Train; {
+	case settings.Certify:
+		return append(slices.Clone(releasedColumns), "log_ratio", "certificate")
+	case settings.Holdout > 0:
+		return append(slices.Clone(releasedColumns), "holdout_error", "certificate")
+	}
+	return releasedColumns
+}
+
+// releasedColumns are in every log. Those of later bounds may be missing.
+var releasedColumns = []string{
 	"step", "grad_sq_mean", "grad_norm_max", "term_sum", "a_sum", "variance_sum", "mixture_sum", "bound", "condition",
 	"bound_variance", "bound_mixture", "train_acc", "test_acc", "test_acc_clean", "gen_error",
 }
@@ -89,7 +102,7 @@ func (r *record) readSteps(path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	rows, err := store.NewTable(r.Summary.WholeRows(file), neededColumns)
+	rows, err := store.NewTable(r.Summary.WholeRows(file), r.neededColumns())
 	if err != nil {
 		return err
 	}
@@ -113,6 +126,7 @@ func (r *record) readSteps(path string) error {
 	}
 	slices.SortFunc(r.Rows, func(a, b logRow) int { return cmp.Compare(a.Step, b.Step) })
 	slices.SortFunc(r.Points, func(a, b evaluation) int { return cmp.Compare(a.Step, b.Step) })
+	slices.SortFunc(r.Certificates, func(a, b store.Certificate) int { return cmp.Compare(a.Step, b.Step) })
 	return r.followRows()
 }
 
@@ -144,12 +158,12 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 			point.Condition = condition
 		}
 	}
-	if point.Condition == bounds.NoFormula && (!setting.Laplace || rows.Text("condition")+rows.Text("bound") != "") {
+	if point.Condition == bounds.NoFormula && (!setting.Laplace && !setting.Rescaled || rows.Text("condition")+rows.Text("bound") != "") {
 		rows.Fail("condition is %q, not holds, unchecked or violated", rows.Text("condition"))
 	}
-	for _, bound := range bounds.Logged() {
+	for _, bound := range bounds.Logged(setting) {
 		for _, sum := range bound.Sums {
-			if slices.Contains(neededColumns, sum.Name) || rows.Text(sum.Name) != "" {
+			if slices.Contains(releasedColumns, sum.Name) && !setting.Rescaled || rows.Text(sum.Name) != "" {
 				point.Totals[sum.Name] = figure(sum.Name)
 			}
 		}
@@ -163,7 +177,26 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 	if gap := point.TrainAccuracy - point.TestAccuracy; math.Abs(gap-point.Gap) > 1e-6 {
 		point.flaw = fmt.Sprintf("gen_error is %s, but the accuracies give %g", rows.Text("gen_error"), gap)
 	}
+	if r.Settings.Train.HasCertificate() {
+		r.readCertificate(rows, point, figure)
+	}
 	return point
+}
+
+// readCertificate computes a row's certificate anew. Any row may be picked as the best, so each must agree with its log.
+func (r *record) readCertificate(rows *store.Table, point evaluation, figure func(column string) float64) {
+	settings := r.Settings.Train
+	wrong, logRatio := (1-point.TrainAccuracy)*float64(settings.N), 0.0
+	if settings.Certify {
+		logRatio = figure("log_ratio")
+	} else {
+		wrong = figure("holdout_error") * float64(settings.Holdout)
+	}
+	c := settings.Certificate(r.Assumptions(), point.Step, int(math.Round(wrong)), logRatio, point.TestAccuracy)
+	if !agree(figure("certificate"), c.Value, 1e-5) {
+		rows.Fail("certificate is %s, but the row's other figures give %g; it was edited, or saved with too few digits", rows.Text("certificate"), c.Value)
+	}
+	r.Certificates = append(r.Certificates, c)
 }
 
 func agree(a, b, tolerance float64) bool { return a == b || math.Abs(a/b-1) <= tolerance }

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"slices"
@@ -72,7 +73,13 @@ func (t Table) csv() []byte {
 
 func (r *Report) overview() Table {
 	rows := [][]string{{"experiment", "seeds", "step", "training accuracy", "gap"}}
-	for _, bound := range bounds.Logged() {
+	logged := slices.DeleteFunc(slices.Clone(bounds.All), func(b *bounds.Bound) bool {
+		return b.Column == "" || !slices.ContainsFunc(r.experiments, func(e *experiment) bool {
+			setting := e.runs[0].Settings.Train.Bounds()
+			return setting.Has(b) && !setting.Rescaled
+		})
+	})
+	for _, bound := range logged {
 		rows[0] = append(rows[0], bound.Name)
 		if bound == bounds.Audited() {
 			rows[0][len(rows[0])-1] = "paper's bound"
@@ -83,8 +90,8 @@ func (r *Report) overview() Table {
 		last := accuracy[len(accuracy)-1]
 		row := []string{e.Label, strconv.Itoa(len(e.runs)), fmt.Sprint(*e.Final.Step),
 			withError(last.value, last.standardError), withError(*e.Final.Gap, e.Final.GapError)}
-		for _, bound := range bounds.Logged() {
-			entry := e.Final.Find(bound)
+		for _, bound := range logged {
+			entry := cmp.Or(e.Final.Find(bound), &Entry{Assumptions: bounds.LeftOut})
 			cell := boundValue(entry)
 			if entry.Assumptions != bounds.Met {
 				cell = strings.TrimSpace(cell + " (" + string(entry.Assumptions) + ")")

@@ -19,9 +19,9 @@ func (r *Run) checkTogether() error {
 		return fmt.Errorf("--save-at %d is past the last of the %d --%ss; drop it, or run longer", slices.Max(r.SaveAt),
 			r.Steps, r.Unit())
 	case r.Train != nil:
-		return r.Train.checkTogether()
-	case r.Init == "prior":
-		return errors.New("--init prior is for train; give he, uniform or a file")
+		return cmp.Or(r.Train.checkCertificate(), r.Train.checkTogether())
+	case r.Init == "prior" || r.Init == "zero":
+		return fmt.Errorf("--init %s is for train; give he, uniform or a file", r.Init)
 	}
 	return nil
 }
@@ -55,7 +55,14 @@ type Sizes struct{ Train, Test, Weights int }
 
 // Fit resolves n and the batch, and checks whatever depends on the data or the model.
 func (r *Run) Fit(sizes Sizes) error {
-	r.N = cmp.Or(r.N, int64(sizes.Train))
+	var heldOut int64
+	if r.Train != nil {
+		heldOut = r.Train.Holdout
+	}
+	if heldOut > 0 && heldOut+max(1, r.N) > int64(sizes.Train) {
+		return fmt.Errorf("--holdout %d and %d to train on are more than the %d training examples in %s; lower --holdout or --n", heldOut, max(1, r.N), sizes.Train, r.Data)
+	}
+	r.N = cmp.Or(r.N, int64(sizes.Train)-heldOut)
 	if r.FullBatch || !r.batchGiven && r.Batch > r.N {
 		r.Batch = r.N
 	}
@@ -74,7 +81,14 @@ func (r *Run) Fit(sizes Sizes) error {
 
 func (t *Train) fit(sizes Sizes) error {
 	t.weights = sizes.Weights
+	spare := int64(sizes.Train+sizes.Test) - t.N - t.Holdout
 	switch {
+	case t.Twins > t.N:
+		return fmt.Errorf("--twins %d is more than the n = %d training examples, and each twin needs one; lower it", t.Twins, t.N)
+	case t.Twins > spare:
+		return fmt.Errorf("--twins %d is more than the %d examples that are left out of training or are for testing; lower it", t.Twins, spare)
+	case t.nats()*t.SigmaAt(1)*t.SigmaAt(1) > math.MaxFloat32*math.MaxFloat32:
+		return errors.New("--nats-per-step and σ give a step that is beyond float32; lower them")
 	case t.Relaxed && t.Batch == t.N:
 		return errors.New("--relaxed is a form of Theorem 11, and full batches come under Theorem 9; drop it, or use a smaller --batch")
 	case t.AutoSigma && t.Batch == t.N:

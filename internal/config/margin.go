@@ -79,17 +79,6 @@ func (s Setting) ForMargin() Setting {
 // IsMargin reports whether the values are for `genbound margin`.
 func (v Values) IsMargin() bool { return v[CommandKey] == "margin" }
 
-func (v Values) withDefaults() Values {
-	if !v.IsMargin() {
-		return v
-	}
-	rate := Values{"lr": "0.1"}
-	if v["schedule"] == "constant" {
-		rate["lr"] = "0.01"
-	}
-	return marginDefaults.Override(rate).Override(v)
-}
-
 // Threshold is a loss, which may be far below float64's range.
 type Threshold struct {
 	Text  string

@@ -170,7 +170,7 @@ func (r *Run) Command() string { return cmp.Or(r.command, "train") }
 
 // InitIsFile reports whether Init names a file, not a distribution.
 func (c *Common) InitIsFile() bool {
-	return !slices.Contains([]string{"uniform", "he", "prior"}, c.Init)
+	return !slices.Contains([]string{"uniform", "he", "zero", "prior"}, c.Init)
 }
 
 // Unit is what the run counts: "step" or "epoch".
@@ -179,4 +179,28 @@ func (r *Run) Unit() string {
 		return "epoch"
 	}
 	return "step"
+}
+
+// withDefaults drops the values that switch a setting off, and adds the defaults that depend on other settings.
+func (v Values) withDefaults() Values {
+	v = maps.Clone(v)
+	for _, setting := range Settings {
+		if setting.off != "" && spell(Typed(setting.Key, v[setting.Key])) == setting.off {
+			delete(v, setting.Key)
+		}
+	}
+	if !v.IsMargin() {
+		if v.has("features") {
+			v = Values{"normalize": "unit"}.Override(v)
+		}
+		if v.has("nats-per-step") {
+			v = Values{"lr": "1"}.Override(v)
+		}
+		return v
+	}
+	rate := Values{"lr": "0.1"}
+	if v["schedule"] == "constant" {
+		rate["lr"] = "0.01"
+	}
+	return marginDefaults.Override(rate).Override(v)
 }

@@ -3,6 +3,9 @@ package config
 import (
 	"math"
 	"slices"
+	"strings"
+
+	"genbound/features"
 )
 
 // Setting is a flag of `train` or `margin`, and the key of the same name in a TOML file.
@@ -12,7 +15,8 @@ type Setting struct {
 	Default    string
 	Switch     bool // takes no value as a flag
 
-	required bool // wherever it applies
+	required bool   // wherever it applies
+	off      string // a value that is the same as leaving it out
 	only     *restriction
 	field    func(*Run) field
 }
@@ -32,8 +36,8 @@ var (
 		func(r *Run) bool { return r.Train.Method == "momentum" || r.Train.Method == "nesterov" }}
 	withEntropy   = &restriction{"--method entropy", func(r *Run) bool { return r.Train.Method == "entropy" }}
 	withOwnSigma  = &restriction{"a --sigma above 0", func(r *Run) bool { return r.Train.Sigma > 0 }}
-	withDrawnInit = &restriction{"an --init that is drawn, not read from a file",
-		func(r *Run) bool { return !r.InitIsFile() }}
+	withDrawnInit = &restriction{"an --init that is drawn, not zero or read from a file",
+		func(r *Run) bool { return !r.InitIsFile() && r.Init != "zero" }}
 )
 
 func (s Setting) appliesTo(r *Run) bool {
@@ -44,7 +48,7 @@ func (s Setting) appliesTo(r *Run) bool {
 const maxCount = 1 << 53
 
 // Settings lists every setting, in the order of config.toml.
-var Settings = append(trainSettings, marginSettings...)
+var Settings = slices.Concat(trainSettings, certificateSettings, marginSettings)
 
 var trainSettings = []Setting{
 	{Key: CommandKey, field: func(r *Run) field { return choice(&r.command, "train", "margin") }},
@@ -60,10 +64,12 @@ var trainSettings = []Setting{
 	{Key: "normalize", Group: "Data", Default: "standard", Usage: "`KIND`: standard (by channel) or unit (pixels/255)",
 		field: func(r *Run) field { return choice(&r.Normalize, "standard", "unit") }},
 
+	{Key: "features", Group: "Data", off: "none", Usage: "a fixed `FRONT` end that makes each image a vector: " + strings.Join(features.Names(), " or "),
+		field: func(r *Run) field { return choice(&r.Train.Features, append(features.Names(), "none")...) }},
 	{Key: "model", Group: "Model", Default: "mlp",
 		Usage: "`MODEL`: mlp, alexnet, alexnet-zhang, margin-cnn, or layers such as conv:32:5:pad=2,pool:2,fc:128",
 		field: func(r *Run) field { return text(&r.Model) }},
-	{Key: "init", Group: "Model", Default: "uniform", Usage: "initial `WEIGHTS`: uniform, he, prior, or a safetensors file",
+	{Key: "init", Group: "Model", Default: "uniform", Usage: "initial `WEIGHTS`: uniform, he, zero, prior, or a safetensors file",
 		field: func(r *Run) field { return text(&r.Init) }},
 	{Key: "objective", Group: "Model", Default: "cross-entropy", Usage: "`KIND`: cross-entropy, or bounded (1 − softmax[y])",
 		field: func(r *Run) field { return choice(&r.Train.Objective, "cross-entropy", "bounded") }},

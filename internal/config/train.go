@@ -12,7 +12,7 @@ import (
 // [Run.Fit] first.
 type Train struct {
 	*Common
-	Objective string
+	Features, Objective string
 
 	Method                string
 	Momentum, WeightDecay float64
@@ -27,6 +27,10 @@ type Train struct {
 	Clip                          float64
 	Relaxed, Examples, LayerNorms bool
 	Probe                         string
+
+	Certify, AutoNats     bool
+	Holdout, Tries, Twins int64
+	Delta, NatsPerStep    float64
 
 	probe       sgld.Probe
 	average     sgld.Schedule
@@ -71,7 +75,7 @@ func (t *Train) Laplace() bool { return t.Noise == "laplace" }
 
 func (t *Train) setting() bounds.Setting {
 	return bounds.Setting{N: int(t.N), Batch: int(t.Batch), Clip: t.Clip, Relaxed: t.Relaxed, Laplace: t.Laplace(),
-		Weights: t.weights}
+		Weights: t.weights, Twins: t.Twins > 0, Rescaled: t.rescaled()}
 }
 
 // Bounds is the run as the bounds see it.
@@ -81,13 +85,14 @@ func (t *Train) Bounds() bounds.Setting {
 	return setting
 }
 
-// Training is the run as the trainer sees it.
+// Training is the run as the trainer sees it, but for its held-out examples and its twins.
 func (t *Train) Training() sgld.Settings {
 	settings := sgld.Settings{
 		Batch: int(t.Batch), Steps: t.Steps, Rate: t.RateAt, Sigma: t.SigmaAt, WeightDecay: t.WeightDecay,
 		Clip: t.Clip, Seed: uint64(t.Seed), Relaxed: t.Relaxed, Probe: t.probe, Average: t.average,
 		EvalEvery: t.EvalEvery, LogEvery: t.LogEvery, SaveAt: t.SaveAt, LayerNorms: t.LayerNorms,
 		ExampleSums: t.Examples,
+		Certify:     t.Certify, Delta: t.deltaShare(), NatsPerStep: t.nats(),
 	}
 	if t.Laplace() {
 		settings.Noise = sgld.Laplace

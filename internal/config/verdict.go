@@ -37,7 +37,7 @@ func (a Assumptions) Lower(own bounds.Audit) bounds.Audit {
 	return own
 }
 
-// Leading is the bound to quote: the least of those with the best standing. There must be one with a value.
+// Leading is the bound to quote: the least of those with the best standing. It has no value if none has.
 func Leading(all []store.Bound) store.Bound {
 	return slices.MinFunc(all, func(a, b store.Bound) int {
 		if a.Condition != b.Condition || a.Value == nil {

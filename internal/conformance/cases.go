@@ -126,6 +126,14 @@ func methodCases() (cases []testCase) {
 		{"exponential average, probe of test examples", func(s *sgld.Settings) {
 			s.Average, s.Probe = sgld.ExponentialAverage(0.7), sgld.Probe{Set: sgld.TestSet}
 		}},
+		// With this much noise, ⟨d, ε⟩ counts for as much as ‖d‖² does.
+		{"Λ and twins, weight decay", func(s *sgld.Settings) {
+			s.Certify, s.Twins, s.WeightDecay, s.Sigma = true, &sgld.Twins{}, 0.5, sgld.Constant(0.02)
+		}},
+		{"Λ at given nats a step, probe of 2", func(s *sgld.Settings) {
+			s.Certify, s.NatsPerStep, s.ExampleSums, s.Sigma = true, 0.7, false, sgld.Constant(0.02)
+			s.Probe = sgld.Probe{Set: sgld.TrainingSet, Count: 2}
+		}},
 	}
 	for i, method := range methods {
 		for j, extra := range extras {

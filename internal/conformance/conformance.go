@@ -43,6 +43,7 @@ func Checks(shapes int) []Check {
 	return append(checks,
 		Check{"noise stream, Gaussian", gaussian.check, false},
 		Check{"noise stream, Laplace", laplace.check, false},
+		Check{"a drift against its noise", checkDriftSums, false},
 		Check{"average of a long path", checkLongAverage, false},
 		Check{"drift below one ulp", checkDrift, false},
 		Check{"stationary variance", checkStationaryVariance, false},

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
@@ -160,5 +161,25 @@ func checkLongAverage(device plan.Device) (string, error) {
 	got := r.read(mean)
 	check := &comparison{tolerance: stepTolerance}
 	check.compare("the move", []float64{float64(got[0]) - 1, float64(got[1]) - 1}, []float64{0.25 * (1 - math.Pow(1-weight, steps)), 0})
+	return r.finish(check.outcome())
+}
+
+// checkDriftSums measures a drift that is long enough for several blocks of threads, and has an odd end. Its products with the noise that the update itself adds must be exact in float64.
+func checkDriftSums(device plan.Device) (string, error) {
+	const size = 70001
+	model, example, err := linear(size, 1)
+	if err != nil {
+		return "", err
+	}
+	r, check := newRig(device, model.Plan(), 1), &comparison{tolerance: 1e-11}
+	weights, gradient, noise := r.vector(r.plan.Flatten(model.Uniform(0))), r.vector(nil), r.vector(nil)
+	pass := &plan.Pass{Weights: weights, Set: r.upload(example), Count: 1, Norms: true, Gradient: gradient}
+	update := &plan.Update{Target: noise, Replace: true, Drift: gradient}
+	for _, actions := range [][]plan.Action{{pass, update}, {pass, &plan.Normalize{Gradient: gradient}, update}} {
+		block := r.run(&plan.Script{Scalars: 1, Actions: actions}, 2, func(b *plan.Block) { copy(b.Scalars, []float32{1, 1}) })
+		drift := widen(r.read(gradient))
+		check.compareNumber("‖d‖²", block.Stats[1].SquaredDrift, floats.Dot(drift, drift))
+		check.compareNumber("⟨d, ε⟩", block.Stats[1].DriftDotNoise, floats.Dot(drift, widen(r.read(noise))))
+	}
 	return r.finish(check.outcome())
 }

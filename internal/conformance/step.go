@@ -3,6 +3,7 @@ package conformance
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -30,6 +31,9 @@ func (c testCase) checkStep(device plan.Device) (string, error) {
 
 	p.compareExamples(r, check, whole)
 	p.compareMeans(r, check, whole)
+	if r.engine.Chunk() > 1 {
+		p.comparePairs(r, check, whole)
+	}
 	return r.finish(check.outcome())
 }
 
@@ -164,4 +168,25 @@ func middleNorm(results []reference.Result) float64 {
 		return largest / 2
 	}
 	return 1
+}
+
+// comparePairs pairs each example with the next, and takes products along the weights.
+func (p *problem) comparePairs(r *rig, check *comparison, pass plan.Pass) {
+	count := min(len(p.results), 6)
+	pass.Count, pass.Drawn, pass.Norms, pass.Report, pass.Direction = 2*count, true, true, 1, pass.Weights
+	block := r.run(&plan.Script{Actions: []plan.Action{&pass}}, 1, func(block *plan.Block) {
+		for i := range block.Indices {
+			block.Indices[i] = int32((i + 1) / 2 % count)
+		}
+	})
+	direction := slices.Concat(tensors(r.plan, p.weights)...)
+	for k := range count {
+		first, second := slices.Concat(p.results[k].Gradient...), slices.Concat(p.results[(k+1)%count].Gradient...)
+		// A product may be near 0, so its error is taken relative to a tenth of the most that it could be.
+		for i, vectors := range [plan.PairProducts][2][]float64{{first, second}, {first, direction}, {second, direction}} {
+			scale := floats.Norm(vectors[0], 2) * floats.Norm(vectors[1], 2) / 10
+			got, want := block.Norms[2*count+k*plan.PairProducts+i], floats.Dot(vectors[0], vectors[1])
+			check.compare("product "+strconv.Itoa(i)+" of a pair", []float64{got, scale}, []float64{want, scale})
+		}
+	}
 }

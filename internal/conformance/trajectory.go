@@ -42,6 +42,9 @@ func (c testCase) checkTrajectory(device plan.Device) (string, error) {
 		if c.change != nil {
 			c.change(&settings)
 		}
+		if settings.Twins != nil {
+			settings.Twins = &sgld.Twins{Examples: p.subset(n, n+testExamples), Of: []int{n - 1, 1}}
+		}
 		want, err := transcribe(p, settings, n)
 		if errors.Is(err, errNearTies) {
 			continue
@@ -74,6 +77,11 @@ func (p *problem) compareTrajectory(device plan.Device, settings sgld.Settings, 
 	err = trainer.Run(context.Background(), sgld.Observer{Row: func(row sgld.Row) error {
 		if g := row.Gradients; g != nil {
 			got.record(g.BatchLoss, g.GradSqMean, g.Variance, g.MaxNorm, g.LayerSqMeans)
+			got.figures[logRatios] = append(got.figures[logRatios], row.LogRatio)
+		}
+		if row.Twins != nil && row.Step > 0 {
+			got.figures[twinBounds] = append(got.figures[twinBounds], row.Twins.Twin)
+			got.figures[cmiSums] = append(got.figures[cmiSums], row.Twins.CMISum)
 		}
 		if row.Step == settings.Steps {
 			got.figures[finalLoss] = []float64{row.Evaluation.TestLoss}
@@ -93,6 +101,9 @@ func (p *problem) compareTrajectory(device plan.Device, settings sgld.Settings, 
 	got.displacement.AddScaled(-1, tensors(compiled, p.weights))
 	for i, parameter := range compiled.Parameters {
 		check.compare("displacement of "+parameter.Name, got.displacement[i], want.displacement[i])
+	}
+	if !settings.ExampleSums {
+		delete(want.figures, exampleSums)
 	}
 	for name := range want.figures {
 		check.compare(name, got.figures[name], want.figures[name])

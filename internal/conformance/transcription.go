@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -21,6 +22,9 @@ type path struct {
 const (
 	exampleSums = "each example's Σ a·‖g_i‖²"
 	finalLoss   = "the output's test loss"
+	logRatios   = "Λ"
+	twinBounds  = "the twin bound"
+	cmiSums     = "the sum of the CMI bound"
 )
 
 func (p *path) record(loss, gradSqMean, variance, maxNorm float64, layers []float64) {
@@ -38,9 +42,11 @@ type transcription struct {
 	*problem
 	sgld.Settings
 	path
-	n   int
-	t   int64
-	err error
+	n                int
+	t                int64
+	logRatio, cmiSum float64
+	logOdds          [testExamples]float64 // the test examples are the twins
+	err              error
 }
 
 type term struct {
@@ -180,5 +186,36 @@ func (r *transcription) gradient(at reference.Tensors) reference.Tensors {
 	for i, result := range probed {
 		r.figures[exampleSums][charged[i]] += ratio * ratio * floats.Sum(r.clipped(result))
 	}
+	if r.Twins != nil {
+		r.observeTwins(at, batch)
+	}
+	if r.NatsPerStep > 0 {
+		mean = sum(term{math.Sqrt(r.NatsPerStep/mean.SquaredNorm()) / ratio, mean})
+	}
+	if r.Certify {
+		r.logRatio += r.surprise(mean)
+		r.figures[logRatios] = append(r.figures[logRatios], r.logRatio)
+	}
 	return sum(term{1, mean}, term{r.WeightDecay, at})
+}
+
+// surprise is ln of the step's density over that of a process whose ḡ is less by d: (‖ζ − γ·d‖² − ‖ζ‖²)/σ².
+func (r *transcription) surprise(d reference.Tensors) float64 {
+	noise, sigma := r.noise(), r.Sigma(r.t)
+	return (sum(noise, term{-r.Rate(r.t), d}).SquaredNorm() - sum(noise).SquaredNorm()) / (sigma * sigma)
+}
+
+func (r *transcription) observeTwins(at reference.Tensors, batch []int32) {
+	bound, ratio := 0.0, r.Rate(r.t)/r.Sigma(r.t)
+	for k, example := range r.Twins.Of {
+		if slices.Contains(batch, int32(example)) {
+			pair, b := r.run(at, []int32{int32(example), int32(r.n + k)}), float64(r.Batch)
+			shift := sum(term{1 / b, reference.ClippedMean(pair[:1], r.Clip)}, term{-1 / b, reference.ClippedMean(pair[1:], r.Clip)})
+			theta := 1 / (1 + math.Exp(-r.logOdds[k]))
+			r.cmiSum += ratio * ratio * shift.SquaredNorm() * theta * theta / testExamples
+			r.logOdds[k] -= r.surprise(shift)
+		}
+		bound += math.Abs(math.Tanh(r.logOdds[k]/2)) / testExamples
+	}
+	r.figures[twinBounds], r.figures[cmiSums] = append(r.figures[twinBounds], bound), append(r.figures[cmiSums], r.cmiSum)
 }

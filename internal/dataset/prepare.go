@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gorgonia.org/tensor"
-
 	"genbound/internal/hostmem"
 	"genbound/internal/plan"
 	"genbound/internal/random"
@@ -25,12 +23,17 @@ type Options struct {
 	Standard bool    // normalise by channel; otherwise pixels are only divided by 255
 	Binary   bool    // label 0 for classes 0 to 4, and 1 for the rest; before any corruption
 	Seed     uint64
+	// Holdout training examples are set aside, beside the N. Twins are taken from the rest, and then from the test set.
+	Holdout, Twins int
+	CoinFlips      bool // corrupt each label independently, not a fixed count of them
 }
 
 // Prepared are a run's examples.
 type Prepared struct {
-	Train, Test plan.Examples
-	Subset      []int // each training example's index in the source
+	Train, Test    plan.Examples
+	Subset         []int         // each training example's index in the source
+	Holdout, Twins plan.Examples // empty unless asked for
+	TwinOf         []int         // each twin's place among the training examples
 	Normalization
 	// FromData says that the normalisation depends on the training file, which the bounds do not allow for.
 	FromData bool
@@ -52,56 +55,132 @@ func (s *Source) ClassesFor(binary bool) (int, error) {
 // Prepare draws the subset, corrupts labels and normalises the pixels. With one seed, subsets are
 // nested in N and the corrupted examples are nested in Corrupt.
 func (s *Source) Prepare(options Options) (*Prepared, error) {
-	images := options.N + len(s.Test.Labels)
+	images := options.N + options.Holdout + 3*options.Twins + len(s.Test.Labels)
 	if needed := 4 * int64(images) * int64(s.Shape.Size()); needed > hostmem.Limit() {
 		return nil, fmt.Errorf("%w: %d images need %d MB, and this process may use %d MB; lower --n or ask for more memory",
 			plan.ErrMemory, images, needed>>20, hostmem.Limit()>>20)
 	}
-	prepared := &Prepared{}
+	order := random.New(options.Seed, random.Subset, 0).Perm(len(s.Train.Labels))
+	kept, heldOut := order[:len(order)-options.Holdout], order[len(order)-options.Holdout:]
+	prepared := &Prepared{Subset: slices.Sorted(slices.Values(kept[:options.N]))}
 	switch {
 	case !options.Standard:
 		prepared.Normalization = Normalization{make([]float64, s.Shape.Channels), slices.Repeat([]float64{1}, s.Shape.Channels)}
 	case s.published != nil:
 		prepared.Normalization = *s.published
 	default:
-		prepared.Normalization, prepared.FromData = s.Train.measure(), true
+		prepared.Normalization, prepared.FromData = s.Train.only(kept).measure(), true
 	}
 
-	subset := random.New(options.Seed, random.Subset, 0).Perm(len(s.Train.Labels))[:options.N]
-	slices.Sort(subset)
-	prepared.Subset = subset
 	everyTest := make([]int, len(s.Test.Labels))
 	for i := range everyTest {
 		everyTest[i] = i
 	}
-	prepared.Train = s.examples(s.Train, subset, prepared.Normalization, options, random.TrainLabels)
-	prepared.Test = s.examples(s.Test, everyTest, prepared.Normalization, options, random.TestLabels)
+	p := preparer{s, options, prepared.Normalization}
+	prepared.Train, prepared.Test = p.examples(s.Train, prepared.Subset), p.examples(s.Test, everyTest)
+	isRandom := p.corrupt(prepared.Train, prepared.Subset, random.TrainLabels)
+	p.corrupt(prepared.Test, everyTest, random.TestLabels)
+	if options.Holdout > 0 {
+		prepared.Holdout = p.examples(s.Train, heldOut)
+		p.corrupt(prepared.Holdout, heldOut, random.TrainLabels)
+	}
+	if options.Twins > 0 {
+		prepared.Twins, prepared.TwinOf = p.twins(kept[options.N:], isRandom)
+	}
 	return prepared, nil
 }
 
+// preparer turns a source's images into examples.
+type preparer struct {
+	*Source
+	Options
+	Normalization
+}
+
 // examples takes the chosen images of a split, in the order given.
-func (s *Source) examples(split Split, chosen []int, n Normalization, options Options, stream random.Stream) plan.Examples {
+func (p preparer) examples(split Split, chosen []int) plan.Examples {
 	clean := make([]int32, len(chosen))
 	for i, example := range chosen {
 		clean[i] = split.Labels[example]
-		if options.Binary {
+		if p.Binary {
 			clean[i] = min(clean[i]/firstPositiveClass, 1)
 		}
 	}
-	classes, _ := s.ClassesFor(options.Binary)
-	labels, draws := slices.Clone(clean), random.New(options.Seed, stream, 0)
-	for _, i := range draws.Perm(len(labels))[:int(math.Round(float64(len(labels))*options.Corrupt))] {
-		labels[i] = int32(draws.IntN(classes))
+	images := newSplit(split.normalized(chosen, p.Normalization), clean, p.Shape).Images
+	return plan.Examples{Images: images, Labels: slices.Clone(clean), CleanLabels: clean}
+}
+
+// corrupt draws some labels anew, and says which. The examples have the given indices in their split.
+func (p preparer) corrupt(examples plan.Examples, indices []int, stream random.Stream) (isRandom []bool) {
+	classes, _ := p.ClassesFor(p.Binary)
+	isRandom = make([]bool, len(indices))
+	if p.CoinFlips {
+		for i, index := range indices {
+			if draws := random.New(p.Seed, stream, 1+uint64(index)); draws.Float64() < p.Corrupt {
+				examples.Labels[i], isRandom[i] = int32(draws.IntN(classes)), true
+			}
+		}
+		return isRandom
 	}
-	return plan.Examples{
-		Images: tensor.New(tensor.WithShape(len(chosen), s.Shape.Channels, s.Shape.Height, s.Shape.Width), tensor.WithBacking(split.normalized(chosen, n))),
-		Labels: labels, CleanLabels: clean,
+	draws := random.New(p.Seed, stream, 0)
+	for _, i := range draws.Perm(len(indices))[:int(math.Round(float64(len(indices))*p.Corrupt))] {
+		examples.Labels[i], isRandom[i] = int32(draws.IntN(classes)), true
 	}
+	return isRandom
+}
+
+// twins pairs random training examples with those that were left out, and then with random test examples. A twin's label is random exactly if its partner's is, so that the two have one distribution.
+func (p preparer) twins(leftOut []int, isRandom []bool) (twins plan.Examples, of []int) {
+	draws := random.New(p.Seed, random.Twins, 0)
+	of, leftOut = draws.Perm(p.N)[:p.Twins], leftOut[:min(p.Twins, len(leftOut))]
+	var pixels []float32
+	add := func(split Split, chosen []int) {
+		if len(chosen) > 0 {
+			part := p.examples(split, chosen)
+			pixels, twins.Labels = append(pixels, part.Images.Float32s()...), append(twins.Labels, part.Labels...)
+		}
+	}
+	add(p.Train, leftOut)
+	add(p.Test, draws.Perm(len(p.Test.Labels))[:p.Twins-len(leftOut)])
+	twins.Images = newSplit(pixels, twins.Labels, p.Shape).Images
+	classes, _ := p.ClassesFor(p.Binary)
+	for k, partner := range of {
+		if label := draws.IntN(classes); isRandom[partner] {
+			twins.Labels[k] = int32(label)
+		}
+	}
+	return twins, of
+}
+
+// only is the split with the chosen images alone, in any order.
+func (s Split) only(chosen []int) Split {
+	switch size := s.shape().Size(); {
+	case len(chosen) == len(s.Labels):
+		return s
+	case s.isReal():
+		return newSplit(gather(s.Images.Float32s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
+	default:
+		return newSplit(gather(s.Images.Uint8s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
+	}
+}
+
+func gather[T any](rows []T, chosen []int, size int) []T {
+	gathered := make([]T, 0, len(chosen)*size)
+	for _, row := range chosen {
+		gathered = append(gathered, rows[row*size:][:size]...)
+	}
+	return gathered
 }
 
 func (s Split) normalized(chosen []int, n Normalization) []float32 {
 	shape := s.shape()
 	size, plane := shape.Size(), shape.Positions()
+	if s.isReal() && slices.Equal(n.Mean, make([]float64, len(n.Mean))) && slices.Equal(n.Deviation, slices.Repeat([]float64{1}, len(n.Mean))) {
+		if len(chosen) == len(s.Labels) && slices.IsSorted(chosen) { // as for the features of a whole set, which are large
+			return s.Images.Float32s()
+		}
+		return gather(s.Images.Float32s(), chosen, size)
+	}
 	pixels := make([]float32, len(chosen)*size)
 	for channel := range shape.Channels {
 		normalize := func(unit float64) float32 { return float32((unit - n.Mean[channel]) / n.Deviation[channel]) }

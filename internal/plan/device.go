@@ -103,4 +103,6 @@ type Stats struct {
 	// Halted is 1 once any backward pass of the engine has met a non-finite loss or gradient.
 	// From then on updates do nothing.
 	Halted float64
+	// ‖d‖² and ⟨d, ε⟩ of an [Update.Drift], summed in float64. ε is 0 where no noise is drawn.
+	SquaredDrift, DriftDotNoise float64
 }

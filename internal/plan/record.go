@@ -27,11 +27,14 @@ type Kernels interface {
 	// Tally adds the chunk to the pass's Stats and sets each example's share of ḡ:
 	// its clip factor over Count.
 	Tally(Chunk)
+	// Pairs writes the chunk's [PairProducts], over all layers, to an offset among the step's reported values.
+	Pairs(offset int, chunk Chunk)
 	// AddGradient adds Σ share_i·g_i for one layer to ḡ. The first chunk overwrites.
 	AddGradient(WeightGradient, Chunk)
 	// Conclude follows a pass's last chunk: it takes ‖ḡ‖², and halts on anything non-finite.
 	Conclude(Chunk)
 	Update(*Update)
+	Normalize(*Normalize)
 	Average(*Average)
 	Move(*Move)
 }
@@ -53,21 +56,27 @@ func (s *Script) Calls(p *Plan, chunkSize int) (calls []Call) {
 		switch action := action.(type) {
 		case *Update:
 			calls = append(calls, Call{Name: "update", Make: func(k Kernels) { k.Update(action) }})
+		case *Normalize:
+			calls = append(calls, Call{Name: "normalize", Make: func(k Kernels) { k.Normalize(action) }})
 		case *Average:
 			calls = append(calls, Call{Name: "average", Make: func(k Kernels) { k.Average(action) }})
 		case *Move:
 			calls = append(calls, Call{Name: "attack", Make: func(k Kernels) { k.Move(action) }})
 		case *Pass:
 			chunk.Pass = action
-			for first := 0; first < action.Count; first += chunkSize {
-				chunk.First, chunk.Rows = first, min(chunkSize, action.Count-first)
+			rows := chunkSize
+			if action.Direction != 0 {
+				rows -= rows % 2 // so that no pair is split
+			}
+			for first := 0; first < action.Count; first += rows {
+				chunk.First, chunk.Rows = first, min(rows, action.Count-first)
 				calls = append(calls, chunkCalls(p, chunk)...)
 			}
 			last := chunk
 			calls = append(calls, Call{Name: "conclude", Make: func(k Kernels) { k.Conclude(last) }})
 			chunk.Slot++
 			chunk.IndexOffset += action.indices()
-			chunk.NormOffset += action.reported()
+			chunk.NormOffset += action.Reported()
 		}
 	}
 	return calls
@@ -109,6 +118,10 @@ func chunkCalls(p *Plan, chunk Chunk) (calls []Call) {
 		}
 	}
 	add("tally", "", 0, func(k Kernels) { k.Tally(chunk) })
+	if chunk.Direction != 0 {
+		offset := chunk.NormOffset + chunk.Report*chunk.Count + chunk.First/2*PairProducts
+		add("pairs", "", 0, func(k Kernels) { k.Pairs(offset, chunk) })
+	}
 	if chunk.Gradient != 0 {
 		for _, pair := range p.Weights {
 			_, operations := pair.Layer.Operations()

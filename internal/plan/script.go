@@ -10,7 +10,7 @@ type Script struct {
 	Profile  *Profile // if not nil, the program times each call
 }
 
-// Action is a [*Pass], an [*Update], an [*Average] or a [*Move].
+// Action is a [*Pass], an [*Update], a [*Normalize], an [*Average] or a [*Move].
 type Action interface{ isAction() }
 
 // Pass takes examples forward through the model and, as far as it is asked to, backward.
@@ -27,9 +27,11 @@ type Pass struct {
 	Clip  float64 // C_L, or 0 for none; needs Norms. A device may scale the buffers of δ by the clip factors
 	// Report returns the examples' ‖g_i‖² before clipping in [Block.Norms], as [Report][Count]; it needs
 	// Norms. Line k sums the weight layers up to the k-th of the last Report ones, so the last is the whole.
-	Report   int
-	Gradient Vector // receives ḡ
-	ToInput  bool   // also fills [Plan.InputGradient]
+	Report int
+	// Direction, if set, is a vector v, and takes the examples as pairs. Each pair's [PairProducts] then follow the pass's reported norms. It needs Norms, an even Count, and no Gradient.
+	Direction Vector
+	Gradient  Vector // receives ḡ
+	ToInput   bool   // also fills [Plan.InputGradient]
 	// GivenDelta goes backward from what the caller wrote to [Plan.LogitGrad], not from the plan's
 	// loss. Count must fit in one chunk.
 	GivenDelta bool
@@ -37,6 +39,9 @@ type Pass struct {
 	SkipForward bool
 	Scaled      *ScaledLoss // if not nil, in place of the plan's loss
 }
+
+// PairProducts are ⟨g_i, g_j⟩, ⟨g_i, v⟩ and ⟨g_j, v⟩, before clipping.
+const PairProducts = 3
 
 // ScaledLoss is cross-entropy, or Σ_{c≠y} exp(z_c − z_y), times e^−F. It is formed in the log domain, so
 // the loss itself may be far below float64's range.
@@ -61,6 +66,16 @@ type Update struct {
 	Replace bool // set Target to the sum, which may itself have Target as a term
 	Terms   []Term
 	Noise   int // index of the scalar that holds the noise's standard deviation
+
+	// Drift, if set, is a vector d that is measured against the update's own noise, for the [Stats] in Slot.
+	Drift Vector
+	Slot  int
+}
+
+// Normalize scales the ḡ of the pass in Slot to a norm of 1. One whose squared norm is 0 becomes 0.
+type Normalize struct {
+	Gradient Vector
+	Slot     int
 }
 
 // Term is a vector times one of the step's scalars.
@@ -76,10 +91,11 @@ type Average struct {
 	Scalar                  int
 }
 
-func (*Average) isAction() {}
-func (*Move) isAction()    {}
-func (*Pass) isAction()    {}
-func (*Update) isAction()  {}
+func (*Average) isAction()   {}
+func (*Move) isAction()      {}
+func (*Normalize) isAction() {}
+func (*Pass) isAction()      {}
+func (*Update) isAction()    {}
 
 func (s *Script) sum(size func(*Pass) int) (total int) {
 	for _, action := range s.Actions {
@@ -97,7 +113,13 @@ func (p *Pass) indices() int {
 	return 0
 }
 
-func (p *Pass) reported() int { return p.Report * p.Count }
+// Reported is the number of values that the pass returns in [Block.Norms].
+func (p *Pass) Reported() int {
+	if p.Direction != 0 {
+		return p.Report*p.Count + p.Count/2*PairProducts
+	}
+	return p.Report * p.Count
+}
 
 // Passes is the number of [Stats] that a step yields.
 func (s *Script) Passes() int { return s.sum(func(*Pass) int { return 1 }) }
@@ -105,8 +127,8 @@ func (s *Script) Passes() int { return s.sum(func(*Pass) int { return 1 }) }
 // Indices is the number of example indices that a step reads.
 func (s *Script) Indices() int { return s.sum((*Pass).indices) }
 
-// Reported is the number of squared norms that a step returns.
-func (s *Script) Reported() int { return s.sum((*Pass).reported) }
+// Reported is the number of squared norms and products that a step returns.
+func (s *Script) Reported() int { return s.sum((*Pass).Reported) }
 
 // NewBlock allocates a block for the given number of steps.
 func (s *Script) NewBlock(steps int) *Block {

@@ -23,6 +23,7 @@ const (
 	Synthetic   Stream = 6 // inputs of self-tests and benchmarks
 	Probes      Stream = 7
 	Shuffles    Stream = 8
+	Twins       Stream = 9
 )
 
 func philox(seed uint64, stream Stream, step uint64, index uint32) [4]uint32 {

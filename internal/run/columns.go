@@ -1,6 +1,8 @@
 package run
 
 import (
+	"fmt"
+
 	"genbound/bounds"
 	"genbound/internal/config"
 	"genbound/internal/store"
@@ -10,17 +12,18 @@ import (
 // stepRow is a row with the sums and the standing of all the logged bounds.
 type stepRow struct {
 	sgld.Row
-	totals bounds.Totals
-	bounds []store.Bound // in the order of [bounds.Logged]
+	totals      bounds.Totals
+	bounds      []store.Bound      // in the order of [bounds.Logged]
+	certificate *store.Certificate // of an evaluated row
 }
 
 func newStepRow(plain sgld.Row, totals bounds.Totals, settings *config.Train, assumptions config.Assumptions) stepRow {
 	r, setting := stepRow{Row: plain, totals: totals}, settings.Bounds()
 	r.Audit = assumptions.Lower(r.Audit)
-	for _, b := range bounds.Logged() {
+	for _, b := range bounds.Logged(setting) {
 		audit := assumptions.Audit
 		if !totals.Records(b) {
-			audit = bounds.Audit{Condition: bounds.NoFormula, Reason: bounds.NotRecorded}
+			audit = bounds.Audit{Condition: bounds.NoFormula, Reason: setting.WhyMissing()}
 		} else if b == bounds.Audited() {
 			audit = r.Audit
 		}
@@ -31,12 +34,33 @@ func newStepRow(plain sgld.Row, totals bounds.Totals, settings *config.Train, as
 		}
 		r.bounds = append(r.bounds, bound)
 	}
+	if e := r.Evaluation; e != nil && e.Certificate != nil {
+		r.certificate = new(settings.Certificate(assumptions, r.Step, e.Certificate.Errors, r.LogRatio, e.TestAccuracy))
+	}
 	return r
+}
+
+// headline is a few words on an evaluated row: its certificate, or else its leading bound.
+func (r stepRow) headline() string {
+	text, leading := fmt.Sprintf("accuracy %.3f", r.Evaluation.TrainAccuracy), config.Leading(r.bounds)
+	condition := leading.Condition
+	switch {
+	case r.certificate != nil:
+		text, condition = text+", certificate "+r.certificate.Short(), r.certificate.Condition
+	case leading.Value == nil:
+		return text
+	default:
+		text += fmt.Sprintf(", %s %s", leading.Name, leading.Value.Short())
+	}
+	if condition != bounds.Holds {
+		text += fmt.Sprintf(" (condition %s)", condition)
+	}
+	return text
 }
 
 // stepColumns are those of steps.csv, with one for each named layer's part of g_e. A new bound's come last, so that
 // no column ever moves.
-func stepColumns(layers []string, assumptions config.Assumptions) (columns store.Columns[stepRow]) {
+func stepColumns(settings *config.Train, layers []string, assumptions config.Assumptions) (columns store.Columns[stepRow]) {
 	columns.Set("step", func(r stepRow) any { return r.Step })
 	columns.Set("lr", gradient(func(g *sgld.Gradients) float64 { return g.Rate }))
 	columns.Set("sigma", gradient(func(g *sgld.Gradients) float64 { return g.Sigma }))
@@ -59,7 +83,16 @@ func stepColumns(layers []string, assumptions config.Assumptions) (columns store
 		columns.Set("grad_sq_mean_"+name, gradient(func(g *sgld.Gradients) float64 { return g.LayerSqMeans[i] }))
 	}
 	columns.Set("assumptions", func(stepRow) any { return assumptions.Standing })
-	for i, bound := range bounds.Logged() {
+	if settings.Certify {
+		columns.Set("log_ratio", func(r stepRow) any { return store.Number(r.LogRatio) })
+	}
+	if settings.Holdout > 0 {
+		columns.Set("holdout_error", certified(func(c *store.Certificate) float64 { return float64(c.Errors) / float64(c.Examples) }))
+	}
+	if settings.HasCertificate() {
+		columns.Set("certificate", certified(func(c *store.Certificate) float64 { return c.Value }))
+	}
+	for i, bound := range bounds.Logged(settings.Bounds()) {
 		for _, sum := range bound.Sums {
 			columns.Set(sum.Name, func(r stepRow) any {
 				if !r.totals.Records(bound) {
@@ -86,6 +119,10 @@ func gradient(figure func(*sgld.Gradients) float64) func(stepRow) any {
 
 func evaluated(figure func(*sgld.Evaluation) float64) func(stepRow) any {
 	return func(r stepRow) any { return measured(r.Evaluation, figure) }
+}
+
+func certified(figure func(*store.Certificate) float64) func(stepRow) any {
+	return func(r stepRow) any { return measured(r.certificate, figure) }
 }
 
 func measured[T any](figures *T, figure func(*T) float64) any {

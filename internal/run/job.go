@@ -22,8 +22,9 @@ var ErrData = errors.New("--data")
 // Inputs loads each data set and builds each model once, however many runs share them.
 // The zero value is ready, and serves one goroutine.
 type Inputs struct {
-	sources map[string]*dataset.Source
-	models  map[graph.Spec]*graph.Model
+	sources  map[string]*dataset.Source
+	models   map[graph.Spec]*graph.Model
+	features map[featureKey]*featureSet
 }
 
 // Job is a run whose settings fit its data and model. It holds nothing that is its own alone.
@@ -32,6 +33,7 @@ type Job struct {
 	Spec     graph.Spec
 	Model    *graph.Model
 	source   *dataset.Source
+	features *featureSet // nil without --features
 }
 
 // Check checks all that can be checked without a device or a folder. It resolves settings in place.
@@ -45,6 +47,11 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	j.Spec = graph.Spec{Layers: settings.Model, Channels: shape.Channels, Height: shape.Height, Width: shape.Width, OneLogit: settings.Binary}
 	if j.Spec.Classes, err = j.source.ClassesFor(settings.Binary); err != nil {
 		return nil, err
+	}
+	if j.featureName() != "" {
+		if err := j.useFeatures(in); err != nil {
+			return nil, err
+		}
 	}
 	if settings.Train != nil && settings.Train.Objective == "bounded" {
 		j.Spec.Loss = graph.Bounded
@@ -122,7 +129,7 @@ func (j *Job) TestCount() int { return len(j.source.Test.Labels) }
 
 // HostBytes is roughly the memory that the run needs on the host, beside the data that it shares with others.
 func (j *Job) HostBytes() int64 {
-	return 4 * ((j.Settings.N+int64(j.TestCount()))*int64(j.source.Shape.Size()) +
+	return 4 * ((j.Settings.N+int64(j.TestCount()))*int64(j.Spec.Channels*j.Spec.Height*j.Spec.Width) +
 		weightCopies*int64(j.Model.Plan().Size))
 }
 
@@ -140,6 +147,8 @@ func (j *Job) initialWeights() (graph.Weights, error) {
 		return j.Model.Uniform(seed), nil
 	case "he":
 		return j.Model.He(seed), nil
+	case "zero":
+		return j.Model.Zero(), nil
 	case "prior":
 		weights := j.Model.Normal(seed, 1/(j.Settings.Train.WeightDecay*j.Settings.Train.Beta))
 		if err := j.Model.Check(weights); err != nil {
@@ -149,7 +158,7 @@ func (j *Job) initialWeights() (graph.Weights, error) {
 	}
 	weights, _, err := store.ReadWeights(j.Settings.Init)
 	if err != nil {
-		return nil, fmt.Errorf("--init: %w; give uniform, he, prior, or a safetensors file of float32 weights", err)
+		return nil, fmt.Errorf("--init: %w; give uniform, he, zero, prior, or a safetensors file of float32 weights", err)
 	}
 	if err := j.Model.Check(weights); err != nil {
 		return nil, fmt.Errorf("--init: %s does not fit the model: %w; give weights of the same --model and data", j.Settings.Init, err)

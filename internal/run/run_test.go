@@ -24,11 +24,11 @@ func TestARowLeavesOutWhatARunHasNotRecordedAndFollowsItsVerdict(t *testing.T) {
 		"init": "a file"})
 	expect.Success(t, err)
 	expect.Success(t, settings.Fit(config.Sizes{Train: 10}))
-	totals, assumptions := bounds.NewTotals(), config.Assume(settings, store.Data{})
+	totals, assumptions := bounds.NewTotals(bounds.Setting{}), config.Assume(settings, store.Data{})
 	totals["variance_sum"] = 0.25
 	delete(totals, "mixture_sum")
 	row := newStepRow(sgld.Row{Audit: bounds.Audit{Condition: bounds.Holds}}, totals, settings.Train, assumptions)
-	figures := stepColumns(nil, assumptions).Figures(row)
+	figures := stepColumns(settings.Train, nil, assumptions).Figures(row)
 	for column, want := range map[string]any{
 		"bound_variance": store.Number(0.5), "bound_mixture": nil, "mixture_sum": nil, "train_acc": nil,
 		"condition": "unchecked", "assumptions": "unchecked",

@@ -24,6 +24,7 @@ type Options struct {
 	Started  time.Time // when its set-up began
 	Deadline time.Time // after which it stops at the next pause; zero for none
 	Warn     func(string)
+	Log      io.Writer // for the progress of its set-up
 	// Loaded, if not nil, is called once the run has claimed its memory on the device.
 	Loaded func()
 	// Progress is called after each block of steps, with a few words on the run's state.
@@ -52,10 +53,18 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 	if r.config, err = j.Settings.TOML(); err != nil {
 		return nil, err
 	}
-	data, err := j.source.Prepare(dataset.Options{
+	inputs, err := j.inputs(ctx, options.Log)
+	if err != nil {
+		return nil, err
+	}
+	drawing := dataset.Options{
 		N: int(j.Settings.N), Corrupt: j.Settings.Corrupt, Binary: j.Settings.Binary,
 		Standard: j.Settings.Normalize == "standard", Seed: uint64(j.Settings.DataSeed),
-	})
+	}
+	if train := j.Settings.Train; train != nil {
+		drawing.Holdout, drawing.Twins, drawing.CoinFlips = int(train.Holdout), int(train.Twins), train.HasCertificate()
+	}
+	data, err := inputs.Prepare(drawing)
 	if err != nil {
 		return nil, err
 	}
@@ -83,12 +92,16 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 }
 
 func (r *Run) describe(data *dataset.Prepared) {
+	if r.features != nil { // it is of the images, not of the vector
+		data.Mean, data.Deviation = data.Mean[:r.source.Shape.Channels], data.Deviation[:r.source.Shape.Channels]
+	}
 	r.summary = store.Summary{
 		FormatVersion: store.FormatVersion, Version: r.Version, Status: store.Running,
 		Notes: slices.Clone(r.source.Notes),
 		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size},
 		Data: store.Data{
 			Name: r.source.Name, Fingerprint: r.source.Fingerprint, Train: len(data.Train.Labels), Test: len(data.Test.Labels),
+			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.featureName(),
 			Shape:   [3]int{r.Spec.Channels, r.Spec.Height, r.Spec.Width},
 			Classes: r.Spec.Classes, Normalization: store.Normalization(data.Normalization),
 			NormalizedFromData: data.FromData,
@@ -171,9 +184,12 @@ func (r *Run) Announce(log io.Writer) {
 	if data.Name != "" {
 		name += " (" + data.Name + ")"
 	}
-	_, _ = fmt.Fprintf(log, "data:   %s, %d training and %d test images of %d×%d×%d, %d classes, from %s\nmodel:  %s, %d weights\n",
-		name, data.Train, data.Test, data.Shape[0], data.Shape[1], data.Shape[2], data.Classes, r.source.Format,
-		r.summary.Model.Layers, r.summary.Model.Weights)
+	_, _ = fmt.Fprintf(log, "data:   %s, %d training and %d test images of %v, %d classes, from %s\n",
+		name, data.Train, data.Test, r.source.Shape, data.Classes, r.source.Format)
+	if data.Features != "" {
+		_, _ = fmt.Fprintf(log, "inputs: %d features, from %s\n", data.Shape[0], data.Features)
+	}
+	_, _ = fmt.Fprintf(log, "model:  %s, %d weights\n", r.summary.Model.Layers, r.summary.Model.Weights)
 	if r.From() > 0 {
 		_, _ = fmt.Fprintf(log, "resuming at %s %d of %d\n", r.Settings.Unit(), r.From(), r.Settings.Steps)
 	}

@@ -36,9 +36,16 @@ func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, erro
 			layers = append(layers, pair.Layer.Name)
 		}
 	}
-	trainer, err := sgld.New(r.Device, r.Model, initial, data.Train, data.Test, r.Settings.Train.Training())
+	training := r.Settings.Train.Training()
+	if r.Settings.Train.Holdout > 0 {
+		training.Holdout = &data.Holdout
+	}
+	if data.TwinOf != nil {
+		training.Twins = &sgld.Twins{Examples: data.Twins, Of: data.TwinOf}
+	}
+	trainer, err := sgld.New(r.Device, r.Model, initial, data.Train, data.Test, training)
 	assumptions := config.Assume(r.Settings, r.summary.Data)
-	s := &steps{Trainer: trainer, run: r, columns: stepColumns(layers, assumptions),
+	s := &steps{Trainer: trainer, run: r, columns: stepColumns(r.Settings.Train, layers, assumptions),
 		assumptions: assumptions}
 	if r.Settings.Train.Examples {
 		for i, index := range data.Subset {
@@ -62,13 +69,12 @@ func (s *steps) train(ctx context.Context, pause func(step int64, figures string
 				name := bounds.Audited().NameFor(r.Settings.Train.Bounds(), r.Settings.Train.Method)
 				r.Warn(fmt.Sprintf("the condition of %s is violated: %s", name, row.Audit.Reason))
 			}
+			if c := row.certificate; c != nil && s.last == nil && c.Condition == bounds.Violated {
+				r.Warn("the certificate is not valid: " + c.Reason)
+			}
 			s.last = &row
 			if row.Evaluation != nil {
-				leading := config.Leading(row.bounds)
-				figures = fmt.Sprintf("accuracy %.3f, %s %s", row.Evaluation.TrainAccuracy, leading.Name, leading.Value.Short())
-				if leading.Condition != bounds.Holds {
-					figures += fmt.Sprintf(" (condition %s)", leading.Condition)
-				}
+				figures = row.headline()
 			}
 			return r.folder.Append(row.Step, s.columns.Cells(row), row.Evaluation != nil)
 		},
@@ -89,4 +95,5 @@ func (s *steps) saveResults() error {
 
 func (s *steps) summarise(summary *store.Summary) {
 	summary.Last, summary.Bounds = s.columns.Figures(*s.last), s.last.bounds
+	summary.Certificate = s.last.certificate
 }

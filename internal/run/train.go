@@ -140,6 +140,9 @@ func (r *Run) saveWeights(suffix string, further map[string]string) error {
 		"format": "pt", "layers": r.summary.Model.Layers, "input_shape": string(shape),
 		"normalize": r.Settings.Normalize, "normalization": string(normalization),
 	}
+	if r.featureName() != "" {
+		metadata["features"] = r.featureName()
+	}
 	maps.Copy(metadata, further)
 	content, err := store.EncodeWeights(weights, metadata)
 	if err := errors.Join(shapeErr, normalizationErr, err); err != nil {

@@ -39,6 +39,7 @@ type Summary struct {
 	Model         Model          `json:"model"`
 	Last          map[string]any `json:"last,omitempty"` // the last row of steps.csv
 	Bounds        []Bound        `json:"bounds,omitempty"`
+	Certificate   *Certificate   `json:"certificate,omitempty"`
 	Margin        *Margin        `json:"margin,omitempty"`
 	Notes         []string       `json:"notes,omitempty"` // what the bounds' assumptions do not cover
 	Segments      []Segment      `json:"segments"`
@@ -83,6 +84,9 @@ type Data struct {
 	Fingerprint   string        `json:"fingerprint"`
 	Train         int           `json:"train"`
 	Test          int           `json:"test"`
+	HeldOut       int           `json:"held_out,omitempty"`
+	Twins         int           `json:"twins,omitempty"`
+	Features      string        `json:"features,omitempty"` // Shape is then that of their vector
 	Shape         [3]int        `json:"shape"`
 	Classes       int           `json:"classes"`
 	Normalization Normalization `json:"normalization"`

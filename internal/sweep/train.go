@@ -43,7 +43,7 @@ func (p *Pool) Train(ctx context.Context, runs []*Run, version string, deadline 
 		for a, at := t.next(ctx, startBy); a != nil; a, at = t.next(ctx, startBy) {
 			underWay++
 			go func() {
-				t.train(ctx, a, at, run.Options{Version: version, Device: at.device, Deadline: deadline})
+				t.train(ctx, a, at, run.Options{Version: version, Log: log, Device: at.device, Deadline: deadline})
 				done <- struct{}{}
 			}()
 		}

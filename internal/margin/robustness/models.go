@@ -130,6 +130,9 @@ func (j *Job) load(path string) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	if name := metadata["features"]; name != "" {
+		return nil, fmt.Errorf("its model takes the features %q, and the attack needs a gradient in the pixels", name)
+	}
 	s := &subject{Model: Model{Path: path, Figures: map[string]float64{}}, weights: weights}
 	for _, name := range store.SavedFigures {
 		if value, err := strconv.ParseFloat(metadata[name], 64); err == nil && value-value == 0 {
