@@ -31,7 +31,8 @@ func init() { // some bounds go over the list themselves, so it cannot be a part
 type Bound struct {
 	Name, Source string
 
-	// A bound with a Column is logged at every step, as the Value of its Sums. It grows as the root of the first of them, or is that one itself if it is Latest.
+	// A bound with a Column is logged at every step, as the Value of its Sums. It grows as the root of the first of
+	// them, or is that one itself if it is Latest.
 	Column string
 	Sums   []Sum
 	Value  func(Setting, Totals) float64

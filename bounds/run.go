@@ -11,8 +11,9 @@ type Run struct {
 	Assumptions Audit  // that nothing but the gradients depends on the training examples
 	Given       Constants
 
-	Steps               int64
-	FirstRate, LastRate float64
+	Steps      int64
+	FirstRate  float64
+	RateVaries bool
 	// Σγ, Σa and max a, from the schedule. It gives them exactly, whatever a spreadsheet did to the log.
 	Time, ASum, LargestA float64
 	LargestNorm          float64 // seen by any seed, before clipping

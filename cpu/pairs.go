@@ -21,7 +21,8 @@ func (p *program) Pairs(offset int, chunk plan.Chunk) {
 		for _, pair := range p.plan.Weights {
 			widest = max(widest, pair.Layer.Out.Channels)
 		}
-		p.pairs = pairRoom{allocate[float64](&p.arena, p.chunk/2*plan.PairProducts), newMatrix(&p.arena, p.chunk, widest)}
+		p.pairs = pairRoom{allocate[float64](&p.arena, p.chunk/2*plan.PairProducts),
+			newMatrix(&p.arena, p.chunk, widest)}
 	}
 	chunk.Pass = &plan.Pass{Weights: chunk.Direction}
 	p.addSerial(func() { clear(p.pairs.sums) })

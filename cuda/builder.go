@@ -213,12 +213,14 @@ func (b *builder) Update(update *plan.Update) {
 	}
 	b.launchFinish(finishArguments{update: b.describeUpdate(update)})
 	if update.Drift != 0 {
-		b.launch("conclude_drift", blocks(1), b.clock.device, b.passStats(update.Slot), b.script.Passes(), b.driftSums(), b.vectorBlocks())
+		b.launch("conclude_drift", blocks(1), b.clock.device, b.passStats(update.Slot), b.script.Passes(),
+			b.driftSums(), b.vectorBlocks())
 	}
 }
 
 func (b *builder) Normalize(normalize *plan.Normalize) {
-	b.launch("normalize", threads(b.plan.Size), b.clock.device, b.passStats(normalize.Slot), b.script.Passes(), b.plan.Size, b.vectors[normalize.Gradient])
+	b.launch("normalize", threads(b.plan.Size), b.clock.device, b.passStats(normalize.Slot), b.script.Passes(),
+		b.plan.Size, b.vectors[normalize.Gradient])
 }
 
 func (b *builder) Average(average *plan.Average) {

@@ -77,8 +77,9 @@ func (b *builder) finish(update *plan.Update) {
 			accumulate: flag(b.First > 0)}
 		f.mean.partCount = int32(copy(f.mean.parts[:], parts))
 	}
-	f.tally = tallyArguments{stats: b.passStats(b.Slot), scores: b.scores, clip: b.Clip, passes: int32(b.script.Passes()),
-		rows: int32(b.Rows)}
+	f.tally = tallyArguments{stats: b.passStats(b.Slot), scores: b.scores, clip: b.Clip,
+		passes: int32(b.script.Passes()),
+		rows:   int32(b.Rows)}
 	if b.Norms {
 		f.tally.norms = b.norms
 	}
@@ -126,7 +127,8 @@ func (b *builder) conclude(done plan.Action) {
 		drift = b.driftSums()
 	}
 	b.advanced = done == b.script.Actions[len(b.script.Actions)-1]
-	b.launch("conclude", blocks(1), b.clock.device, b.passStats(b.Slot), b.script.Passes(), squares, count, b.Pass.Backward(),
+	b.launch("conclude", blocks(1), b.clock.device, b.passStats(b.Slot), b.script.Passes(), squares, count,
+		b.Pass.Backward(),
 		b.halted, b.advanced, drift)
 	b.Pass = nil
 }

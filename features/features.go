@@ -36,7 +36,8 @@ func Size(name string, channels, height, width int) (int, error) {
 // float32 of shape [examples, size, 1, 1]. It works on all cores. If progress is not nil, it is told now and then how
 // many images are done.
 func Compute(ctx context.Context, name string, images *tensor.Dense, progress func(done int)) (*tensor.Dense, error) {
-	if images == nil || images.Dims() != 4 || images.IsMaterializable() || images.Dtype() != tensor.Uint8 && images.Dtype() != tensor.Float32 {
+	if images == nil || images.Dims() != 4 || images.IsMaterializable() || images.Dtype() != tensor.Uint8 &&
+		images.Dtype() != tensor.Float32 {
 		return nil, errors.New("the images must be uint8 or float32 with four axes, and not a view or a transpose")
 	}
 	dims := images.Shape()

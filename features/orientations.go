@@ -99,7 +99,8 @@ type window struct {
 	weights []float64
 }
 
-// gaussians has a window for each cell of `step` pixels along a side. Cells that do not fill it exactly overhang both ends alike. Weights past 8 deviations, below 10⁻¹³ of the largest, are left out.
+// gaussians has a window for each cell of `step` pixels along a side. Cells that do not fill it exactly overhang both
+// ends alike. Weights past 8 deviations, below 10⁻¹³ of the largest, are left out.
 func gaussians(side, step int, deviation float64) []window {
 	windows := make([]window, (side+step-1)/step)
 	for i := range windows {

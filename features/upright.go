@@ -5,7 +5,9 @@ import "math"
 // spread is the deviation that an image's brightness is given down its height, as a share of that height.
 const spread = 6.0 / 28
 
-// straighten resamples an image of [channel][height][width], taking its brightness as a mass. It moves the centre of that mass to the middle, shears away its slant, and enlarges it until its deviation down the height is `spread`. Across, it is enlarged by the geometric mean of that factor and its own, so that a thin shape stays thin.
+// straighten resamples an image of [channel][height][width], taking its brightness as a mass. It moves the centre of
+// that mass to the middle, shears away its slant, and enlarges it until its deviation down the height is `spread`.
+// Across, it is enlarged by the geometric mean of that factor and its own, so that a thin shape stays thin.
 func straighten(into, image []float64, height, width int) {
 	var mass, my, mx, yy, xx, xy float64
 	for at, pixel := range image {

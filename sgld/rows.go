@@ -10,7 +10,8 @@ type Row struct {
 
 	Sums  bounds.Sums
 	Audit bounds.Audit
-	// Bound is the paper's, and NaN where the audit says [bounds.NoFormula]. With [Settings.NatsPerStep] all three are NaN, and so are the sums.
+	// Bound is the paper's, and NaN where the audit says [bounds.NoFormula]. With [Settings.NatsPerStep] all three are
+	// NaN, and so are the sums.
 	Bound, BoundVariance, BoundMixture float64
 
 	LogRatio float64     // Λ, with [Settings.Certify]
@@ -37,7 +38,9 @@ type Evaluation struct {
 
 // Certificate says that, with probability at least 1 − δ, the true 0/1 error of a row's output is at most Value.
 //
-// The examples must be independent draws, and the row, the seed and the settings chosen without a look at them. So must the model, the examples' scaling and the initial weights. With [Settings.Holdout] that goes for the held-out examples alone. For the best of K rows or runs, give each δ/K.
+// The examples must be independent draws, and the row, the seed and the settings chosen without a look at them. So must
+// the model, the examples' scaling and the initial weights. With [Settings.Holdout] that goes for the held-out examples
+// alone. For the best of K rows or runs, give each δ/K.
 type Certificate struct {
 	Value            float64
 	Errors, Examples int // among the training examples, or the held-out ones

@@ -18,12 +18,14 @@ type Settings struct {
 	Clip        float64 // C_L, or 0 without clipping
 	Seed        uint64  // of the batches, the probes and the noise
 
-	// NatsPerStep, if above 0, rescales the batch's mean gradient so that a·‖ḡ‖² is this at every step. Rate may then be nil, which is 1. No bound on the expected gap allows for it.
+	// NatsPerStep, if above 0, rescales the batch's mean gradient so that a·‖ḡ‖² is this at every step. Rate may then
+	// be nil, which is 1. No bound on the expected gap allows for it.
 	NatsPerStep float64
 
 	// What follows never changes the path.
 
-	// Certify gives each evaluation a [Certificate] from the training examples and [Row.LogRatio]; it needs Gaussian noise. Holdout gives it one from examples that the run never sees. Delta is their δ; 0 means 0.05.
+	// Certify gives each evaluation a [Certificate] from the training examples and [Row.LogRatio]; it needs Gaussian
+	// noise. Holdout gives it one from examples that the run never sees. Delta is their δ; 0 means 0.05.
 	Certify bool
 	Holdout *Examples
 	Delta   float64
@@ -106,7 +108,8 @@ func (s Settings) check(n, testCount int) error {
 	case !isMagnitude(s.NatsPerStep):
 		return fmt.Errorf("the %g nats of a step are negative or not finite", s.NatsPerStep)
 	case s.NatsPerStep > 0 && (s.Twins != nil || s.ExampleSums):
-		return errors.New("twins and example sums are for bounds on the expected gap, which do not allow for NatsPerStep")
+		return errors.New("twins and example sums are for bounds on the expected gap, which do not allow for " +
+			"NatsPerStep")
 	case s.NatsPerStep > 0 && s.Sigma(1) == 0:
 		return errors.New("with NatsPerStep and σ = 0 the weights would not move")
 	case (s.Certify || s.Twins != nil) && (s.Noise != Gaussian || s.Sigma(1) == 0):

@@ -67,7 +67,8 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 		return nil, err
 	}
 	settings.SaveAt = slices.Sorted(slices.Values(settings.SaveAt))
-	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n, testCount: testCount, twins: twins}}
+	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n,
+		testCount: testCount, twins: twins}}
 	t.model = fmt.Sprintf("model %v on %v, loss %d", model, p.Buffers[p.Input], p.Loss)
 	if err := t.compile(train, test); err != nil {
 		_ = t.Close()

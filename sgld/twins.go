@@ -52,7 +52,8 @@ func newTwinTracker(twins *Twins, train Examples) (*twinTracker, error) {
 			i = twins.Of[k]
 		}
 		if i < 0 || i >= n || t.pairOf[i] >= 0 {
-			return nil, fmt.Errorf("twin %d is of training example %d, which does not exist or has a twin already", k, i)
+			return nil, fmt.Errorf("twin %d is of training example %d, which does not exist or has a twin already", k,
+				i)
 		}
 		t.pairOf[i] = int32(k)
 		pixels = append(pixels, train.Images.Float32s()[i*size:][:size]...)

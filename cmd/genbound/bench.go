@@ -32,6 +32,9 @@ func benchCommand() *cli.Command {
 			&cli.Float64Flag{Name: "seconds", Value: 2, Usage: "`TIME` to spend on each workload"},
 			&cli.IntFlag{Name: "n", Usage: "`N` generated examples", DefaultText: "the workload's"},
 			&cli.IntFlag{Name: "batch", Usage: "batch size `B`", DefaultText: "the workload's"},
+			&cli.BoolFlag{Name: "certify", Usage: "also sum the log ratio Λ", DisableDefaultText: true},
+			&cli.IntFlag{Name: "twins", Usage: "also track `COUNT` twins, at most one for each example",
+				DefaultText: "none"},
 			&cli.IntFlag{Name: "runs", Value: 1, Usage: "`COUNT` of runs at once; the time is the device's, for a step of any of them"},
 			&cli.BoolFlag{Name: "choices", Usage: "a row for each task, with the kernel that the GPU chose for it",
 				DisableDefaultText: true},
@@ -50,7 +53,7 @@ func runBench(c *cli.Context, names []string) error {
 	if inRange := seconds > 0 && seconds <= 3600; !inRange {
 		return fmt.Errorf("--seconds must be above 0 and at most 3600, not %g", seconds)
 	}
-	for _, flag := range []string{"n", "batch"} {
+	for _, flag := range []string{"n", "batch", "twins"} {
 		if c.IsSet(flag) && (c.Int(flag) < 1 || c.Int(flag) > maxBenchExamples) {
 			return fmt.Errorf("--%s must be from 1 to %d, not %d", flag, maxBenchExamples, c.Int(flag))
 		}
@@ -82,6 +85,7 @@ func runBench(c *cli.Context, names []string) error {
 		}
 		w.Batch = cmp.Or(c.Int("batch"), min(w.Batch, cmp.Or(c.Int("n"), w.N)))
 		w.N = max(w.Batch, cmp.Or(c.Int("n"), w.N))
+		w.Certify, w.Twins = c.Bool("certify"), min(c.Int("twins"), w.N)
 		result, err := bench.Time(c.Context, device, w, options)
 		if err != nil {
 			return failed(fmt.Errorf("%s: %w", w.Name, err))

@@ -72,6 +72,15 @@ var flagEffects = []struct {
 	{noisy, "--clip 0.5", weights}, {entropy, "--clip 0.5", weights}, {noisy + " --method nesterov", "--clip 0.5", weights},
 	{noisy, "--seed 1", weights}, {noisy, "--data-seed 1", weights}, {noisy, "--init-seed 1", weights},
 	{noisy + " --data-seed 0 --init-seed 0", "--seed 1", weights},
+	{noisy, "--init zero", weights}, {noisy + " --model fc:5", "--features orientations", weights},
+	{noisy + " --model fc:5 --features orientations", "--features upright", weights}, {noisy, "--holdout 5", weights},
+	{"--sigma-formula 0.01", "--sigma-formula lr/t", weights}, {noisy, "--nats-per-step 2", weights},
+	{noisy + " --nats-per-step 2", "--nats-per-step auto", weights},
+
+	{noisy, "--certify", figures}, {entropy, "--certify", figures}, {noisy + " --certify", "--delta 0.5", figures},
+	{noisy + " --certify", "--tries 9", figures}, {noisy, "--twins 15", figures},
+	{noisy + " --batch full --clip 0.5", "--twins 3", figures},
+	{noisy, "--features none --holdout 0 --twins 0 --nats-per-step 0", nothing},
 
 	{noisy, "--relaxed", figures}, {noisy, "--probe 5", figures}, {noisy, "--probe all", figures}, {noisy, "--probe test", figures},
 	{noisy + " --probe test", "--probe test:3", figures}, {noisy + " --method nesterov", "--probe all", figures},
@@ -108,7 +117,7 @@ func TestWhatEachFlagChanges(t *testing.T) {
 }
 
 func TestEveryFlagHasAnEffectListed(t *testing.T) {
-	listed := "--data --out --device --tf32 "
+	listed := "--data --out --device --tf32 --lr-formula " // the last cannot join --lr
 	for _, c := range flagEffects {
 		listed += c.flag + " "
 	}

@@ -112,7 +112,8 @@ func TestABadSweepStartsNoRun(t *testing.T) {
 
 func TestPresets(t *testing.T) {
 	list, _ := genbound(t, exitFinished, "sweep --list")
-	counts := map[string]string{"demo": "3", "fig2": "1", "margin": "10", "margin-small": "2", "slides-binary": "10", "full-mnist-alexnet": "10", "full-cifar10-alexnet": "10"}
+	counts := map[string]string{"certify": "1", "twins-mnist-mlp": "1", "demo": "3", "fig2": "1", "margin": "10",
+		"margin-small": "2", "slides-binary": "10", "full-mnist-alexnet": "10", "full-cifar10-alexnet": "10"}
 	for _, name := range []string{"fig1", "fig3-mnist-mlp", "fig3-mnist-alexnet", "fig3-cifar10-mlp", "fig4", "fig4-valid", "slides-cifar10-alexnet"} {
 		counts[name] = "25"
 	}

@@ -78,7 +78,8 @@ func train(c *cli.Context) error {
 
 	meter := new(progress.Meter)
 	prepared, err := job.Setup(ctx, run.Options{
-		Version: c.App.Version, Log: c.App.ErrWriter, Device: device, Started: started, Deadline: settings.Deadline(started),
+		Version: c.App.Version, Log: c.App.ErrWriter, Device: device, Started: started,
+		Deadline: settings.Deadline(started),
 		Progress: func(step int64, figures string) { meter.Update(step, figures) },
 		Warn: func(text string) {
 			meter.Close()

@@ -37,7 +37,8 @@ func printCSV(out io.Writer, tables []*BoundTable) error {
 		}
 		for _, c := range t.Certificates {
 			rows = append(rows, []string{
-				store.Inert(c.Run), "1", cell(&c.Step), "", "", c.Name, cell(&c.Value), "", strconv.FormatBool(c.Value >= 1),
+				store.Inert(c.Run), "1", cell(&c.Step), "", "", c.Name, cell(&c.Value), "",
+				strconv.FormatBool(c.Value >= 1),
 				string(c.Standing()), "", "", c.Statement(), strings.Join(t.Notes, "; "),
 			})
 		}

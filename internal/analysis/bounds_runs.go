@@ -57,7 +57,7 @@ func tablesAt(runs []*record, given bounds.Constants, steps []int64) (tables []*
 	s := runs[0].Settings.Train
 	e := &seeds{runs: runs, Run: bounds.Run{
 		Setting: s.Bounds(), Method: s.Method, Assumptions: runs[0].Assumptions().Audit, Given: given,
-		FirstRate: s.RateAt(1), LastRate: s.RateAt(1), ProbesAll: s.ProbesAll(), Beta: s.Beta, Lambda: s.WeightDecay,
+		FirstRate: s.RateAt(1), ProbesAll: s.ProbesAll(), Beta: s.Beta, Lambda: s.WeightDecay,
 		BoundedObjective: s.Objective == "bounded", StartsAtPrior: s.Init == "prior", Averaged: s.Average != "off",
 	}}
 	e.Kink = sync.OnceValue(func() string {
@@ -94,9 +94,10 @@ func (e *seeds) advance(step int64) error {
 	}
 	for s := e.runs[0].Settings.Train; e.Steps < step; {
 		e.Steps++
-		e.LastRate = s.RateAt(e.Steps)
-		a := bounds.A(e.LastRate, s.SigmaAt(e.Steps))
-		e.Time, e.ASum, e.LargestA = e.Time+e.LastRate, e.ASum+a, max(e.LargestA, a)
+		rate := s.RateAt(e.Steps)
+		a := bounds.A(rate, s.SigmaAt(e.Steps))
+		e.RateVaries = e.RateVaries || rate != e.FirstRate
+		e.Time, e.ASum, e.LargestA = e.Time+rate, e.ASum+a, max(e.LargestA, a)
 	}
 	e.Audit = e.worstAudit()
 	return nil

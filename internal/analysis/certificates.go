@@ -31,8 +31,10 @@ func (c *Certificate) Statement() string {
 // Standing is its condition, in the words of the tables.
 func (c *Certificate) Standing() bounds.Standing { return c.Condition.Standing() }
 
-// best picks the least certificate of the best standing, among rows of the runs. Each gets δ/K. K counts the rows that the runs were meant to have, since how far a run came may depend on the data.
-func (l loader) best(name string, runs []*record, choices int64, rows func(*record) []store.Certificate) (best *Certificate) {
+// best picks the least certificate of the best standing, among rows of the runs. Each gets δ/K. K counts the rows that
+// the runs were meant to have, since how far a run came may depend on the data.
+func (l loader) best(name string, runs []*record, choices int64,
+	rows func(*record) []store.Certificate) (best *Certificate) {
 	delta, tries := 1.0, int64(1)
 	for _, run := range runs {
 		delta, tries = min(delta, run.Settings.Train.Delta), max(tries, run.Settings.Train.Tries)
@@ -55,7 +57,8 @@ func (l loader) best(name string, runs []*record, choices int64, rows func(*reco
 // bestAt picks among the experiment's seeds at a step.
 func (e *experiment) bestAt(step int64) *Certificate {
 	return e.best(certified, e.certifying, int64(len(e.certifying)), func(r *record) []store.Certificate {
-		if i, found := slices.BinarySearchFunc(r.Certificates, step, func(c store.Certificate, step int64) int { return cmp.Compare(c.Step, step) }); found {
+		if i, found := slices.BinarySearchFunc(r.Certificates, step,
+			func(c store.Certificate, step int64) int { return cmp.Compare(c.Step, step) }); found {
 			return r.Certificates[i : i+1]
 		}
 		return nil
@@ -72,7 +75,8 @@ func (e *experiment) certify(runs []*record, steps []int64) {
 	for _, step := range steps {
 		c := e.bestAt(step)
 		e.add(certifiedErr, point{x: float64(step), value: c.TestError})
-		e.add(certified, point{x: float64(step), value: c.Value, standing: c.Standing()}).bound = &Entry{Reasons: []string{c.Statement()}}
+		e.add(certified, point{x: float64(step), value: c.Value,
+			standing: c.Standing()}).bound = &Entry{Reasons: []string{c.Statement()}}
 	}
 	planned := slices.MinFunc(runs, func(a, b *record) int { return cmp.Compare(a.Settings.Steps, b.Settings.Steps) })
 	if c := e.bestAt(planned.Settings.Steps); c != nil {
@@ -103,13 +107,15 @@ func (l loader) certifyBest(experiments []*experiment) {
 
 // addCertificates gives the report a table of the certificates, and the one to quote in words.
 func (r *Report) addCertificates() {
-	t := Table{File: "certificates.csv", Rows: [][]string{{"experiment", "kind", "seed", "step", "test_error", "certificate", "delta", "choices", "tries", "assumptions"}}}
+	t := Table{File: "certificates.csv", Rows: [][]string{{"experiment", "kind", "seed", "step", "test_error",
+		"certificate", "delta", "choices", "tries", "assumptions"}}}
 	var all []*Certificate
 	for _, e := range r.experiments {
 		for _, c := range e.Final.Certificates {
 			run := e.runs[slices.Index(e.Final.Runs, c.Run)]
 			all, t.Rows = append(all, c), append(t.Rows, []string{
-				e.Label, c.Name, fmt.Sprint(run.Settings.Seed), fmt.Sprint(c.Step), fmt.Sprintf("%.4f", c.TestError), c.Short(),
+				e.Label, c.Name, fmt.Sprint(run.Settings.Seed), fmt.Sprint(c.Step), fmt.Sprintf("%.4f", c.TestError),
+				c.Short(),
 				fmt.Sprint(c.Delta), fmt.Sprint(c.Choices), fmt.Sprint(c.Tries), string(c.Standing()),
 			})
 		}

@@ -32,7 +32,8 @@ func (r *Report) page(files map[string][]byte, version string) ([]byte, error) {
 		Pictures                  []picture
 		Settings                  [][2]string
 		Sections                  []section
-	}{Title: strings.Join(r.paths, ", "), Version: version, Statement: r.Statement, Warnings: r.Warnings, Tables: r.Tables, HasBounds: r.experiments != nil && !r.isMargin}
+	}{Title: strings.Join(r.paths, ", "), Version: version, Statement: r.Statement, Warnings: r.Warnings,
+		Tables: r.Tables, HasBounds: r.experiments != nil && !r.isMargin}
 	for _, s := range r.sheets {
 		if s.caption != "" {
 			source := template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(files[s.name+".svg"]))

@@ -59,14 +59,16 @@ func (p plotting) sheets(name, boundsName, against string) []sheet {
 	sheets := []sheet{{p.paper(p.panels()...), name, "The paper's four panels against " + against + "."}}
 	if names := slices.DeleteFunc(p.boundNames(), func(name string) bool { return name == certified }); len(names) > 0 {
 		f := p.comparison(names, gap, "|measured gap|", "generalization error", "A bound of 1 or more is vacuous.")
-		sheets = append(sheets, sheet{f, boundsName, "Every bound beside the absolute measured gap, against " + against + "."})
+		sheets = append(sheets, sheet{f, boundsName, "Every bound beside the absolute measured gap, against " +
+			against + "."})
 	}
 	p.lines = slices.DeleteFunc(slices.Clone(p.lines), func(l line) bool { return l.find(certified).bound == nil })
 	if len(p.lines) > 0 {
 		p.notes = nil // they speak of means
 		f := p.comparison([]string{certified}, certifiedErr, "measured test error", "error",
 			"Each point holds for a step chosen beforehand. Of K seeds it is the best, and pays δ/K.")
-		sheets = append(sheets, sheet{f, strings.Replace(boundsName, "bounds", "certificate", 1), "The certificate beside the measured test error, against " + against + "."})
+		sheets = append(sheets, sheet{f, strings.Replace(boundsName, "bounds", "certificate", 1),
+			"The certificate beside the measured test error, against " + against + "."})
 	}
 	return sheets
 }

@@ -158,7 +158,8 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 			point.Condition = condition
 		}
 	}
-	if point.Condition == bounds.NoFormula && (!setting.Laplace && !setting.Rescaled || rows.Text("condition")+rows.Text("bound") != "") {
+	if point.Condition == bounds.NoFormula && (!setting.Laplace && !setting.Rescaled ||
+		rows.Text("condition")+rows.Text("bound") != "") {
 		rows.Fail("condition is %q, not holds, unchecked or violated", rows.Text("condition"))
 	}
 	for _, bound := range bounds.Logged(setting) {
@@ -183,7 +184,8 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 	return point
 }
 
-// readCertificate computes a row's certificate anew. Any row may be picked as the best, so each must agree with its log.
+// readCertificate computes a row's certificate anew. Any row may be picked as the best, so each must agree with its
+// log.
 func (r *record) readCertificate(rows *store.Table, point evaluation, figure func(column string) float64) {
 	settings := r.Settings.Train
 	wrong, logRatio := (1-point.TrainAccuracy)*float64(settings.N), 0.0
@@ -194,7 +196,8 @@ func (r *record) readCertificate(rows *store.Table, point evaluation, figure fun
 	}
 	c := settings.Certificate(r.Assumptions(), point.Step, int(math.Round(wrong)), logRatio, point.TestAccuracy)
 	if !agree(figure("certificate"), c.Value, 1e-5) {
-		rows.Fail("certificate is %s, but the row's other figures give %g; it was edited, or saved with too few digits", rows.Text("certificate"), c.Value)
+		rows.Fail("certificate is %s, but the row's other figures give %g; it was edited, or saved with too few digits",
+			rows.Text("certificate"), c.Value)
 	}
 	r.Certificates = append(r.Certificates, c)
 }

@@ -25,6 +25,8 @@ type Workload struct {
 	N, Batch    int
 	Clip        float64
 	CIFAR       bool // images of 3×32×32, not 1×28×28
+	Certify     bool
+	Twins       int
 }
 
 // Workloads are those of the paper's Figures 1, 3 and 4, and Figure 3's for other images and for the wider AlexNet.
@@ -106,9 +108,13 @@ func Glance(ctx context.Context, device plan.Device, spec graph.Spec, model *gra
 }
 
 func newTrainer(device plan.Device, spec graph.Spec, model *graph.Model, train plan.Examples, w Workload) (*sgld.Trainer, error) {
+	var twins *sgld.Twins
+	if w.Twins > 0 {
+		twins = &sgld.Twins{Examples: Generate(spec, w.Twins)}
+	}
 	return sgld.New(device, model, model.Uniform(0), train, Generate(spec, 1), sgld.Settings{
 		Batch: w.Batch, Clip: w.Clip, Steps: math.MaxInt64, EvalEvery: math.MaxInt64, LogEvery: 1,
-		Rate: sgld.Constant(1e-3), Sigma: sgld.Constant(1e-5 * math.Sqrt2),
+		Rate: sgld.Constant(1e-3), Sigma: sgld.Constant(1e-5 * math.Sqrt2), Certify: w.Certify, Twins: twins,
 	})
 }
 

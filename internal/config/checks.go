@@ -30,6 +30,8 @@ func (t *Train) checkTogether() error {
 	switch noise := t.given.present(noiseKeys); {
 	case len(noise) > 1:
 		return fmt.Errorf("--%s each set the noise; give only one", strings.Join(noise, " and --"))
+	case t.rateFormula != nil && len(t.given.present(stairKeys)) > 0:
+		return fmt.Errorf("--lr-formula and --%s each set the step size; give only one", t.given.present(stairKeys)[0])
 	case t.RateDecay.Floor > t.Rate:
 		return fmt.Errorf("--lr-min %g is above --lr %g, so the step size would never be --lr; lower it", t.RateDecay.Floor, t.Rate)
 	case t.SigmaDecay.Floor > t.Sigma:
@@ -39,7 +41,7 @@ func (t *Train) checkTogether() error {
 	case t.Laplace() && t.Relaxed:
 		return errors.New("--relaxed is a form of Theorem 11, which needs Gaussian noise; drop it or --noise laplace")
 	case t.Laplace() && t.noiseless():
-		return fmt.Errorf("--noise laplace means nothing with --%s 0; drop it, or give some noise", noise[0])
+		return fmt.Errorf("--noise laplace means nothing with a --%s of 0; drop it, or give some noise", noise[0])
 	case t.Laplace() && t.AutoSigma && !bounds.Within(2*t.RateAt(1)*t.Clip, 1):
 		return errors.New("--sigma auto cannot meet Lemma 23's 2γ·C_L ≤ 1 with any σ; lower --lr or --clip")
 	case t.Init == "prior" && (t.Beta == 0 || t.WeightDecay == 0):
@@ -60,7 +62,8 @@ func (r *Run) Fit(sizes Sizes) error {
 		heldOut = r.Train.Holdout
 	}
 	if heldOut > 0 && heldOut+max(1, r.N) > int64(sizes.Train) {
-		return fmt.Errorf("--holdout %d and %d to train on are more than the %d training examples in %s; lower --holdout or --n", heldOut, max(1, r.N), sizes.Train, r.Data)
+		return fmt.Errorf("--holdout %d and %d to train on are more than the %d training examples in %s; lower "+
+			"--holdout or --n", heldOut, max(1, r.N), sizes.Train, r.Data)
 	}
 	r.N = cmp.Or(r.N, int64(sizes.Train)-heldOut)
 	if r.FullBatch || !r.batchGiven && r.Batch > r.N {
@@ -84,9 +87,11 @@ func (t *Train) fit(sizes Sizes) error {
 	spare := int64(sizes.Train+sizes.Test) - t.N - t.Holdout
 	switch {
 	case t.Twins > t.N:
-		return fmt.Errorf("--twins %d is more than the n = %d training examples, and each twin needs one; lower it", t.Twins, t.N)
+		return fmt.Errorf("--twins %d is more than the n = %d training examples, and each twin needs one; lower it",
+			t.Twins, t.N)
 	case t.Twins > spare:
-		return fmt.Errorf("--twins %d is more than the %d examples that are left out of training or are for testing; lower it", t.Twins, spare)
+		return fmt.Errorf("--twins %d is more than the %d examples that are left out of training or are for "+
+			"testing; lower it", t.Twins, spare)
 	case t.nats()*t.SigmaAt(1)*t.SigmaAt(1) > math.MaxFloat32*math.MaxFloat32:
 		return errors.New("--nats-per-step and σ give a step that is beyond float32; lower them")
 	case t.Relaxed && t.Batch == t.N:

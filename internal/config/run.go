@@ -72,10 +72,13 @@ func newRun(given Values) *Run {
 // Values are settings as text, by key.
 type Values map[string]string
 
-var noiseKeys = []string{"sigma", "sigma-ratio", "beta"}
+var noiseKeys = []string{"sigma", "sigma-ratio", "beta", "sigma-formula"}
+
+// stairKeys give γ where --lr-formula does not.
+var stairKeys = []string{"lr", "lr-decay", "lr-every", "lr-min"}
 
 // Override returns v with the given values laid over it. A noise key replaces any other,
-// and --sigma-ratio or --beta also drops the decay that belonged to --sigma.
+// and any but --sigma also drops the decay that belonged to that. --lr and --lr-formula replace each other.
 func (v Values) Override(with Values) Values {
 	merged := Values{}
 	maps.Copy(merged, v)
@@ -83,6 +86,11 @@ func (v Values) Override(with Values) Values {
 		maps.DeleteFunc(merged, func(old, _ string) bool {
 			return slices.Contains(noiseKeys, old) || key != "sigma" && strings.HasPrefix(old, "sigma-")
 		})
+	}
+	if with.has("lr-formula") {
+		merged = merged.Without(stairKeys...)
+	} else if with.has("lr") {
+		delete(merged, "lr-formula")
 	}
 	maps.Copy(merged, with)
 	return merged
@@ -111,7 +119,7 @@ func Parse(values Values) (*Run, error) {
 		case given && !applies:
 			return nil, fmt.Errorf("--%s means nothing without %s; add that, or drop it", setting.Key,
 				setting.only.needs)
-		case !given && applies && setting.required:
+		case !given && applies && setting.required && (setting.Key != "lr" || !values.has("lr-formula")):
 			missing = append(missing, "--"+setting.Key)
 			continue
 		case !given && (!applies || setting.Default == ""):

@@ -68,7 +68,8 @@ func ParseSaved(table Table, s *store.Summary) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return settings, settings.Fit(Sizes{Train: s.Data.Train + s.Data.HeldOut + s.Data.Twins, Test: s.Data.Test, Weights: s.Model.Weights})
+	return settings, settings.Fit(Sizes{Train: s.Data.Train + s.Data.HeldOut + s.Data.Twins, Test: s.Data.Test,
+		Weights: s.Model.Weights})
 }
 
 // Ended reports whether training with the given settings could add nothing: the run finished where they

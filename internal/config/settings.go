@@ -64,12 +64,14 @@ var trainSettings = []Setting{
 	{Key: "normalize", Group: "Data", Default: "standard", Usage: "`KIND`: standard (by channel) or unit (pixels/255)",
 		field: func(r *Run) field { return choice(&r.Normalize, "standard", "unit") }},
 
-	{Key: "features", Group: "Data", off: "none", Usage: "a fixed `FRONT` end that makes each image a vector: " + strings.Join(features.Names(), " or "),
+	{Key: "features", Group: "Data", off: "none", Usage: "a fixed `FRONT` end that makes each image a vector: " +
+		strings.Join(features.Names(), " or "),
 		field: func(r *Run) field { return choice(&r.Train.Features, append(features.Names(), "none")...) }},
 	{Key: "model", Group: "Model", Default: "mlp",
 		Usage: "`MODEL`: mlp, alexnet, alexnet-zhang, margin-cnn, or layers such as conv:32:5:pad=2,pool:2,fc:128",
 		field: func(r *Run) field { return text(&r.Model) }},
-	{Key: "init", Group: "Model", Default: "uniform", Usage: "initial `WEIGHTS`: uniform, he, zero, prior, or a safetensors file",
+	{Key: "init", Group: "Model", Default: "uniform",
+		Usage: "initial `WEIGHTS`: uniform, he, zero, prior, or a safetensors file",
 		field: func(r *Run) field { return text(&r.Init) }},
 	{Key: "objective", Group: "Model", Default: "cross-entropy", Usage: "`KIND`: cross-entropy, or bounded (1 − softmax[y])",
 		field: func(r *Run) field { return choice(&r.Train.Objective, "cross-entropy", "bounded") }},
@@ -94,7 +96,8 @@ var trainSettings = []Setting{
 		field: func(r *Run) field { return orWord("full", &r.FullBatch, whole(&r.Batch, 1, math.MaxInt32)) }},
 	{Key: "steps", Group: "Steps", required: true, Usage: "number of steps `T` (required)",
 		field: func(r *Run) field { return whole(&r.Steps, 0, maxCount) }},
-	{Key: "lr", Group: "Steps", required: true, Usage: "step size `γ` (required)",
+	{Key: "lr", Group: "Steps", required: true,
+		Usage: "step size `γ` (required, unless --lr-formula or --nats-per-step is given)",
 		field: func(r *Run) field { return number(&r.Rate, fromZero, math.MaxFloat32) }},
 	{Key: "lr-decay", Group: "Steps", Usage: "multiply γ by `FACTOR` every --lr-every steps",
 		field: func(r *Run) field { return number(&r.Train.RateDecay.Factor, aboveZero, 1) }},
@@ -102,6 +105,10 @@ var trainSettings = []Setting{
 		field: func(r *Run) field { return whole(&r.Train.RateDecay.Every, 1, maxCount) }},
 	{Key: "lr-min", Group: "Steps", only: withFlag("lr-decay"), Usage: "`FLOOR` under the decaying γ",
 		field: func(r *Run) field { return number(&r.Train.RateDecay.Floor, fromZero, math.MaxFloat32) }},
+
+	{Key: "lr-formula", Group: "Steps", Usage: "γ as a `FORMULA` in the step t, such as 0.05*(1+cos(pi*t/5000)), " +
+		"in place of --lr",
+		field: func(r *Run) field { return formulaField(&r.Train.rateFormula, &r.Train.RateFormula, false) }},
 
 	{Key: "sigma", Group: noiseGroup, Usage: "constant σ = `S`; 0 is plain descent, and auto the least that meets the bound's condition",
 		field: func(r *Run) field {
@@ -111,6 +118,9 @@ var trainSettings = []Setting{
 		field: func(r *Run) field { return number(&r.Train.SigmaRatio, fromZero, math.MaxFloat32) }},
 	{Key: "beta", Group: noiseGroup, Usage: "inverse temperature `β`: σ = 2√(γ/β)",
 		field: func(r *Run) field { return number(&r.Train.Beta, aboveZero, math.MaxFloat32) }},
+	{Key: "sigma-formula", Group: noiseGroup, Usage: "σ as a `FORMULA` in the step t and the step size lr, such as " +
+		"0.1/(1+t)^0.55",
+		field: func(r *Run) field { return formulaField(&r.Train.sigmaFormula, &r.Train.SigmaFormula, true) }},
 	{Key: "sigma-decay", Group: noiseGroup, only: withOwnSigma, Usage: "multiply σ by `FACTOR` every --sigma-every steps",
 		field: func(r *Run) field { return number(&r.Train.SigmaDecay.Factor, aboveZero, 1) }},
 	{Key: "sigma-every", Group: noiseGroup, required: true, only: withFlag("sigma-decay"), Usage: "`STEPS` between decays of σ",
@@ -156,7 +166,7 @@ var trainSettings = []Setting{
 		field: func(r *Run) field { return duration(&r.TimeLimit) }},
 }
 
-const noiseGroup = "Noise, of deviation σ/√2 (--sigma, --sigma-ratio or --beta is required)"
+const noiseGroup = "Noise, of deviation σ/√2 (--sigma, --sigma-ratio, --sigma-formula or --beta is required)"
 
 // Lookup finds a setting by its key.
 func Lookup(key string) (Setting, bool) {

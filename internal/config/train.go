@@ -19,10 +19,11 @@ type Train struct {
 	Entropy               sgld.Entropy
 	Average               string
 
-	AutoSigma               bool
-	Sigma, SigmaRatio, Beta float64
-	RateDecay, SigmaDecay   Decay
-	Noise                   string
+	AutoSigma                 bool
+	Sigma, SigmaRatio, Beta   float64
+	RateDecay, SigmaDecay     Decay
+	Noise                     string
+	RateFormula, SigmaFormula string
 
 	Clip                          float64
 	Relaxed, Examples, LayerNorms bool
@@ -32,10 +33,11 @@ type Train struct {
 	Holdout, Tries, Twins int64
 	Delta, NatsPerStep    float64
 
-	probe       sgld.Probe
-	average     sgld.Schedule
-	averageFrom int64
-	weights     int // of the model, once fitted
+	rateFormula, sigmaFormula formula
+	probe                     sgld.Probe
+	average                   sgld.Schedule
+	averageFrom               int64
+	weights                   int // of the model, once fitted
 }
 
 // Decay lowers a value in stairs. The zero value leaves it alone.
@@ -53,11 +55,18 @@ func (d Decay) at(first float64, step int64) float64 {
 }
 
 // RateAt is γ_t.
-func (t *Train) RateAt(step int64) float64 { return t.RateDecay.at(t.Rate, step) }
+func (t *Train) RateAt(step int64) float64 {
+	if t.rateFormula != nil {
+		return t.rateFormula(float64(step), 0)
+	}
+	return t.RateDecay.at(t.Rate, step)
+}
 
 // SigmaAt is σ_t.
 func (t *Train) SigmaAt(step int64) float64 {
 	switch {
+	case t.sigmaFormula != nil:
+		return t.sigmaFormula(float64(step), t.RateAt(step))
 	case t.SigmaRatio != 0:
 		return t.SigmaRatio * t.RateAt(step)
 	case t.Beta != 0:
@@ -122,4 +131,9 @@ func (t *Train) ProbeCount(testCount int) int {
 	return cmp.Or(t.probe.Count, int(t.N))
 }
 
-func (t *Train) noiseless() bool { return !t.AutoSigma && t.Sigma+t.SigmaRatio+t.Beta == 0 }
+func (t *Train) noiseless() bool {
+	if t.sigmaFormula != nil {
+		return t.SigmaAt(1) == 0
+	}
+	return !t.AutoSigma && t.Sigma+t.SigmaRatio+t.Beta == 0
+}

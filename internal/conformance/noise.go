@@ -164,7 +164,8 @@ func checkLongAverage(device plan.Device) (string, error) {
 	return r.finish(check.outcome())
 }
 
-// checkDriftSums measures a drift that is long enough for several blocks of threads, and has an odd end. Its products with the noise that the update itself adds must be exact in float64.
+// checkDriftSums measures a drift that is long enough for several blocks of threads, and has an odd end. Its products
+// with the noise that the update itself adds must be exact in float64.
 func checkDriftSums(device plan.Device) (string, error) {
 	const size = 70001
 	model, example, err := linear(size, 1)
@@ -176,7 +177,8 @@ func checkDriftSums(device plan.Device) (string, error) {
 	pass := &plan.Pass{Weights: weights, Set: r.upload(example), Count: 1, Norms: true, Gradient: gradient}
 	update := &plan.Update{Target: noise, Replace: true, Drift: gradient}
 	for _, actions := range [][]plan.Action{{pass, update}, {pass, &plan.Normalize{Gradient: gradient}, update}} {
-		block := r.run(&plan.Script{Scalars: 1, Actions: actions}, 2, func(b *plan.Block) { copy(b.Scalars, []float32{1, 1}) })
+		block := r.run(&plan.Script{Scalars: 1, Actions: actions}, 2,
+			func(b *plan.Block) { copy(b.Scalars, []float32{1, 1}) })
 		drift := widen(r.read(gradient))
 		check.compareNumber("‖d‖²", block.Stats[1].SquaredDrift, floats.Dot(drift, drift))
 		check.compareNumber("⟨d, ε⟩", block.Stats[1].DriftDotNoise, floats.Dot(drift, widen(r.read(noise))))

@@ -183,7 +183,8 @@ func (p *problem) comparePairs(r *rig, check *comparison, pass plan.Pass) {
 	for k := range count {
 		first, second := slices.Concat(p.results[k].Gradient...), slices.Concat(p.results[(k+1)%count].Gradient...)
 		// A product may be near 0, so its error is taken relative to a tenth of the most that it could be.
-		for i, vectors := range [plan.PairProducts][2][]float64{{first, second}, {first, direction}, {second, direction}} {
+		for i, vectors := range [plan.PairProducts][2][]float64{{first, second}, {first, direction},
+			{second, direction}} {
 			scale := floats.Norm(vectors[0], 2) * floats.Norm(vectors[1], 2) / 10
 			got, want := block.Norms[2*count+k*plan.PairProducts+i], floats.Dot(vectors[0], vectors[1])
 			check.compare("product "+strconv.Itoa(i)+" of a pair", []float64{got, scale}, []float64{want, scale})

@@ -210,12 +210,14 @@ func (r *transcription) observeTwins(at reference.Tensors, batch []int32) {
 	for k, example := range r.Twins.Of {
 		if slices.Contains(batch, int32(example)) {
 			pair, b := r.run(at, []int32{int32(example), int32(r.n + k)}), float64(r.Batch)
-			shift := sum(term{1 / b, reference.ClippedMean(pair[:1], r.Clip)}, term{-1 / b, reference.ClippedMean(pair[1:], r.Clip)})
+			shift := sum(term{1 / b, reference.ClippedMean(pair[:1], r.Clip)},
+				term{-1 / b, reference.ClippedMean(pair[1:], r.Clip)})
 			theta := 1 / (1 + math.Exp(-r.logOdds[k]))
 			r.cmiSum += ratio * ratio * shift.SquaredNorm() * theta * theta / testExamples
 			r.logOdds[k] -= r.surprise(shift)
 		}
 		bound += math.Abs(math.Tanh(r.logOdds[k]/2)) / testExamples
 	}
-	r.figures[twinBounds], r.figures[cmiSums] = append(r.figures[twinBounds], bound), append(r.figures[cmiSums], r.cmiSum)
+	r.figures[twinBounds], r.figures[cmiSums] = append(r.figures[twinBounds], bound),
+		append(r.figures[cmiSums], r.cmiSum)
 }

@@ -129,7 +129,8 @@ func (p preparer) corrupt(examples plan.Examples, indices []int, stream random.S
 	return isRandom
 }
 
-// twins pairs random training examples with those that were left out, and then with random test examples. A twin's label is random exactly if its partner's is, so that the two have one distribution.
+// twins pairs random training examples with those that were left out, and then with random test examples. A twin's
+// label is random exactly if its partner's is, so that the two have one distribution.
 func (p preparer) twins(leftOut []int, isRandom []bool) (twins plan.Examples, of []int) {
 	draws := random.New(p.Seed, random.Twins, 0)
 	of, leftOut = draws.Perm(p.N)[:p.Twins], leftOut[:min(p.Twins, len(leftOut))]
@@ -175,7 +176,8 @@ func gather[T any](rows []T, chosen []int, size int) []T {
 func (s Split) normalized(chosen []int, n Normalization) []float32 {
 	shape := s.shape()
 	size, plane := shape.Size(), shape.Positions()
-	if s.isReal() && slices.Equal(n.Mean, make([]float64, len(n.Mean))) && slices.Equal(n.Deviation, slices.Repeat([]float64{1}, len(n.Mean))) {
+	if s.isReal() && slices.Equal(n.Mean, make([]float64, len(n.Mean))) &&
+		slices.Equal(n.Deviation, slices.Repeat([]float64{1}, len(n.Mean))) {
 		if len(chosen) == len(s.Labels) && slices.IsSorted(chosen) { // as for the features of a whole set, which are large
 			return s.Images.Float32s()
 		}

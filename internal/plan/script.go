@@ -28,7 +28,8 @@ type Pass struct {
 	// Report returns the examples' ‖g_i‖² before clipping in [Block.Norms], as [Report][Count]; it needs
 	// Norms. Line k sums the weight layers up to the k-th of the last Report ones, so the last is the whole.
 	Report int
-	// Direction, if set, is a vector v, and takes the examples as pairs. Each pair's [PairProducts] then follow the pass's reported norms. It needs Norms, an even Count, and no Gradient.
+	// Direction, if set, is a vector v, and takes the examples as pairs. Each pair's [PairProducts] then follow the
+	// pass's reported norms. It needs Norms, an even Count, and no Gradient.
 	Direction Vector
 	Gradient  Vector // receives ḡ
 	ToInput   bool   // also fills [Plan.InputGradient]

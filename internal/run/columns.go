@@ -60,7 +60,8 @@ func (r stepRow) headline() string {
 
 // stepColumns are those of steps.csv, with one for each named layer's part of g_e. A new bound's come last, so that
 // no column ever moves.
-func stepColumns(settings *config.Train, layers []string, assumptions config.Assumptions) (columns store.Columns[stepRow]) {
+func stepColumns(settings *config.Train, layers []string,
+	assumptions config.Assumptions) (columns store.Columns[stepRow]) {
 	columns.Set("step", func(r stepRow) any { return r.Step })
 	columns.Set("lr", gradient(func(g *sgld.Gradients) float64 { return g.Rate }))
 	columns.Set("sigma", gradient(func(g *sgld.Gradients) float64 { return g.Sigma }))

@@ -39,11 +39,13 @@ func (j *Job) useFeatures(in *Inputs) (err error) {
 		return fmt.Errorf("--features: %w", err)
 	}
 	if needed := 4 * int64(images) * int64(size); needed > hostmem.Limit() {
-		return fmt.Errorf("%w: the features of %d images need %d MB, and this process may use %d MB; ask for more memory",
+		return fmt.Errorf("%w: the features of %d images need %d MB, and this process may use %d MB; ask for more "+
+			"memory",
 			plan.ErrMemory, images, needed>>20, hostmem.Limit()>>20)
 	}
 	j.Spec.Channels, j.Spec.Height, j.Spec.Width = size, 1, 1
-	j.features, err = once(&in.features, featureKey{j.source, j.featureName()}, func(featureKey) (*featureSet, error) { return &featureSet{}, nil })
+	j.features, err = once(&in.features, featureKey{j.source, j.featureName()},
+		func(featureKey) (*featureSet, error) { return &featureSet{}, nil })
 	return err
 }
 
@@ -61,7 +63,8 @@ func (j *Job) inputs(ctx context.Context, log io.Writer) (_ *dataset.Source, err
 	defer meter.Close()
 	source := *j.source
 	for _, split := range []*dataset.Split{&source.Train, &source.Test} {
-		split.Images, err = features.Compute(ctx, j.featureName(), split.Images, func(done int) { meter.Update(int64(before+done), "computing features") })
+		split.Images, err = features.Compute(ctx, j.featureName(), split.Images,
+			func(done int) { meter.Update(int64(before+done), "computing features") })
 		if before += len(split.Labels); err != nil {
 			return nil, err
 		}

@@ -25,6 +25,7 @@ type Inputs struct {
 	sources  map[string]*dataset.Source
 	models   map[graph.Spec]*graph.Model
 	features map[featureKey]*featureSet
+	formulas map[string]*config.Train // whose schedules have been checked
 }
 
 // Job is a run whose settings fit its data and model. It holds nothing that is its own alone.
@@ -74,6 +75,15 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	}
 	if settings.Margin != nil && settings.Margin.SVM {
 		if err := margin.CheckSVM(int(settings.N), j.Spec.Classes, j.Model.Plan().Size); err != nil {
+			return nil, err
+		}
+	}
+	if train := settings.Train; train != nil {
+		key := fmt.Sprint(train.RateFormula, "\n", train.SigmaFormula, "\n", train.Rate, train.RateDecay, train.Steps)
+		if _, err := once(&in.formulas, key, func(string) (*config.Train, error) {
+			return train,
+				train.CheckFormulas()
+		}); err != nil {
 			return nil, err
 		}
 	}
@@ -158,7 +168,8 @@ func (j *Job) initialWeights() (graph.Weights, error) {
 	}
 	weights, _, err := store.ReadWeights(j.Settings.Init)
 	if err != nil {
-		return nil, fmt.Errorf("--init: %w; give uniform, he, zero, prior, or a safetensors file of float32 weights", err)
+		return nil, fmt.Errorf("--init: %w; give uniform, he, zero, prior, or a safetensors file of float32 weights",
+			err)
 	}
 	if err := j.Model.Check(weights); err != nil {
 		return nil, fmt.Errorf("--init: %s does not fit the model: %w; give weights of the same --model and data", j.Settings.Init, err)

@@ -14,7 +14,8 @@ type Certificate struct {
 	TestError float64 `json:"test_error"` // as measured
 	Step      int64   `json:"step"`
 	Delta     float64 `json:"delta"`
-	// It is the best of Choices rows or runs, and its settings were among Tries. So it is computed at δ/(Choices·Tries).
+	// It is the best of Choices rows or runs, and its settings were among Tries. So it is computed at
+	// δ/(Choices·Tries).
 	Choices int64 `json:"choices"`
 	Tries   int64 `json:"tries"`
 
@@ -46,10 +47,12 @@ func (c Certificate) Sentence(network string) string {
 	measured := fmt.Sprintf("its measured test error is %.4f", c.TestError)
 	switch {
 	case c.Condition == bounds.Unchecked:
-		return fmt.Sprintf("The certificate of %s, %s at δ = %g, is not known to be valid: %s. So all that is known is that %s.",
+		return fmt.Sprintf("The certificate of %s, %s at δ = %g, is not known to be valid: %s. So all that is "+
+			"known is that %s.",
 			network, c.Short(), c.Delta, c.Reason, measured)
 	case c.Condition != bounds.Holds:
-		return fmt.Sprintf("There is no valid certificate for %s: %s. So all that is known is that %s.", network, c.Reason, measured)
+		return fmt.Sprintf("There is no valid certificate for %s: %s. So all that is known is that %s.", network,
+			c.Reason, measured)
 	}
 	chance, examples := "1 − δ", "training"
 	if c.Delta >= 1e-9 {
@@ -70,7 +73,8 @@ func (c Certificate) Sentence(network string) string {
 		conditions = "neither the step, the seed nor a setting was chosen by looking at them"
 	}
 	if paid != nil {
-		conditions += fmt.Sprintf(", beyond what it pays δ/%.0f for: %s", float64(c.Choices)*float64(c.Tries), strings.Join(paid, ", and "))
+		conditions += fmt.Sprintf(", beyond what it pays δ/%.0f for: %s", float64(c.Choices)*float64(c.Tries),
+			strings.Join(paid, ", and "))
 	}
 	return fmt.Sprintf("With probability at least %s (δ = %g), the true error of %s is at most %s; %s. "+
 		"This holds if the %d %s examples are independent draws, and %s.",

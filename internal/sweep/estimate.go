@@ -48,7 +48,8 @@ func Estimate(ctx context.Context, device plan.Device, runs []*Run) (seconds flo
 			continue
 		}
 		evaluated := (1 + steps/float64(s.EvalEvery)) * float64(int(s.N)+tests)
-		seconds += perExample[w] * (steps*float64(int(s.Batch)+s.Train.ProbeCount(tests)+2*int(min(s.Train.Twins, s.Batch))) + forwardShare*evaluated)
+		seconds += perExample[w] * (steps*float64(int(s.Batch)+s.Train.ProbeCount(tests)+2*int(min(s.Train.Twins,
+			s.Batch))) + forwardShare*evaluated)
 	}
 	return seconds, nil
 }
