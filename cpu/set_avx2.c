@@ -10,7 +10,7 @@
 INLINE vec splat(float x) { return _mm256_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE dvec wide_multiply_add(dvec a, dvec b, dvec c) { return _mm256_fmadd_pd(a, b, c); }
-INLINE dvec widen(vec x, int half) { return _mm256_cvtps_pd(half ? _mm256_extractf128_ps(x, 1) : _mm256_castps256_ps128(x)); }
+INLINE dvec load_wide(const float *x) { return _mm256_cvtps_pd(_mm_loadu_ps(x)); }
 INLINE vec square_root(vec x) { return _mm256_sqrt_ps(x); }
 INLINE vec to_float(ivec x) { return _mm256_cvtepi32_ps((__m256i)x); }
 INLINE float sum_lanes(vec x) { return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7])); }

@@ -46,13 +46,29 @@ INLINE void normal_pair(uvec radial, uvec angular, vec *first, vec *second) {
   *second = signed_radius * choose(odd, cosine, sine);
 }
 
-INLINE void update_block(int measures, const update_job *shared, int64_t task) {
+// sums += {‖d‖², ⟨d, ε⟩}, in float64 throughout.
+KERNEL void add_drift(double sums[2], const float *drift, const float *noise, int64_t count) {
+  dvec squares[4] = {0}, products[4] = {0};
+  int64_t i = 0;
+  for (; i + 2 * LANES <= count; i += 2 * LANES) {
+    UNROLL for (int part = 0; part < 4; part++) {
+      const dvec d = load_wide(drift + i + part * LANES / 2);
+      squares[part] = wide_multiply_add(d, d, squares[part]);
+      products[part] = wide_multiply_add(d, load_wide(noise + i + part * LANES / 2), products[part]);
+    }
+  }
+  for (; i < count; i++) sums[0] += (double)drift[i] * drift[i], sums[1] += (double)drift[i] * noise[i];
+  const dvec squared = squares[0] + squares[1] + squares[2] + squares[3];
+  const dvec product = products[0] + products[1] + products[2] + products[3];
+  for (int lane = 0; lane < LANES / 2; lane++) sums[0] += squared[lane], sums[1] += product[lane];
+}
+
+// Updates coordinates [first, end), and keeps their draws if `drawn` is not null.
+INLINE void update_run(const update_job *shared, int64_t first, int64_t end, float *drawn) {
   const update_job job = *shared;
-  if (job.state->halted) return;
   const uint64_t step = job.state->step;
   const float deviation = job.deviation ? *job.deviation : 0;
-  dvec squares[2] = {0}, products[2] = {0};
-  for (int64_t group = task * job.block; group < least((task + 1) * job.block, job.size); group += NOISE_GROUP) {
+  for (int64_t group = first; group < end; group += NOISE_GROUP) {
     for (int lane = 0; lane < NOISE_GROUP / 4; lane += LANES) {
       vec noise[4] = {0};
       if (deviation != 0) {
@@ -70,14 +86,7 @@ INLINE void update_block(int measures, const update_job *shared, int64_t task) {
       UNROLL for (int output = 0; output < 4; output++) {
         const int64_t at = group + output * (NOISE_GROUP / 4) + lane;
         if (at >= job.size) continue;
-        if (measures) {
-          const vec drift = at + LANES <= job.size ? load(job.drift + at) : keep_first(load(job.drift + at), job.size - at);
-          UNROLL for (int half = 0; half < 2; half++) {
-            const dvec d = widen(drift, half);
-            squares[half] = wide_multiply_add(d, d, squares[half]);
-            products[half] = wide_multiply_add(d, widen(noise[output], half), products[half]);
-          }
-        }
+        if (drawn) store(drawn + at - first, noise[output]);
         vec increment = deviation * noise[output];
         for (int k = 0; k < job.terms; k++)
           increment = multiply_add(splat(*job.scalars[k]), load(job.vectors[k] + at), increment);
@@ -85,13 +94,16 @@ INLINE void update_block(int measures, const update_job *shared, int64_t task) {
       }
     }
   }
-  if (!measures) return;
-  double *sums = job.drift_sums + 2 * task;
-  for (int lane = 0; lane < LANES / 2; lane++)
-    sums[0] += squares[0][lane] + squares[1][lane], sums[1] += products[0][lane] + products[1][lane];
 }
 
 KERNEL void update(const update_job *job, int64_t task) {
-  if (job->drift) update_block(1, job, task);
-  else update_block(0, job, task);
+  enum { RUN = 16 * NOISE_GROUP }; // stays in the L1 cache
+  const int64_t first = task * job->block, end = least(first + job->block, job->size);
+  if (job->state->halted) return;
+  if (!job->drift) return update_run(job, first, end, 0);
+  float drawn[RUN] __attribute__((aligned(64)));
+  for (int64_t at = first; at < end; at += RUN) {
+    update_run(job, at, least(at + RUN, end), drawn);
+    add_drift(job->drift_sums + 2 * task, job->drift + at, drawn, least(RUN, end - at));
+  }
 }
