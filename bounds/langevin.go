@@ -70,6 +70,7 @@ func (t regularised) forRun(run *Run, r *Result) {
 	r.require(run.Batch == run.N, "it needs full batches")
 	r.require(!run.RateVaries, "it needs a constant step size")
 	r.require(!run.Averaged, "it is for the last point of the path, not an average")
+	r.require(!run.Augmented, "with augmentation the objective changes from step to step")
 	r.require(run.Clip == 0, "clipped gradients are not the objective's")
 	r.require(run.Kink() == "", "the network is not smooth, because of %s", run.Kink())
 	r.lower(NotCheckable, "a run cannot show that its objective is Lipschitz and smooth everywhere")

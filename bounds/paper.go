@@ -63,7 +63,7 @@ func (s Setting) theorem(method string) string {
 		return "Lemma 23"
 	}
 	name := map[string]string{"langevin": "Theorem 11", "momentum": "Theorem 26", "nesterov": "Theorem 26",
-		"entropy": "Theorem 27"}[method]
+		"entropy": "Theorem 27", "adam": "Theorem 11"}[method]
 	if s.Relaxed {
 		name += ", relaxed"
 	}

@@ -21,6 +21,7 @@ type Run struct {
 
 	Beta, Lambda                              float64 // 0 where they were not given
 	BoundedObjective, StartsAtPrior, Averaged bool
+	Augmented                                 bool
 	Kink                                      func() string // what keeps the model from being smooth, if anything
 }
 

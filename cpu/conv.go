@@ -12,7 +12,7 @@ import (
 // cachedImageFloats is how much of the input a weight-gradient task keeps in the L2 cache.
 const cachedImageFloats = 64 << 10
 
-// convolution is what all kernels of a fused convolution layer share.
+// convolution is what all kernels share for a convolution whose backward pass goes over its pool's winners.
 type convolution struct {
 	job    C.conv_job
 	images matrix // the layer's input, or a copy of it inside a border of zeros
@@ -32,12 +32,6 @@ func (e *engine) newConvolution(layer *plan.Layer) *convolution {
 		y, x := position/responses.Width, position%responses.Width
 		starts = append(starts, C.int32_t(filter.Stride*(y*line+x*in.Channels)))
 	}
-	var windows []C.window
-	for q := range layer.Out.Positions() {
-		top, bottom := layer.Pool.Span(q/layer.Out.Width, responses.Height)
-		left, right := layer.Pool.Span(q%layer.Out.Width, responses.Width)
-		windows = append(windows, C.window{C.int32_t(top), C.int32_t(bottom), C.int32_t(left), C.int32_t(right)})
-	}
 	var slots []C.slot
 	lanes := e.kernels.lanes()
 	for y := range filter.Size {
@@ -51,7 +45,7 @@ func (e *engine) newConvolution(layer *plan.Layer) *convolution {
 		images: floats(images.values), image_line: long(line), image_size: long(size), image_row: long(images.stride),
 		positions: long(len(starts)), positions_across: long(responses.Width),
 		patch_starts: unsafe.SliceData(allocateCopy(&e.arena, starts)),
-		windows:      unsafe.SliceData(allocateCopy(&e.arena, windows)), window_count: long(len(windows)),
+		windows:      e.poolWindows(layer), window_count: long(layer.Out.Positions()),
 		slots: unsafe.SliceData(allocateCopy(&e.arena, slots)), slot_count: long(len(slots)),
 		winners: (*C.int32_t)(unsafe.SliceData(e.winners[layer])), out_row: long(e.buffers[layer.Output].stride),
 		relu: flag(layer.ReLU), has_bias: flag(layer.Bias != plan.NoBias),

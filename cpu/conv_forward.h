@@ -16,7 +16,7 @@ INLINE void respond(int vectors, const conv_job *job, const float *images, int64
     tile sums;
     EACH_IN_TILE(r, v, vectors) sums[r][v] = bias ? load(bias + v * LANES) : splat(0);
     for (int64_t s = 0; s < job->segments; s++)
-      sweep(vectors, sums, rows, s * job->image_line, 1, panel + s * job->segment * PANEL, job->segment);
+      sweep(vectors, sums, rows, s * job->image_line, 1, panel + s * job->segment * PANEL, PANEL, job->segment);
     EACH_IN_TILE(r, v, vectors) store(responses + (done + r) * PANEL + v * LANES, sums[r][v]);
   }
 }

@@ -9,15 +9,21 @@ import (
 	"genbound/internal/plan"
 )
 
-// minProductRows keeps the packing of a panel small beside the products that use it.
-const minProductRows = 48
+const (
+	// minProductRows keeps the packing of a panel small beside the products that use it.
+	minProductRows = 48
+	// packedFloats is how much of B a task packs: half of the smallest L2 cache that is common.
+	packedFloats = 32 << 10
+)
 
 func (p *program) addProduct(job *C.product_job) {
-	panel := p.kernels.panel()
+	panel, depth := p.kernels.panel(), min(int(job.depth), C.DEPTH_BLOCK)+p.kernels.lanes()
 	panels := ceilDiv(int(job.columns), panel)
-	block := ceilDiv(p.blockSize(int(job.rows), panels, minProductRows), C.TILE_ROWS) * C.TILE_ROWS
-	job.row_block = long(block)
-	p.addKernel(C.PRODUCT, unsafe.Pointer(job), panels*ceilDiv(int(job.rows), block), C.DEPTH_BLOCK*panel)
+	most := min(ceilDiv(packedFloats, depth*panel), ceilDiv(panels, 2*p.threads))
+	across := ceilDiv(panels, most)
+	block := ceilDiv(p.blockSize(int(job.rows), across, minProductRows), C.TILE_ROWS) * C.TILE_ROWS
+	job.row_block, job.panel_block = long(block), long(most)
+	p.addKernel(C.PRODUCT, unsafe.Pointer(job), across*ceilDiv(int(job.rows), block), depth*(most*panel+C.TILE_ROWS))
 }
 
 // affineJob is Y = X·Wᵀ + b.

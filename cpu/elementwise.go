@@ -1,39 +1,39 @@
 package cpu
 
+// #include "jobs.h"
+import "C"
+
 import (
-	"math"
+	"slices"
+	"strings"
+	"unsafe"
 
 	"genbound/internal/plan"
 )
 
-// activations are the functions of ops.Functions, and their slopes. NaN goes through each, so that divergence shows.
-var activations = map[string]struct{ value, slope func(z float32) float32 }{
-	plan.ReLU: {func(z float32) float32 { return max(z, 0) }, func(z float32) float32 { return float32(flag(z > 0)) }},
-	"tanh": { // 1 − tanh² would lose the slope's digits where it saturates
-		func(z float32) float32 { return float32(math.Tanh(float64(z))) },
-		func(z float32) float32 { cosh := math.Cosh(float64(z)); return float32(1 / (cosh * cosh)) },
-	},
+func (p *program) addElementwise(kernel C.kernel, job *C.elementwise_job, layer *plan.Layer, chunk plan.Chunk,
+	out, x, other plan.Buffer) {
+	result := p.buffers[out]
+	block := p.blockSize(chunk.Rows, 1, ceilDiv(vectorBlock, result.width))
+	job.rows, job.row_block, job.width, job.stride = long(chunk.Rows), long(block), long(result.width), long(result.stride)
+	job.function = long(slices.Index(strings.Fields(C.ACTIVATION_NAMES), layer.Function))
+	job.out, job.x, job.other = floats(result.values), floats(p.buffers[x].values), floats(p.buffers[other].values)
+	p.addKernel(kernel, unsafe.Pointer(job), ceilDiv(chunk.Rows, block), 0)
 }
 
-// addElementwise appends a stage that sets out = f(a, b), value by value.
-func (p *program) addElementwise(chunk plan.Chunk, out, a, b plan.Buffer, f func(a, b float32) float32) {
-	p.addRows(chunk.Rows, func(row int) {
-		first, second, result := p.buffers[a].row(row), p.buffers[b].row(row), p.buffers[out].row(row)
-		for i := range result {
-			result[i] = f(first[i], second[i])
-		}
-	})
+func (p *program) elementwiseForward(layer *plan.Layer, chunk plan.Chunk) {
+	var kernel C.kernel = C.ACTIVATE
+	if layer.Kind == plan.Add {
+		kernel = C.ADD
+	}
+	p.addElementwise(kernel, &C.elementwise_job{relu: flag(layer.ReLU)}, layer, chunk, layer.Output, layer.Input, layer.Other)
 }
 
-func (p *program) activationForward(layer *plan.Layer, chunk plan.Chunk) {
-	value := activations[layer.Function].value
-	p.addElementwise(chunk, layer.Output, layer.Input, layer.Input, func(z, _ float32) float32 { return value(z) })
+func (p *program) elementwiseBackward(pullback plan.Pullback, chunk plan.Chunk) {
+	job, layer := &C.elementwise_job{mask: p.mask(pullback)}, pullback.Layer
+	if layer.Kind == plan.Add {
+		p.addElementwise(C.ADD, job, layer, chunk, pullback.Result, pullback.Delta, pullback.Other)
+	} else {
+		p.addElementwise(C.ACTIVATE_BACKWARD, job, layer, chunk, pullback.Result, layer.Input, pullback.Delta)
+	}
 }
-
-func (p *program) activationBackward(pullback plan.Pullback, chunk plan.Chunk) {
-	slope := activations[pullback.Layer.Function].slope
-	p.addElementwise(chunk, pullback.Result, pullback.Layer.Input, pullback.Delta,
-		func(z, dy float32) float32 { return slope(z) * dy })
-}
-
-func sum(a, b float32) float32 { return a + b }

@@ -1,6 +1,11 @@
 package cpu
 
+// #include "jobs.h"
+import "C"
+
 import (
+	"math/bits"
+
 	"genbound/internal/plan"
 )
 
@@ -20,6 +25,10 @@ type engine struct {
 	buffers      []matrix
 	winners      map[*plan.Layer][]int32 // laid out as the layer's output
 	convolutions map[*plan.Layer]*convolution
+	convolvers   map[*plan.Layer]*convolvers
+	moments      map[*plan.Layer]matrix // of the norm layers
+	meanWindows  map[*plan.Layer]*C.window
+	own          map[*plan.Layer]*ownGradients
 	norms        []float64 // ‖g_i‖²
 	shares       []float32
 	scores       []score
@@ -30,12 +39,31 @@ type engine struct {
 	halted  bool
 }
 
+// chunkSize depends on the plan alone, since the order of the sums follows from it.
+func chunkSize(p *plan.Plan) int {
+	values, own := p.ActivationSize(), 0
+	for _, layer := range p.Forward {
+		if convolvesDensely(layer) {
+			own += layer.ParameterCount()
+		}
+	}
+	rows := min(chunkRows, chunkValues/(values+own))
+	if own > 0 { // their tasks are whole examples, and a power of 2 divides evenly among threads and batches
+		return max(2, 1<<bits.Len(uint(rows))/2)
+	}
+	return max(1, rows)
+}
+
 func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 	e := &engine{
 		device: d, plan: p,
-		chunk:        max(1, min(maxChunk, chunkRows, chunkValues/p.ActivationSize())),
+		chunk:        min(max(1, maxChunk), chunkSize(p)),
 		winners:      map[*plan.Layer][]int32{},
 		convolutions: map[*plan.Layer]*convolution{},
+		convolvers:   map[*plan.Layer]*convolvers{},
+		moments:      map[*plan.Layer]matrix{},
+		meanWindows:  map[*plan.Layer]*C.window{},
+		own:          map[*plan.Layer]*ownGradients{},
 		attacks:      map[*plan.Attack][]target{},
 		vectors:      [][]float32{nil}, // vector 0 is none
 	}
@@ -43,11 +71,18 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 		e.buffers = append(e.buffers, newMatrix(&e.arena, e.chunk, shape.Size()))
 	}
 	for _, layer := range p.Forward {
-		if layer.HasWinners() {
+		switch {
+		case convolvesDensely(layer):
+			e.loadConvolvers(layer)
+		case layer.Kind == plan.Norm:
+			e.loadNorm(layer)
+		case layer.Kind == plan.MeanPool:
+			e.meanWindows[layer] = e.poolWindows(layer)
+		case layer.HasWinners():
 			e.winners[layer] = allocate[int32](&e.arena, len(e.buffers[layer.Output].values))
-		}
-		if layer.Kind == plan.Conv {
-			e.convolutions[layer] = e.newConvolution(layer)
+			if layer.Kind == plan.Conv {
+				e.convolutions[layer] = e.newConvolution(layer)
+			}
 		}
 	}
 	e.norms, e.shares = allocate[float64](&e.arena, e.chunk), allocate[float32](&e.arena, e.chunk)

@@ -11,9 +11,9 @@ enum {
 };
 
 // C = A·diag(scale)·B, then: plus bias, ReLU, zero where mask ≤ 0. Null pointers and zero flags
-// switch parts off. A task is row_block rows of one panel of columns.
+// switch parts off. A task is row_block rows of panel_block panels of columns.
 typedef struct {
-  int64_t rows, columns, depth, row_block;
+  int64_t rows, columns, depth, row_block, panel_block;
   const float *a, *b;
   int64_t a_row, a_depth, b_depth, b_column; // strides; b_depth or b_column is 1
   const float *scale, *bias, *mask;          // scale needs b_column = 1; mask has C's stride
@@ -28,10 +28,12 @@ typedef struct {
   double *norms;
 } dense_norms_job;
 
-// gradient[f] = Σ_i shares[i]·Σ_q δ[i][q][f]. A task is one vector of units.
+// gradient[f] = Σ_i shares[i]·Σ_q δ[i][q][f]. A task is unit_block units.
+// If `places` is not null, unit f goes to gradient[places[f]], or nowhere if that is negative.
 typedef struct {
-  int64_t rows, windows, units, delta_row, accumulate;
+  int64_t rows, windows, units, unit_block, delta_row, accumulate;
   const float *delta, *shares;
+  const int32_t *places;
   float *gradient;
 } bias_job;
 
@@ -64,6 +66,60 @@ typedef struct {
   float *in_gradient;
 } conv_job;
 
+// Where an image goes inside a border of zeros: `lines` runs of `line` floats, `pitch` apart from `corner` on, in
+// `size` floats. A size of 0 means that it needs no border.
+typedef struct { int64_t lines, line, pitch, corner, size; } frame;
+
+// Output pixels that share their filters. Each is a patch of `segments` runs of `segment` floats, a pitch apart, times
+// the filters from `weights` on. Those are packed a panel at a time, as [patch and bias][the panel's width].
+typedef struct { int64_t first, positions, segments, segment, weights; } phase;
+
+// A convolution without a pool, or its gradient in x, which is one of δ with the flipped filters.
+// A task is one example and panel_block panels of the output's channels.
+typedef struct {
+  int64_t channels, panel_block, phase_count, has_bias, relu, in_row, out_row;
+  frame frame;
+  const phase *phases;
+  const int32_t *starts, *targets; // of each position, in the framed input and in the output
+  const int32_t *taps;             // the offset of each value in a patch
+  const float *in, *weights, *mask;
+  float *out;
+  // For each example's own gradient: δ is laid out as the output, and the gradient as the weights.
+  const float *delta;
+  int64_t gradient_row;
+  float *gradients;
+  double *squares; // [example][panel]: the parts of ‖gradient‖²
+} convolve_job;
+
+// GroupNorm. A task is one example. Its moments are each channel's mean and then its 1/deviation, and its sums the
+// gradients of the scale and then of the shift. Null pointers switch parts off.
+typedef struct {
+  int64_t positions, channels, groups, relu, masked, row, moments_row, sums_row;
+  double epsilon;
+  const float *x, *scale, *shift, *delta;
+  float *moments, *sums, *out;
+} norm_job;
+
+// out = f(x), f′(x)·other or x + other; then ReLU, and zero where mask ≤ 0. A task is row_block rows.
+typedef struct {
+  int64_t rows, row_block, width, stride, function, relu;
+  const float *x, *other, *mask;
+  float *out;
+} elementwise_job;
+
+// The functions of ops.Functions. Each has a `value` and a `slope` in activations.h.
+#define ACTIVATIONS(X) X(relu) X(tanh) X(gelu) X(softplus)
+#define SPELL(name) #name " "
+#define ACTIVATION_NAMES ACTIVATIONS(SPELL)
+
+// The means of windows over images `across` pixels wide, or their gradient. A task is one example.
+typedef struct {
+  int64_t channels, across, window_count, divisor, in_size, in_row, out_row;
+  const window *windows;
+  const float *x, *delta; // x is the mask of a gradient
+  float *out;
+} mean_pool_job;
+
 // What differs between steps.
 typedef struct {
   int64_t step, halted;
@@ -80,6 +136,15 @@ typedef struct {
   double *drift_sums;
 } update_job;
 
+// A plan.Adam, with its four scalars. A task is `block` coordinates.
+typedef struct {
+  int64_t size, block;
+  float epsilon;
+  const step_state *state;
+  const float *scalars, *source;
+  float *target, *first, *second;
+} adam_job;
+
 // sums[task] = Σ x² over the task's `block` coordinates.
 typedef struct {
   int64_t size, block;
@@ -95,7 +160,9 @@ typedef struct {
 typedef enum {
   PRODUCT, DENSE_NORMS, BIAS_GRADIENT,
   CONV_FORWARD, CONV_BACKWARD, CONV_NORMS, CONV_GRADIENT, CONV_PAIRS,
-  UPDATE, SQUARES, PEAK,
+  CONVOLVE, OWN_GRADIENTS, NORM_FORWARD, NORM_BACKWARD,
+  ACTIVATE, ACTIVATE_BACKWARD, ADD, MEAN_POOL, MEAN_POOL_BACKWARD,
+  UPDATE, ADAM, SQUARES, PEAK,
 } kernel;
 
 typedef struct {

@@ -1,9 +1,14 @@
 // The kernels, compiled once for each instruction set by the set_*.c files.
+#include "polynomial.h"
 #include "product.h"
 #include "sums.h"
 #include "conv_forward.h"
 #include "conv_backward.h"
 #include "pairs.h"
+#include "convolve.h"
+#include "norm.h"
+#include "activations.h"
+#include "mean_pool.h"
 #include "update.h"
 
 KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
@@ -16,7 +21,17 @@ KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   case CONV_NORMS: conv_norms(job, task, scratch); break;
   case CONV_GRADIENT: conv_gradient(job, task, scratch); break;
   case CONV_PAIRS: conv_pairs(job, task, scratch); break;
+  case CONVOLVE: convolve(job, task, scratch); break;
+  case OWN_GRADIENTS: own_gradients(job, task, scratch); break;
+  case NORM_FORWARD: norm_forward(job, task, scratch); break;
+  case NORM_BACKWARD: norm_backward(job, task, scratch); break;
+  case ACTIVATE: activate(job, task); break;
+  case ACTIVATE_BACKWARD: activate_backward(job, task); break;
+  case ADD: add(job, task); break;
+  case MEAN_POOL: mean_pool(job, task); break;
+  case MEAN_POOL_BACKWARD: mean_pool_backward(job, task); break;
   case UPDATE: update(job, task); break;
+  case ADAM: adam(job, task); break;
   case SQUARES: squares(job, task); break;
   case PEAK: peak(job, scratch); break;
   }

@@ -13,6 +13,7 @@ type score struct {
 }
 
 func (p *program) Loss(chunk plan.Chunk) {
+	p.formed = map[*plan.Layer]bool{}
 	outputs, deltas := p.buffers[p.plan.Logits], p.buffers[p.plan.LogitGrad]
 	labels, clean := p.sets[chunk.Set].Labels, p.sets[chunk.Set].Clean()
 	p.addRows(chunk.Rows, func(row int) {

@@ -27,6 +27,10 @@ func (p *program) Pairs(offset int, chunk plan.Chunk) {
 	chunk.Pass = &plan.Pass{Weights: chunk.Direction}
 	p.addSerial(func() { clear(p.pairs.sums) })
 	for _, pair := range p.plan.Weights {
+		if p.own[pair.Layer] != nil {
+			p.ownPairs(pair, chunk)
+			continue
+		}
 		if pair.Layer.Kind == plan.Dense {
 			p.densePairs(pair, chunk)
 			continue

@@ -22,9 +22,32 @@ func (p *program) Gather(chunk plan.Chunk) {
 	input, shape := p.buffers[p.plan.Input], p.plan.Buffers[p.plan.Input]
 	pixels := p.sets[chunk.Set].Images.Float32s()
 	p.addRows(chunk.Rows, func(row int) {
-		plan.ChannelsLast(input.row(row), pixels[p.example(chunk, row)*input.width:][:input.width], shape)
-		p.norms[row] = 0
+		image := pixels[p.example(chunk, row)*input.width:][:input.width]
+		if p.norms[row] = 0; chunk.Fill == nil {
+			plan.ChannelsLast(input.row(row), image, shape)
+			return
+		}
+		view := plan.View(p.indices[chunk.IndexOffset+chunk.FirstView()+chunk.First+row])
+		gatherView(input.row(row), image, shape, view, chunk.Fill)
 	})
+}
+
+// gatherView is [plan.ChannelsLast] through a view.
+func gatherView(into, image []float32, shape plan.Shape, view plan.View, fill []float32) {
+	down, right, mirrored := view.Unpack()
+	for position := range shape.Positions() {
+		y, x, pixel := position/shape.Width+down, position%shape.Width, into[position*shape.Channels:][:shape.Channels]
+		if mirrored {
+			x = shape.Width - 1 - x
+		}
+		if x += right; y < 0 || y >= shape.Height || x < 0 || x >= shape.Width {
+			copy(pixel, fill)
+			continue
+		}
+		for channel := range pixel {
+			pixel[channel] = image[(channel*shape.Height+y)*shape.Width+x]
+		}
+	}
 }
 
 func (p *program) Report(offset int, chunk plan.Chunk) {

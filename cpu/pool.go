@@ -1,6 +1,46 @@
 package cpu
 
-import "genbound/internal/plan"
+// #include "jobs.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"genbound/internal/plan"
+)
+
+// poolWindows lists the responses that each output of a layer's pool covers.
+func (e *engine) poolWindows(layer *plan.Layer) *C.window {
+	var windows []C.window
+	responses := layer.Responses()
+	for q := range layer.Out.Positions() {
+		top, bottom := layer.Pool.Span(q/layer.Out.Width, responses.Height)
+		left, right := layer.Pool.Span(q%layer.Out.Width, responses.Width)
+		windows = append(windows, C.window{C.int32_t(top), C.int32_t(bottom), C.int32_t(left), C.int32_t(right)})
+	}
+	return unsafe.SliceData(allocateCopy(&e.arena, windows))
+}
+
+func (p *program) meanPoolJob(layer *plan.Layer) *C.mean_pool_job {
+	return &C.mean_pool_job{
+		channels: long(layer.In.Channels), across: long(layer.In.Width), divisor: long(layer.Divisor),
+		windows: p.meanWindows[layer], window_count: long(layer.Out.Positions()), in_size: long(layer.In.Size()),
+		in_row: long(rowStride(layer.In.Size())), out_row: long(rowStride(layer.Out.Size())),
+	}
+}
+
+func (p *program) meanPoolForward(layer *plan.Layer, chunk plan.Chunk) {
+	job := p.meanPoolJob(layer)
+	job.x, job.out = floats(p.buffers[layer.Input].values), floats(p.buffers[layer.Output].values)
+	p.addKernel(C.MEAN_POOL, unsafe.Pointer(job), chunk.Rows, 0)
+}
+
+func (p *program) meanPoolBackward(pullback plan.Pullback, chunk plan.Chunk) {
+	job := p.meanPoolJob(pullback.Layer)
+	job.x, job.delta = p.mask(pullback), floats(p.buffers[pullback.Delta].values)
+	job.out = floats(p.buffers[pullback.Result].values)
+	p.addKernel(C.MEAN_POOL_BACKWARD, unsafe.Pointer(job), chunk.Rows, 0)
+}
 
 // poolForward is a pool with no convolution to fuse into: on the image, or after another pool.
 func (p *program) poolForward(layer *plan.Layer, chunk plan.Chunk) {

@@ -1,5 +1,5 @@
-// Matrix products. A task packs a panel of B as [depth][PANEL], then sweeps A's rows over it,
-// TILE_ROWS at a time, with the tile of C in registers. A is read where it lies.
+// Matrix products. A task packs some panels of B, each as [depth][PANEL], to stay in the L2 cache. It then takes A's
+// rows TILE_ROWS at a time and sweeps them over each panel, with the tile of C in registers.
 
 typedef vec tile[TILE_ROWS][PANEL_VECTORS];
 
@@ -15,21 +15,25 @@ typedef vec tile[TILE_ROWS][PANEL_VECTORS];
 #define EACH_IN_TILE(r, v, vectors) \
   UNROLL for (int r = 0; r < TILE_ROWS; r++) UNROLL for (int v = 0; v < (vectors); v++)
 
-// sums[r] += Σ_k rows[r][start + k·step]·panel[k]
+// sums[r] += Σ_k rows[r][start + k·step]·panel[k·width...]
 INLINE void sweep(int vectors, tile sums, const float *const rows[TILE_ROWS], int64_t start, int64_t step,
-                  const float *panel, int64_t depth) {
-  for (const float *end = panel + depth * PANEL; panel < end; panel += PANEL, start += step) {
+                  const float *panel, int64_t width, int64_t depth) {
+  _Pragma("GCC unroll 4") for (const float *end = panel + depth * width; panel != end; panel += width, start += step) {
     vec b[PANEL_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) b[v] = load(panel + v * LANES);
     EACH_IN_TILE(r, v, vectors) sums[r][v] = multiply_add(splat(rows[r][start]), b[v], sums[r][v]);
   }
 }
 
-// panel[k][j] = scale[k]·b[k·stride + j]
-KERNEL void pack_rows(float *panel, const float *b, int64_t stride, const float *scale, int64_t depth, int64_t columns) {
+// panels[j / PANEL][k][j % PANEL] = scale[k]·b[k·stride + j], for panels that are `size` apart.
+KERNEL void pack_rows(float *panels, int64_t size, const float *b, int64_t stride, const float *scale, int64_t depth,
+                      int64_t columns) {
   for (int64_t k = 0; k < depth; k++) {
-    vec factor = splat(scale ? scale[k] : 1);
-    for (int64_t j = 0; j < columns; j += LANES) store(panel + k * PANEL + j, factor * load(b + k * stride + j));
+    const vec factor = splat(scale ? scale[k] : 1);
+    for (uint64_t j = 0; j < (uint64_t)columns; j += LANES) {
+      __builtin_prefetch(b + (k + 8) * stride + j);
+      store(panels + j / PANEL * size + k * PANEL + j % PANEL, factor * load(b + k * stride + j));
+    }
   }
 }
 
@@ -48,43 +52,58 @@ KERNEL void pack_columns(float *panel, const float *b, int64_t stride, int64_t d
   }
 }
 
-// Multiplies rows [first, end) of A, from depth k on, by a packed panel that starts at `column`.
-INLINE void multiply_panel(int vectors, const product_job *job, const float *panel, int64_t first, int64_t end,
-                           int64_t column, int64_t k, int64_t depth) {
+// Multiplies a tile's rows, whose values are `step` apart, by a packed panel that starts at `column` and at depth k.
+INLINE void multiply_tile(int vectors, const product_job *job, const float *const rows[TILE_ROWS], int64_t step,
+                          const float *panel, int64_t row, int64_t end, int64_t column, int64_t k, int64_t depth) {
   const int resume = k > 0 || job->accumulate, finish = k + depth == job->depth;
-  for (int64_t row = first; row < end; row += TILE_ROWS) {
-    const float *rows[TILE_ROWS];
-    tile sums;
-    UNROLL for (int r = 0; r < TILE_ROWS; r++) rows[r] = job->a + least(row + r, end - 1) * job->a_row;
-    EACH_IN_TILE(r, v, vectors) {
-      sums[r][v] = splat(0);
-      __builtin_prefetch(job->c + least(row + r, end - 1) * job->c_row + column + v * LANES, 1);
-    }
-    sweep(vectors, sums, rows, k * job->a_depth, job->a_depth, panel, depth);
-    EACH_IN_TILE(r, v, vectors) {
-      if (row + r >= end) continue;
-      const int64_t j = column + v * LANES, at = (row + r) * job->c_row + j, lanes = job->columns - j;
-      vec c = sums[r][v];
-      if (resume) c += load(job->c + at);
-      if (finish && job->bias) c += load(job->bias + j);
-      if (finish && job->relu) c = relu(c);
-      if (finish && job->mask) c = keep(load(job->mask + at) > 0, c);
-      store_first(job->c + at, c, v < vectors - 1 ? LANES : lanes);
-    }
+  tile sums;
+  EACH_IN_TILE(r, v, vectors) {
+    const int64_t at = least(row + r, end - 1) * job->c_row + column + v * LANES;
+    sums[r][v] = splat(0);
+    __builtin_prefetch(job->c + at, 1);
+    if (job->mask) __builtin_prefetch(job->mask + at);
+  }
+  sweep(vectors, sums, rows, 0, step, panel, PANEL, depth);
+  EACH_IN_TILE(r, v, vectors) {
+    if (row + r >= end) continue;
+    const int64_t j = column + v * LANES, at = (row + r) * job->c_row + j, lanes = job->columns - j;
+    vec c = sums[r][v];
+    if (resume) c += load(job->c + at);
+    if (finish && job->bias) c += load(job->bias + j);
+    if (finish && job->relu) c = relu(c);
+    if (finish && job->mask) c = keep(load(job->mask + at) > 0, c);
+    store_first(job->c + at, c, v < vectors - 1 ? LANES : lanes);
   }
 }
 
-KERNEL void product(const product_job *shared, int64_t task, float *panel) {
+// Scratch: panel_block panels of DEPTH_BLOCK + LANES rows at most, and then a strip.
+KERNEL void product(const product_job *shared, int64_t task, float *panels) {
   const product_job job = *shared; // a copy, which the stores to C cannot alias
-  const int64_t panels = (job.columns + PANEL - 1) / PANEL;
-  const int64_t column = task % panels * PANEL, columns = least(PANEL, job.columns - column);
-  const int64_t first = task / panels * job.row_block, end = least(first + job.row_block, job.rows);
+  const int64_t width = job.panel_block * PANEL, blocks = (job.columns + width - 1) / width;
+  const int64_t column = task % blocks * width, columns = least(width, job.columns - column);
+  const int64_t first = task / blocks * job.row_block, end = least(first + job.row_block, job.rows);
   for (int64_t k = 0; k < job.depth; k += DEPTH_BLOCK) {
-    const int64_t depth = least(DEPTH_BLOCK, job.depth - k);
+    const int64_t depth = least(DEPTH_BLOCK, job.depth - k), size = (depth + LANES) * PANEL;
     const float *b = job.b + k * job.b_depth + column * job.b_column;
-    if (job.b_column == 1) pack_rows(panel, b, job.b_depth, job.scale ? job.scale + k : 0, depth, columns);
-    else pack_columns(panel, b, job.b_column, depth, columns);
-    WITH_PANEL_WIDTH(columns, multiply_panel, &job, panel, first, end, column, k, depth);
+    if (job.b_column == 1) pack_rows(panels, size, b, job.b_depth, job.scale ? job.scale + k : 0, depth, columns);
+    for (int64_t j = 0; job.b_column != 1 && j < columns; j += PANEL)
+      pack_columns(panels + j / PANEL * size, b + j * job.b_column, job.b_column, depth, least(PANEL, columns - j));
+
+    float *strip = panels + job.panel_block * size;
+    for (int64_t row = first; row < end; row += TILE_ROWS) {
+      const float *a = job.a + k * job.a_depth, *rows[TILE_ROWS];
+      if (job.a_depth == 1) {
+        UNROLL for (int r = 0; r < TILE_ROWS; r++) rows[r] = a + least(row + r, end - 1) * job.a_row;
+        for (int64_t j = 0; j < columns; j += PANEL)
+          WITH_PANEL_WIDTH(columns - j, multiply_tile, &job, rows, 1, panels + j / PANEL * size, row, end, column + j, k, depth);
+        continue;
+      }
+      // A transposed A has a cache line for each k. The strip holds just the tile's part of each.
+      for (int64_t i = 0; i < depth; i++) memcpy(strip + i * TILE_ROWS, a + i * job.a_depth + row, 4 * NARROW);
+      UNROLL for (int r = 0; r < TILE_ROWS; r++) rows[r] = strip + r;
+      for (int64_t j = 0; j < columns; j += PANEL)
+        WITH_PANEL_WIDTH(columns - j, multiply_tile, &job, rows, TILE_ROWS, panels + j / PANEL * size, row, end, column + j, k, depth);
+    }
   }
 }
 

@@ -18,6 +18,7 @@ type program struct {
 	stages []*stage // of the call that is being made
 	crew   crew
 	pairs  pairRoom
+	formed map[*plan.Layer]bool // the layers whose own gradients are those of the current chunk
 
 	scratchFloats int
 	scratch       [][]float32 // for each worker
@@ -123,13 +124,19 @@ func (p *program) Forward(layer *plan.Layer, chunk plan.Chunk) {
 	case plan.Dense:
 		p.denseForward(layer, chunk)
 	case plan.Conv:
-		p.convForward(layer, chunk)
+		if convolvesDensely(layer) {
+			p.convolveForward(layer, chunk)
+		} else {
+			p.convForward(layer, chunk)
+		}
 	case plan.Pool:
 		p.poolForward(layer, chunk)
-	case plan.Activation:
-		p.activationForward(layer, chunk)
-	case plan.Add:
-		p.addElementwise(chunk, layer.Output, layer.Input, layer.Other, sum)
+	case plan.MeanPool:
+		p.meanPoolForward(layer, chunk)
+	case plan.Norm:
+		p.normForward(layer, chunk)
+	case plan.Activation, plan.Add:
+		p.elementwiseForward(layer, chunk)
 	}
 }
 
@@ -138,39 +145,59 @@ func (p *program) Backward(pullback plan.Pullback, chunk plan.Chunk) {
 	case plan.Dense:
 		p.denseBackward(pullback, chunk)
 	case plan.Conv:
-		p.convBackward(pullback, chunk)
+		if convolvesDensely(pullback.Layer) {
+			p.convolveBackward(pullback, chunk)
+		} else {
+			p.convBackward(pullback, chunk)
+		}
 	case plan.Pool:
 		p.poolBackward(pullback, chunk)
-	case plan.Activation:
-		p.activationBackward(pullback, chunk)
-	case plan.Add:
-		p.addElementwise(chunk, pullback.Result, pullback.Delta, pullback.Other, sum)
+	case plan.MeanPool:
+		p.meanPoolBackward(pullback, chunk)
+	case plan.Norm:
+		p.normBackward(pullback, chunk, floats(p.buffers[pullback.Result].values))
+	case plan.Activation, plan.Add:
+		p.elementwiseBackward(pullback, chunk)
 	}
 }
 
 func (p *program) AddNorms(pair plan.WeightGradient, chunk plan.Chunk) {
-	if pair.Layer.Kind == plan.Dense {
+	switch {
+	case p.own[pair.Layer] != nil:
+		p.ownNorms(pair, chunk)
+	case pair.Layer.Kind == plan.Dense:
 		p.denseNorms(pair, chunk)
-	} else {
+	default:
 		p.convNorms(pair, chunk)
 	}
 }
 
 func (p *program) AddGradient(pair plan.WeightGradient, chunk plan.Chunk) {
-	layer, delta := pair.Layer, p.buffers[pair.Delta]
-	if layer.Kind == plan.Dense {
+	layer := pair.Layer
+	switch {
+	case p.own[layer] != nil:
+		own := p.ownGradientsOf(pair, chunk)
+		p.addShares(chunk, own.matrix, own.width, own.places, layer.Weight)
+		return
+	case layer.Kind == plan.Dense:
 		p.denseGradient(pair, chunk)
-	} else {
+	default:
 		p.convGradient(pair, chunk)
 	}
 	if layer.Bias != plan.NoBias {
-		job := &C.bias_job{
-			rows: long(chunk.Rows), windows: long(layer.Out.Positions()), units: long(layer.Out.Channels),
-			delta: floats(delta.values), delta_row: long(delta.stride), shares: floats(p.shares),
-			gradient: p.parameter(chunk.Gradient, layer.Bias), accumulate: flag(chunk.First > 0),
-		}
-		p.addKernel(C.BIAS_GRADIENT, unsafe.Pointer(job), ceilDiv(layer.Out.Channels, p.kernels.lanes()), 0)
+		p.addShares(chunk, p.buffers[pair.Delta], layer.Out.Channels, nil, layer.Bias)
 	}
+}
+
+// addShares sums the examples' rows by their shares into ḡ from an offset on. A row is one run of units, or several.
+func (p *program) addShares(chunk plan.Chunk, rows matrix, units int, places []int32, offset int) {
+	lanes := p.kernels.lanes()
+	block := lanes * p.blockSize(ceilDiv(units, lanes), 1, 1)
+	p.addKernel(C.BIAS_GRADIENT, unsafe.Pointer(&C.bias_job{
+		rows: long(chunk.Rows), windows: long(rows.width / units), units: long(units), unit_block: long(block),
+		delta: floats(rows.values), delta_row: long(rows.stride), shares: floats(p.shares), places: integers(places),
+		gradient: p.parameter(chunk.Gradient, offset), accumulate: flag(chunk.First > 0),
+	}), ceilDiv(units, block), 0)
 }
 
 // parameter points into a vector. It is nil for [plan.NoBias].
@@ -191,6 +218,7 @@ func (p *program) mask(pullback plan.Pullback) *C.float {
 
 func floats(values []float32) *C.float   { return (*C.float)(unsafe.SliceData(values)) }
 func doubles(values []float64) *C.double { return (*C.double)(unsafe.SliceData(values)) }
+func integers(values []int32) *C.int32_t { return (*C.int32_t)(unsafe.SliceData(values)) }
 func long(value int) C.int64_t           { return C.int64_t(value) }
 
 func flag(set bool) C.int64_t {

@@ -37,13 +37,34 @@ INLINE vec sum_windows(const float *delta, int64_t windows, int64_t units) {
   return sum;
 }
 
-KERNEL void bias_gradient(const bias_job *job, int64_t task) {
-  const int64_t unit = task * LANES;
-  vec sum = splat(0);
+// Takes `vectors` vectors of units at once, so that each cache line is read once.
+INLINE void sum_shares(int vectors, const bias_job *job, int64_t unit) {
+  vec sums[4] = {0};
   for (int64_t i = 0; i < job->rows; i++) {
-    vec example = sum_windows(job->delta + i * job->delta_row + unit, job->windows, job->units);
-    sum = multiply_add(splat(job->shares[i]), example, sum);
+    UNROLL for (int v = 0; v < vectors; v++) {
+      const float *delta = job->delta + i * job->delta_row + unit + v * LANES;
+      const vec example = job->windows == 1 ? load(delta) : sum_windows(delta, job->windows, job->units);
+      sums[v] = multiply_add(splat(job->shares[i]), example, sums[v]);
+    }
   }
-  if (job->accumulate) sum += load(job->gradient + unit);
-  store_first(job->gradient + unit, sum, job->units - unit);
+  UNROLL for (int v = 0; v < vectors; v++, unit += LANES) {
+    if (!job->places) {
+      store_first(job->gradient + unit, job->accumulate ? sums[v] + load(job->gradient + unit) : sums[v], job->units - unit);
+      continue;
+    }
+    float values[LANES];
+    store(values, sums[v]);
+    for (int lane = 0; lane < LANES; lane++) {
+      const int32_t place = job->places[unit + lane];
+      if (place >= 0) job->gradient[place] = job->accumulate ? values[lane] + job->gradient[place] : values[lane];
+    }
+  }
+}
+
+KERNEL void bias_gradient(const bias_job *shared, int64_t task) {
+  const bias_job job = *shared;
+  int64_t unit = task * job.unit_block;
+  const int64_t end = least(unit + job.unit_block, job.units);
+  for (; unit + 4 * LANES <= end; unit += 4 * LANES) sum_shares(4, &job, unit);
+  for (; unit < end; unit += LANES) sum_shares(1, &job, unit);
 }

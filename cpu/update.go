@@ -41,6 +41,14 @@ func (p *program) Update(update *plan.Update) {
 	})
 }
 
+func (p *program) Adam(adam *plan.Adam) {
+	p.addKernel(C.ADAM, unsafe.Pointer(&C.adam_job{
+		size: long(p.plan.Size), block: vectorBlock, epsilon: C.float(adam.Epsilon), state: p.state,
+		scalars: floats(p.scalars[adam.Scalar:]), source: p.parameter(adam.Source, 0), target: p.parameter(adam.Target, 0),
+		first: p.parameter(adam.First, 0), second: p.parameter(adam.Second, 0),
+	}), ceilDiv(p.plan.Size, vectorBlock), 0)
+}
+
 // addBlocks appends a stage that visits each block of a vector's coordinates, unless the run has halted.
 func (p *program) addBlocks(visit func(from, to int)) {
 	p.stages = append(p.stages, newStage(ceilDiv(p.plan.Size, vectorBlock), func(task, _ int) {

@@ -13,19 +13,12 @@ INLINE void philox(uvec words[4], uint64_t seed) {
   }
 }
 
-// c[0] + c[1]·x + … + c[4]·x⁴
-INLINE vec quartic(vec x, const float c[5]) {
-  vec sum = splat(c[4]);
-  UNROLL for (int i = 3; i >= 0; i--) sum = multiply_add(sum, x, splat(c[i]));
-  return sum;
-}
-
 // ln x = e·ln 2 + 2·atanh((m − 1)/(m + 1)), for x = m·2^e with m in [√½, √2).
 INLINE vec logarithm(vec x) {
   const int32_t root_half = 0x3f3504f3;
   const ivec exponent = ((ivec)x - root_half) >> 23;
   const vec mantissa = (vec)((uvec)x - ((uvec)exponent << 23)), s = (mantissa - 1) / (mantissa + 1);
-  const vec series = s * quartic(s * s, (const float[]){2, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9});
+  const vec series = s * POLYNOMIAL(s * s, 2, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9);
   return multiply_add(to_float(exponent), splat(0.69314718f), series);
 }
 
@@ -38,8 +31,8 @@ INLINE void normal_pair(uvec radial, uvec angular, vec *first, vec *second) {
   const vec radius = square_root(2 * exponential(radial));
   const ivec ticks = (ivec)(angular >> 8), quarter = (ticks + (1 << 21)) >> 22;
   const vec x = to_float(ticks - (quarter << 22)) * (6.2831853f * 0x1p-24f);
-  const vec sine = x * quartic(x * x, (const float[]){1, -1.f / 6, 1.f / 120, -1.f / 5040, 1.f / 362880});
-  const vec cosine = quartic(x * x, (const float[]){1, -1.f / 2, 1.f / 24, -1.f / 720, 1.f / 40320});
+  const vec sine = x * POLYNOMIAL(x * x, 1, -1.f / 6, 1.f / 120, -1.f / 5040, 1.f / 362880);
+  const vec cosine = POLYNOMIAL(x * x, 1, -1.f / 2, 1.f / 24, -1.f / 720, 1.f / 40320);
   const ivec odd = (quarter & 1) != 0;
   const vec signed_radius = choose((quarter & 2) != 0, -radius, radius);
   *first = signed_radius * choose(odd, -sine, cosine);
@@ -105,5 +98,21 @@ KERNEL void update(const update_job *job, int64_t task) {
   for (int64_t at = first; at < end; at += RUN) {
     update_run(job, at, least(at + RUN, end), drawn);
     add_drift(job->drift_sums + 2 * task, job->drift + at, drawn, least(RUN, end - at));
+  }
+}
+
+KERNEL void adam(const adam_job *shared, int64_t task) {
+  const adam_job job = *shared;
+  if (job.state->halted) return;
+  const float first_weight = job.scalars[0], second_weight = job.scalars[1];
+  const float rate = job.scalars[2], correction = job.scalars[3];
+  for (int64_t at = task * job.block; at < least((task + 1) * job.block, job.size); at += LANES) {
+    const vec u = load(job.source + at);
+    const vec first = (1 - first_weight) * load(job.first + at) + first_weight * u;
+    const vec second = (1 - second_weight) * load(job.second + at) + second_weight * u * u;
+    const vec moved = load(job.target + at) - rate * (first / (correction * square_root(second) + job.epsilon));
+    store_first(job.first + at, first, job.size - at);
+    store_first(job.second + at, second, job.size - at);
+    store_first(job.target + at, moved, job.size - at);
   }
 }

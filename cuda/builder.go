@@ -83,6 +83,12 @@ func (b *builder) Gather(chunk plan.Chunk) {
 	if chunk.Drawn {
 		indices, first = b.indices.device, chunk.IndexOffset+chunk.First
 	}
+	if shape := b.imageShape(); chunk.Fill != nil {
+		b.launch("gather_views", threads(chunk.Rows*size), b.clock.device, b.indices.device, b.script.Indices(), chunk.Drawn,
+			first, chunk.IndexOffset+chunk.FirstView()+chunk.First, b.sets[chunk.Set].images, upload(&b.scope, chunk.Fill),
+			b.buffers[b.plan.Input], b.examples, newSlide(b.Rows, shape, plan.NoPool, shape))
+		return
+	}
 	b.launch("gather", threads(chunk.Rows*size/packWidth(size)), b.clock.device, indices, b.script.Indices(), first,
 		b.sets[chunk.Set].images, chunk.Rows, size, packWidth(size), b.buffers[b.plan.Input], b.examples)
 }
@@ -92,22 +98,27 @@ func (b *builder) Forward(layer *plan.Layer, _ plan.Chunk) {
 	case layer.Kind == plan.Pool:
 		b.pool(layer, b.buffers[layer.Input])
 	case layer.Kind == plan.Activation:
-		b.elementwise(layer.Function+"_forward", layer.Input, layer.Output)
+		b.elementwise(layer.Function+"_forward", []plan.Buffer{layer.Input, layer.Output})
 	case layer.Kind == plan.Add:
-		b.elementwise("add_branches", layer.Input, layer.Other, layer.Output)
+		b.elementwise("add_branches", []plan.Buffer{layer.Input, layer.Other, layer.Output}, layer.ReLU, null)
+	case layer.Kind == plan.MeanPool:
+		b.launch("mean_pool", pixelThreads(b.Rows, layer.Out), b.buffers[layer.Input], layer.Divisor,
+			b.buffers[layer.Output], newSlide(b.Rows, layer.In, layer.Pool, layer.Out))
+	case layer.Kind == plan.Norm:
+		b.normForward(layer)
 	case layer != b.lastLayer() || !b.fusesHead():
 		b.choose(b.forwardTask(layer)).forward(b, layer)
 	}
 }
 
 // elementwise launches a kernel over buffers of one shape.
-func (b *builder) elementwise(kernel string, buffers ...plan.Buffer) {
+func (b *builder) elementwise(kernel string, buffers []plan.Buffer, further ...any) {
 	size := b.Rows * b.plan.Buffers[buffers[0]].Size()
 	arguments := []any{size}
 	for _, buffer := range buffers {
 		arguments = append(arguments, b.buffers[buffer])
 	}
-	b.launch(kernel, threads(size), arguments...)
+	b.launch(kernel, threads(size), append(arguments, further...)...)
 }
 
 func (b *builder) Loss(chunk plan.Chunk) {
@@ -126,15 +137,24 @@ func (b *builder) Backward(pullback plan.Pullback, _ plan.Chunk) {
 	case layer.Kind == plan.Pool:
 		b.unpool(layer, b.buffers[pullback.Delta], b.mask(pullback), compact(layer.In), b.buffers[pullback.Result])
 	case layer.Kind == plan.Activation:
-		b.elementwise(layer.Function+"_backward", layer.Input, pullback.Delta, pullback.Result)
+		b.elementwise(layer.Function+"_backward", []plan.Buffer{layer.Input, pullback.Delta, pullback.Result})
 	case layer.Kind == plan.Add:
-		b.elementwise("add_branches", pullback.Delta, pullback.Other, pullback.Result)
+		b.elementwise("add_branches", []plan.Buffer{pullback.Delta, pullback.Other, pullback.Result}, false, b.mask(pullback))
+	case layer.Kind == plan.MeanPool:
+		b.launch("mean_pool_backward", pixelThreads(b.Rows, layer.In), b.buffers[pullback.Delta], layer.Divisor,
+			b.mask(pullback), b.buffers[pullback.Result], newSlide(b.Rows, layer.In, layer.Pool, layer.Out))
+	case layer.Kind == plan.Norm:
+		b.normBackward(pullback)
 	case layer != b.lastLayer() || !b.fusesHead() || !b.takesLossGradient():
 		b.choose(b.backwardTask(pullback)).backward(b, pullback)
 	}
 }
 
 func (b *builder) AddNorms(pair plan.WeightGradient, _ plan.Chunk) {
+	if pair.Layer.Kind == plan.Norm {
+		b.addSquares(b.normSums(pair.Layer, pair.Delta))
+		return
+	}
 	// branches may share it
 	if delta := whole(b.buffers[pair.Delta], pair.Layer.Out.Size()); !slices.Contains(b.scaled, delta) {
 		b.scaled = append(b.scaled, delta)
@@ -159,22 +179,27 @@ func (b *builder) Tally(chunk plan.Chunk) {
 }
 
 func (b *builder) AddGradient(pair plan.WeightGradient, _ plan.Chunk) {
-	if isGrouped(pair.Layer) {
+	switch layer := pair.Layer; {
+	case layer.Kind == plan.Norm:
+		own := b.normSums(layer, pair.Delta)
+		b.addLines(layer, layer.Weight, int(own.size), own.values, b.Rows, int(own.stride))
+	case isGrouped(layer):
 		b.grouped = append(b.grouped, pair)
-	} else {
+	default:
 		b.choose(b.weightsTask(pair)).gradients(b, pair)
 	}
 	if pair != b.plan.Weights[len(b.plan.Weights)-1] {
 		return
 	}
-	// The last layer is dense, so it is one of the group.
-	operations := 0.0
-	for _, member := range b.grouped {
-		_, own := member.Layer.Operations()
-		operations += own
+	if b.grouped != nil {
+		operations := 0.0
+		for _, member := range b.grouped {
+			_, own := member.Layer.Operations()
+			operations += own
+		}
+		b.rename("gradient", "grouped", operations)
+		b.choose(b.groupTask(b.grouped)).gradients(b, b.grouped...)
 	}
-	b.rename("gradient", "grouped", operations)
-	b.choose(b.groupTask(b.grouped)).gradients(b, b.grouped...)
 	b.endChunk()
 }
 
@@ -221,6 +246,12 @@ func (b *builder) Update(update *plan.Update) {
 func (b *builder) Normalize(normalize *plan.Normalize) {
 	b.launch("normalize", threads(b.plan.Size), b.clock.device, b.passStats(normalize.Slot), b.script.Passes(),
 		b.plan.Size, b.vectors[normalize.Gradient])
+}
+
+func (b *builder) Adam(adam *plan.Adam) {
+	b.launch("adam", threads(b.plan.Size), b.clock.device, b.halted, after(b.scalars.device, adam.Scalar), b.script.Scalars,
+		adam.Epsilon, b.plan.Size, b.vectors[adam.Target], b.vectors[adam.First], b.vectors[adam.Second],
+		b.vectors[adam.Source])
 }
 
 func (b *builder) Average(average *plan.Average) {

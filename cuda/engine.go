@@ -58,7 +58,7 @@ func exampleValues(p *plan.Plan) int {
 		if framesFit(layer) {
 			total += bordered(layer).Size() + dilated(layer).Size()
 		}
-		if size := parameterCount(layer); size <= maxSparseParameters {
+		if size := layer.ParameterCount(); size <= maxSparseParameters {
 			total += size
 		}
 	}

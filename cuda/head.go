@@ -42,7 +42,8 @@ func (b *builder) lastPullback() (pullback plan.Pullback, taken bool) {
 }
 
 func (b *builder) fusesHead() bool {
-	return !b.SkipForward && b.plan.Outputs() <= warpThreads && b.choose(b.headTask()) == headWay{}
+	return !b.SkipForward && b.lastLayer().Kind == plan.Dense && !b.lastLayer().ReLU && b.plan.Outputs() <= warpThreads &&
+		b.choose(b.headTask()) == headWay{}
 }
 
 func (b *builder) describeScoring() scoring {

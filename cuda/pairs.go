@@ -26,6 +26,12 @@ func (b *builder) Pairs(offset int, chunk plan.Chunk) {
 			x: b.buffers[pair.X], delta: b.buffers[pair.Delta], reportedPerStep: int64(b.script.Reported()),
 			units: int32(units), hasBias: flag(layer.Bias != plan.NoBias), accumulate: flag(i > 0),
 		}
+		if layer.Kind == plan.Norm {
+			own := b.normSums(layer, pair.Delta)
+			p.delta, p.units = own.values, own.size
+			b.launch("own_pairs", blocks(b.Rows/2), int(own.stride), direction, p)
+			continue
+		}
 		if layer.Kind == plan.Conv {
 			p.filter = newSlide(b.Rows, layer.In, layer.Filter, layer.Responses())
 			b.launch("conv_pairs", blocks(b.Rows/2), b.winners[layer], layer.Out.Positions(), direction, p)

@@ -149,9 +149,9 @@ func (b *builder) gradientsTask(name string, pairs []plan.WeightGradient, withNo
 	t, size := b.newTask(name), 0
 	for _, pair := range pairs {
 		layer := pair.Layer
-		t.layers, size = append(t.layers, layer), size+parameterCount(layer)
+		t.layers, size = append(t.layers, layer), size+layer.ParameterCount()
 		if framesFit(layer) {
-			t.extents = append(t.extents, extent{layer.Out.Channels, parameterCount(layer) / layer.Out.Channels,
+			t.extents = append(t.extents, extent{layer.Out.Channels, layer.ParameterCount() / layer.Out.Channels,
 				b.timedRows() * lineCount(layer)})
 		}
 	}
@@ -172,7 +172,7 @@ func (b *builder) gradientsTask(name string, pairs []plan.WeightGradient, withNo
 		}
 		for _, layer := range t.layers {
 			if b.Gradient != 0 {
-				results = append(results, result{after(b.vectors[b.Gradient], layer.Weight), parameterCount(layer),
+				results = append(results, result{after(b.vectors[b.Gradient], layer.Weight), layer.ParameterCount(),
 					floatElements})
 			}
 		}

@@ -42,7 +42,7 @@ func (e *engine) newRig(rows int) *trialRig {
 	r.fill(r.examples, 0, rows)
 	r.fill(r.clock.device, 0, 4)
 	for _, pair := range e.plan.Weights {
-		r.fillRandom(after(r.vectors[trialWeights], pair.Layer.Weight), parameterCount(pair.Layer),
+		r.fillRandom(after(r.vectors[trialWeights], pair.Layer.Weight), pair.Layer.ParameterCount(),
 			1/math.Sqrt(float64(pair.Layer.FanIn())))
 	}
 	return r

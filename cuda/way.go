@@ -34,11 +34,6 @@ func isGrouped(layer *plan.Layer) bool {
 		layer.Responses().Positions() <= maxGroupedPositions && framesFit(layer)
 }
 
-// parameterCount is a layer's weights and its bias, which follows them in a vector.
-func parameterCount(layer *plan.Layer) int {
-	return layer.Out.Channels * (layer.FanIn() + int(flag(layer.Bias != plan.NoBias)))
-}
-
 // parseWay undoes a way's String. It returns nil for any other text.
 func parseWay(name string) way {
 	for _, w := range []way{plainWay{}, sparseWay{}, headWay{}} {

@@ -29,12 +29,12 @@ const (
 )
 
 func (d *device) servesSparsely(layer *plan.Layer) bool {
-	return parameterCount(layer) <= maxSparseParameters && framesFit(layer) &&
+	return layer.ParameterCount() <= maxSparseParameters && framesFit(layer) &&
 		sparseStaticBytes+bordered(layer).Size()*valueBytes <= d.sharedBytes
 }
 
 func (sparseWay) exampleGradients(b *builder, pair plan.WeightGradient) (gradients cu.DevicePtr, size int) {
-	layer, size := pair.Layer, roundUp(parameterCount(pair.Layer), 4)
+	layer, size := pair.Layer, roundUp(pair.Layer.ParameterCount(), 4)
 	gradients, isFirst := b.deltaArray(scratchKey{"examples' gradients", layer}, size)
 	if isFirst {
 		x := b.inputs(layer)
@@ -58,7 +58,7 @@ func (w sparseWay) gradients(b *builder, pairs ...plan.WeightGradient) {
 	for _, pair := range pairs {
 		b.rename("sum", pair.Layer.Name, 0)
 		gradients, size := w.exampleGradients(b, pair)
-		b.addLines(pair.Layer, pair.Layer.Weight, parameterCount(pair.Layer), gradients, b.Rows, size)
+		b.addLines(pair.Layer, pair.Layer.Weight, pair.Layer.ParameterCount(), gradients, b.Rows, size)
 	}
 }
 

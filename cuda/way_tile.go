@@ -158,7 +158,7 @@ func (b *builder) gradientProduct(pair plan.WeightGradient, exampleDepth, sliceD
 	x.corners, delta.corners = append(x.corners, zeros...), append(delta.corners, zeros...)
 	p := product{
 		rows: int32(layer.Out.Channels), columns: int32(layer.FanIn()), depth: int32(b.Rows * exampleDepth),
-		sliceDepth: int32(sliceDepth), sliceStride: int32(roundUp(parameterCount(layer), 4)),
+		sliceDepth: int32(sliceDepth), sliceStride: int32(roundUp(layer.ParameterCount(), 4)),
 	}
 	p.out = b.scratch(scratchKey{"gradient", layer}, p.sliceCount()*int(p.sliceStride))
 	if layer.Bias != plan.NoBias {
@@ -171,7 +171,7 @@ func (b *builder) gradientProduct(pair plan.WeightGradient, exampleDepth, sliceD
 func (p *product) sliceCount() int { return ceilDiv(int(p.depth), int(p.sliceDepth)) }
 
 func (b *builder) addProduct(layer *plan.Layer, p product) {
-	b.addPart(layer.Weight, parameterCount(layer), p.out, p.sliceCount(), int(p.sliceStride))
+	b.addPart(layer.Weight, layer.ParameterCount(), p.out, p.sliceCount(), int(p.sliceStride))
 }
 
 // norms forms each example's gradient in registers. Without clipping their sum is the gradient, and with it the product

@@ -1,8 +1,11 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"gorgonia.org/gorgonia"
@@ -12,12 +15,21 @@ import (
 	"genbound/internal/plan"
 )
 
+// value is a node of the forward graph.
+type value struct {
+	top      *gorgonia.Node
+	shape    plan.Shape
+	isVector bool // a dense layer has left no image
+}
+
 // builder grows a network layer by layer.
 type builder struct {
 	*ops.Network
-	top     *gorgonia.Node
-	shape   plan.Shape // of top
+	value
+	items   []value // the image, and then what each item of the list gave
+	unused  map[*gorgonia.Node]int
 	counts  map[string]int
+	names   map[string]bool // of the inputs, which Gorgonia would merge if two had the same
 	weights float64
 }
 
@@ -35,17 +47,31 @@ func build(spec Spec, layers []layer) (*ops.Network, error) {
 		return nil, fmt.Errorf("there is no loss number %d", spec.Loss)
 	}
 
-	b := builder{Network: &ops.Network{Graph: gorgonia.NewGraph()}, shape: image, counts: map[string]int{}}
+	b := builder{
+		Network: &ops.Network{Graph: gorgonia.NewGraph()}, counts: map[string]int{}, unused: map[*gorgonia.Node]int{},
+		names: map[string]bool{"image": true, "target": true, "seed": true},
+	}
 	b.Image = b.input("image", image.Channels, image.Height, image.Width)
-	b.top = b.Image
+	b.value = value{top: b.Image, shape: image}
 	outputs := spec.Classes
 	if spec.OneLogit {
 		outputs = 1
 	}
 	for i, l := range layers {
+		b.items = append(b.items, b.value)
 		if err := b.add(l, outputs); err != nil {
 			return nil, fmt.Errorf("layer %d, %q, does not fit images of %v: %w", i+1, l.String(), image, err)
 		}
+		if before := b.items[i].top; l.kind != "from" && b.top != before {
+			delete(b.unused, before)
+			b.unused[b.top] = i + 1
+		}
+	}
+	if delete(b.unused, b.top); len(b.unused) > 0 {
+		return nil, fmt.Errorf("layer %d leads to no output; drop it, or add it to a later one", slices.Min(slices.Collect(maps.Values(b.unused))))
+	}
+	if len(b.Parameters) == 0 {
+		return nil, errors.New("the model has no weights to train")
 	}
 	b.Logits, b.Target, b.Seed = b.top, b.input("target", spec.Classes), b.input("seed", 1)
 
@@ -72,27 +98,49 @@ func (b *builder) nextName(prefix string) string {
 }
 
 func (b *builder) add(l layer, outputs int) error {
-	if l.body != nil {
+	switch l.kind {
+	case "res":
 		return b.addResidual(l.body)
-	}
-	if l.kind == "fc" || l.kind == "out" {
-		out := plan.Shape{Channels: l.units, Height: 1, Width: 1}
-		if l.kind == "out" {
-			out.Channels = outputs
-		}
+	case "fc", "out":
+		out := plan.Shape{Channels: cmp.Or(l.units, outputs), Height: 1, Width: 1}
 		wiring := ops.Wiring{Name: b.nextName("fc"), Kind: plan.Dense, In: b.shape, Out: out}
+		b.isVector = true
 		return b.addAffine(l, wiring, out.Channels, b.shape.Size())
+	case "norm":
+		return b.addNorm(l)
+	case "act":
+		return b.activate(l.act)
+	case "from":
+		b.value = b.items[l.units]
+		return nil
+	case "add":
+		return b.addBranch(b.items[l.units])
+	case "end":
+		if b.shape != (plan.Shape{Channels: outputs, Height: 1, Width: 1}) {
+			return fmt.Errorf("the model gives %v values, and the labels need %d outputs", b.shape, outputs)
+		}
+		return nil
 	}
+	return b.addSliding(l)
+}
 
-	out := l.window.Slide(b.shape, b.shape.Channels)
+// addSliding adds a convolution or a pool.
+func (b *builder) addSliding(l layer) error {
+	out := plan.Shape{Channels: b.shape.Channels, Height: 1, Width: 1}
+	if l.window.Size > 0 {
+		out = l.window.Slide(b.shape, b.shape.Channels)
+	} else { // one window that covers everything
+		side := max(b.shape.Height, b.shape.Width)
+		l.window, l.countsPad = plan.Window{Size: side, Stride: side}, false
+	}
 	switch {
-	case b.counts["fc"] > 0:
+	case b.isVector:
 		return errors.New("it follows an fc layer, which leaves no image; put it before that layer")
 	case out.Positions() == 0:
 		return fmt.Errorf("its %d×%[1]d window is larger than its %d×%d input; use a smaller size, padding or fewer pools",
 			l.window.Size, b.shape.Height, b.shape.Width)
-	case l.kind == "pool":
-		return b.addPool(ops.Pooling{Name: b.nextName("pool"), In: b.shape, Out: out, Window: l.window})
+	case l.isPool():
+		return b.addPool(l, ops.Pooling{Name: b.nextName(l.kind), In: b.shape, Out: out, Window: l.window})
 	}
 	out.Channels = l.units
 	patch := b.shape.Channels * l.window.Size * l.window.Size
@@ -104,27 +152,75 @@ func (b *builder) add(l layer, outputs int) error {
 	return b.addAffine(l, wiring, l.units, b.shape.Channels, l.window.Size, l.window.Size)
 }
 
-func (b *builder) addPool(pooling ops.Pooling) (err error) {
-	b.top, err = ops.ApplyMaxPool(pooling, b.top)
-	b.shape = pooling.Out
+func (b *builder) addPool(l layer, pooling ops.Pooling) (err error) {
+	switch b.shape = pooling.Out; {
+	case l.kind == "pool":
+		b.top, err = ops.ApplyMaxPool(pooling, b.top)
+	case l.countsPad:
+		b.top, err = ops.ApplyMeanPool(ops.Averaging{Pooling: pooling, Divisor: l.window.Size * l.window.Size}, b.top)
+	default:
+		b.top, err = ops.ApplyMeanPool(ops.Averaging{Pooling: pooling}, b.top)
+	}
 	return err
 }
 
-// addAffine adds a weight layer and its activation.
-func (b *builder) addAffine(l layer, wiring ops.Wiring, weightDims ...int) (err error) {
+// addParameters adds a layer's weight and any bias.
+func (b *builder) addParameters(l layer, standardName string, weightDims ...int) (parameters gorgonia.Nodes, err error) {
 	if b.weights += volume(weightDims...) + float64(weightDims[0]); b.weights > maxWeights {
-		return fmt.Errorf("it takes the model past the limit of %d weights; use fewer units", maxWeights)
+		return nil, fmt.Errorf("it takes the model past the limit of %d weights; use fewer units", maxWeights)
 	}
-	parameters := gorgonia.Nodes{b.input(wiring.Name+".weight", weightDims...)}
-	if l.bias {
-		parameters = append(parameters, b.input(wiring.Name+".bias", weightDims[0]))
+	weight, bias, err := l.parameterNames(standardName)
+	add := func(name string, dims ...int) {
+		if b.names[name] || name == "" {
+			err = fmt.Errorf("the name %q is taken or empty, and no two layers may share a weight", name)
+		}
+		b.names[name], parameters = true, append(parameters, b.input(name, dims...))
+	}
+	if add(weight, weightDims...); l.bias {
+		add(bias, weightDims[0])
 	}
 	b.Parameters = append(b.Parameters, parameters...)
+	return parameters, err
+}
+
+// addAffine adds a weight layer and its activation.
+func (b *builder) addAffine(l layer, wiring ops.Wiring, weightDims ...int) error {
+	parameters, err := b.addParameters(l, wiring.Name, weightDims...)
+	if err == nil {
+		b.top, err = ops.ApplyAffine(wiring, b.top, parameters...)
+	}
+	if err != nil {
+		return err
+	}
 	b.shape = wiring.Out
-	if b.top, err = ops.ApplyAffine(wiring, b.top, parameters...); err != nil {
+	return b.activate(l.act)
+}
+
+func (b *builder) addNorm(l layer) (err error) {
+	if b.shape.Channels%l.units != 0 || b.shape.Size() == l.units {
+		return fmt.Errorf("its input of %v does not divide by channel into %d groups of several values", b.shape, l.units)
+	}
+	grouping := ops.Grouping{Name: b.nextName("norm"), Shape: b.shape, Groups: l.units, Epsilon: l.epsilon}
+	var parameters gorgonia.Nodes
+	if l.affine {
+		parameters, err = b.addParameters(l, grouping.Name, b.shape.Channels)
+	}
+	if err == nil {
+		b.top, err = ops.ApplyGroupNorm(grouping, b.top, parameters...)
+	}
+	if err != nil {
 		return err
 	}
 	return b.activate(l.act)
+}
+
+func (b *builder) addBranch(other value) (err error) {
+	if other.shape != b.shape {
+		return fmt.Errorf("it adds %v to %v, and they must have one shape", other.shape, b.shape)
+	}
+	delete(b.unused, other.top)
+	b.top, err = ops.ApplyAdd(b.nextName("add"), b.top, other.top)
+	return err
 }
 
 func (b *builder) activate(function string) (err error) {
@@ -137,26 +233,27 @@ func (b *builder) activate(function string) (err error) {
 // addResidual adds relu(x + body(x)). Where the two differ in shape, x first goes through a 1×1 convolution without a
 // bias, which for a vector is a dense layer.
 func (b *builder) addResidual(body []layer) (err error) {
-	x, in, isVector := b.top, b.shape, b.counts["fc"] > 0
+	x := b.value
 	for _, l := range body {
 		if err := b.add(l, 0); err != nil {
 			return err
 		}
 	}
-	branch, out := b.top, b.shape
-	b.top, b.shape = x, in
+	branch := b.value
+	in, out := x.shape, branch.shape
+	b.value = x
 	shortcut := layer{kind: "conv", units: out.Channels, window: plan.Window{Size: 1, Stride: stride(body)}}
 	switch {
-	case isVector:
+	case x.isVector:
 		shortcut.kind = "fc"
-	case b.counts["fc"] > 0 || in != out && shortcut.window.Slide(in, out.Channels) != out:
+	case branch.isVector || in != out && shortcut.window.Slide(in, out.Channels) != out:
 		return fmt.Errorf("its layers turn %v into %v, which no 1×1 convolution can match; pad them, and keep fc layers out", in, out)
 	}
 	if in != out {
 		err = b.add(shortcut, 0)
 	}
-	if err == nil {
-		b.top, err = ops.ApplyAdd(b.nextName("add"), branch, b.top)
+	if x, b.value = b.value, branch; err == nil {
+		err = b.addBranch(x)
 	}
 	if err != nil {
 		return err

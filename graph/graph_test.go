@@ -28,6 +28,7 @@ func mustBuild(t *testing.T, layers string) *Model {
 func TestSizesAndLayerLists(t *testing.T) {
 	for layers, weights := range map[string]int{
 		"mlp": 932362, "alexnet": 459018, "alexnet-zhang": 3997962, "margin-cnn": 3240768, "out": 7850,
+		"resnet20": 271994, "conv:4:1:name=a%2Cb/c,norm:2:eps=0.1:bias=false,avgpool:2:pad=1:count-pad=false,add:3,act:gelu": 8 + 4 + 9010,
 		"conv:32:5:pad=2, pool:2:stride=2, fc:128:bias=false":                 832 + 6272*128 + 1290,
 		"res(conv:2:3:pad=1:stride=2, res(conv:2:1:act=none)),fc:4,res(fc:3)": 20 + 6 + 2 + 392*4 + 4 + 15 + 12 + 40,
 		"conv:2:4:stride=3:bias=false,pool:2:stride=1":                        32 + 1290,
@@ -66,7 +67,7 @@ func TestFusionIsOnlyALastPass(t *testing.T) {
 	expect.Equal(t, "unfused", kernels(model.Network().Lower()),
 		"conv1 relu1 pool1 conv2 relu2 add1 relu3 fc1 ∂fc1 ∂relu3 ∂relu2 ∂conv2 ∂sum with conv2 ∂x ∂pool1 ∂relu1 ∂conv1 ")
 	expect.Equal(t, "fused", kernels(model.Plan()),
-		"conv1 conv2 add1 relu3 fc1 ∂fc1* ∂relu2 ∂conv2 ∂sum with conv2 ∂x ∂relu1 ∂conv1 ")
+		"conv1 conv2 add1 fc1 ∂fc1* ∂relu2 ∂conv2 ∂sum with conv2 ∂x* ∂conv1 ")
 }
 
 func TestAModelAsksItsOperations(t *testing.T) {
@@ -89,33 +90,38 @@ func TestAModelAsksItsOperations(t *testing.T) {
 
 func TestBadModelsAreNamed(t *testing.T) {
 	for layers, message := range map[string]string{
-		"resnet":                             "use mlp, alexnet",
-		"":                                   "use mlp, alexnet",
-		"fc:8:act=swish":                     "act must be one of relu",
-		"out:act=relu":                       "out of place",
-		"res(conv:2:1":                       "res(LAYERS)",
-		"res(conv:2:1))":                     "size must be",
-		"res()":                              "use mlp",
-		"res(out)":                           "must come last",
-		"res(conv:2:3)":                      "turn 1×28×28 into 2×26×26",
-		"res(fc:784)":                        "keep fc layers out",
-		"fc:10,":                             "layer 2",
-		"conv:8":                             "conv:FILTERS:SIZE",
-		"conv:8:pad=1":                       "out of place",
-		"fc:0":                               "units must be",
-		"fc:99999999999999999999":            "units must be",
-		"fc:8:pad=1":                         "out of place",
-		"fc:8:bias=no":                       "true or false",
-		"conv:8:3:pad=1:pad=2":               "twice",
-		"conv:8:3:stride=0":                  "stride must be",
-		"pool:2:pad=2":                       "half its size",
-		"out,fc:3":                           "must come last",
-		"fc:8,pool:1":                        "follows an fc layer",
-		"conv:8:29":                          "larger than its 28×28 input",
-		"pool:14,pool:3":                     "larger than its 2×2 input",
-		"fc:1000000,fc:1000000":              "limit of 1073741824 weights",
-		"conv:1000000:1":                     "values for one example",
-		strings.Repeat("fc:2,", 256) + "out": "limit of 256",
+		"resnet":                              "use mlp, alexnet",
+		"":                                    "use mlp, alexnet",
+		"fc:8:act=swish":                      "act must be one of gelu, relu",
+		"out:act=relu":                        "out of place",
+		"res(conv:2:1":                        "res(LAYERS)",
+		"res(conv:2:1))":                      "size must be",
+		"res()":                               "use mlp",
+		"res(out)":                            "must come last",
+		"res(conv:2:3)":                       "turn 1×28×28 into 2×26×26",
+		"res(fc:784)":                         "keep fc layers out",
+		"fc:10,":                              "layer 2",
+		"conv:8":                              "conv:FILTERS:SIZE",
+		"conv:8:pad=1":                        "out of place",
+		"fc:0":                                "units must be",
+		"fc:99999999999999999999":             "units must be",
+		"fc:8:pad=1":                          "out of place",
+		"fc:8:bias=no":                        "true or false",
+		"conv:8:3:pad=1:pad=2":                "twice",
+		"conv:8:3:stride=0":                   "stride must be",
+		"pool:2:pad=2":                        "half its size",
+		"out,fc:3":                            "must come last",
+		"fc:8,pool:1":                         "follows an fc layer",
+		"conv:8:29":                           "larger than its 28×28 input",
+		"pool:14,pool:3":                      "larger than its 2×2 input",
+		"fc:1000000,fc:1000000":               "limit of 1073741824 weights",
+		"conv:1000000:1":                      "values for one example",
+		strings.Repeat("fc:2,", 1024) + "out": "limit of 1024",
+		"conv:6:3,norm:4":                     "into 4 groups", "fc:4,norm:4": "groups of several values", "norm:1:eps=nan": "eps must be",
+		"avgpool:all:pad=1": "size must be", "fc:3,avgpool:all": "follows an fc layer", "add:1": "an earlier item",
+		"res(from:0)": "outside res()", "fc:3,add:0": "one shape", "fc:3,from:0": "layer 1 leads to no output",
+		"fc:3,end": "need 10 outputs", "end,fc:3": "must come last", "fc:3:name=a,fc:3:name=a": "may share a weight",
+		"fc:3:name=%": "invalid URL escape",
 	} {
 		_, err := New(forMNIST(layers))
 		expect.Error(t, err, message)

@@ -19,7 +19,7 @@ const (
 
 // Spec describes a model.
 type Spec struct {
-	// Layers is mlp, alexnet, alexnet-zhang, margin-cnn, margin-mlp, or a list such as
+	// Layers is mlp, alexnet, alexnet-zhang, resnet20, margin-cnn, margin-mlp, or a list such as
 	// "conv:32:5:pad=2,pool:2,fc:128". The output layer is added; "out" alone is a linear model.
 	Layers                  string
 	Channels, Height, Width int

@@ -14,24 +14,34 @@ import (
 )
 
 // Weights are a model's float32 tensors in PyTorch's layouts, named conv1.weight, conv1.bias, …,
-// fc1.weight, fc1.bias, ….
+// norm1.weight, …, fc1.weight, fc1.bias, …, unless their layers have names of their own.
 type Weights = map[string]*tensor.Dense
 
-// Uniform draws weights and biases within ±1/√fan-in, as PyTorch does.
+// Uniform draws weights and biases within ±1/√fan-in, as PyTorch does. Norm layers start with scale 1 and shift 0.
 func (m *Model) Uniform(seed uint64) Weights {
 	return m.draw(seed, func(p plan.Parameter, source *rand.Rand) float64 {
+		if p.IsScale || p.IsShift {
+			return neutral(p)
+		}
 		return (2*source.Float64() - 1) / math.Sqrt(float64(p.FanIn))
 	})
 }
 
-// He draws weights from N(0, 2/fan-in) and sets biases to 0.
+// He draws weights from N(0, 2/fan-in) and sets biases to 0 and norm layers' scales to 1.
 func (m *Model) He(seed uint64) Weights {
 	return m.draw(seed, func(p plan.Parameter, source *rand.Rand) float64 {
-		if p.IsBias() {
-			return 0
+		if p.IsScale || p.IsBias() {
+			return neutral(p)
 		}
 		return source.NormFloat64() * math.Sqrt(2/float64(p.FanIn))
 	})
+}
+
+func neutral(p plan.Parameter) float64 {
+	if p.IsScale {
+		return 1
+	}
+	return 0
 }
 
 // Normal draws weights and biases from N(0, variance).

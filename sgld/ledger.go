@@ -65,7 +65,6 @@ func (l *ledger) add(rate, sigma float64, batch, probe, trainingProbe outcome, p
 // asStepped takes a γ or a deviation below float32's normal range for 0, as a device may. It then draws no ε, so such a
 // step either costs nothing or has no noise.
 func asStepped(rate, sigma float64) (float64, float64) {
-	const leastNormal = 0x1p-126
 	switch {
 	case sigma/math.Sqrt2 >= leastNormal:
 		return rate, sigma

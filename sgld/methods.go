@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"genbound/internal/plan"
 )
 
-// Method is [Momentum] or [Entropy]. Nil is plain Langevin dynamics.
+// Method is [Momentum], [Entropy] or [Adam]. Nil is plain Langevin dynamics.
 type Method interface {
 	check() error
 	write(*step)
@@ -95,6 +97,60 @@ func (e Entropy) write(s *step) {
 	s.set(anchor, exact, s.term(outer(0, 1), anchor), s.term(outer(1, 0), w))
 	s.set(mu, exact, s.term(outer(0, 1), mu), s.term(outer(1, 0), w))
 }
+
+// Adam is Kingma and Ba's method on a gradient that already has the noise:
+//
+//	U = ḡ(W) − ζ/γ
+//	M ← β₁·M + (1 − β₁)·U
+//	S ← β₂·S + (1 − β₂)·U²
+//	W ← W − γ·M/(1 − β₁ᵗ) / (√(S/(1 − β₂ᵗ)) + ε)
+//
+// The examples reach it only through −γ·ḡ + ζ, as they do every other method, so the same bounds hold. A step whose γ is
+// 0 costs those bounds nothing, so it leaves M and S as they are too.
+type Adam struct {
+	Beta1, Beta2, Epsilon float64 // usually 0.9, 0.999 and 10⁻⁸
+}
+
+func (a Adam) check() error {
+	if !isFraction(a.Beta1) || !isFraction(a.Beta2) || max(a.Beta1, a.Beta2) == 1 || !isMagnitude(a.Epsilon) ||
+		a.Epsilon < leastNormal {
+		return errors.New("the method Adam needs Beta1 and Beta2 in [0, 1), and a finite Epsilon above 0")
+	}
+	return nil
+}
+
+func (a Adam) write(s *step) {
+	ifMoving := func(value Schedule) Schedule {
+		return func(t int64) float64 {
+			if rate := s.Rate(t); rate < leastNormal || !isMagnitude(s.Sigma(t)/rate) {
+				return 0
+			}
+			return value(t)
+		}
+	}
+	u := s.scratch()
+	update := s.add(u, noisy, s.descent(s.weights)...)
+	update.Replace = true
+	scalars := []int{update.Noise}
+	for _, term := range update.Terms {
+		scalars = append(scalars, term.Scalar)
+	}
+	for _, k := range scalars { // U is Langevin's step over −γ
+		own := s.scalars[k]
+		s.scalars[k] = ifMoving(func(t int64) float64 { return -own(t) / s.Rate(t) })
+	}
+	s.Actions = append(s.Actions, &plan.Adam{
+		Target: s.weights, First: s.keep("first_moment", nil), Second: s.keep("second_moment", nil), Source: u,
+		Scalar: s.Scalars, Epsilon: a.Epsilon,
+	})
+	s.scalar(ifMoving(Constant(1 - a.Beta1)))
+	s.scalar(ifMoving(Constant(1 - a.Beta2)))
+	s.scalar(ifMoving(func(t int64) float64 { return s.Rate(t) / (1 - math.Pow(a.Beta1, float64(t))) }))
+	s.scalar(func(t int64) float64 { return 1 / math.Sqrt(1-math.Pow(a.Beta2, float64(t))) })
+}
+
+// leastNormal is the least float32 that no device takes for 0.
+const leastNormal = 0x1p-126
 
 // isMagnitude reports whether x is neither negative nor beyond float32.
 func isMagnitude(x float64) bool { return x >= 0 && x <= math.MaxFloat32 }

@@ -18,6 +18,8 @@ type Settings struct {
 	Clip        float64 // C_L, or 0 without clipping
 	Seed        uint64  // of the batches, the probes and the noise
 
+	Augment *Augment // nil for none
+
 	// NatsPerStep, if above 0, rescales the batch's mean gradient so that a·‖ḡ‖² is this at every step. Rate may then
 	// be nil, which is 1. No bound on the expected gap allows for it.
 	NatsPerStep float64

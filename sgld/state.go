@@ -50,10 +50,10 @@ func (t *Trainer) describe() string {
 	s := t.step
 	return fmt.Sprintf("%s of %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, "+
 		"weight decay %g, clip %g, seed %d, relaxed %t, probe %+v, average %t, "+
-		"evaluations every %d, rows every %d, layer norms %t, example sums %t, nats %g, certify %t, twins %d",
+		"evaluations every %d, rows every %d, layer norms %t, example sums %t, nats %g, certify %t, twins %d, augment %+v",
 		t.model, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
 		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums,
-		s.NatsPerStep, s.Certify, len(t.ledger.twins))
+		s.NatsPerStep, s.Certify, len(t.ledger.twins), s.Augment)
 }
 
 // Totals are the sums of every bound at the latest row, by name. They are for genbound's own log, and no part of the

@@ -15,7 +15,9 @@ type step struct {
 	plan.Script
 	engine  plan.Engine
 	initial []float32
-	err     error
+	// fillValues is the [plan.Pass.Fill] of every pass that takes gradients.
+	fillValues []float32
+	err        error
 
 	train, test     plan.Set
 	twins           *twinTracker // nil without them
@@ -94,7 +96,8 @@ func (s *step) descent(point plan.Vector) []plan.Term {
 
 // addSample adds a pass with norms over count of a set's examples, drawn afresh for each step.
 func (s *step) addSample(point plan.Vector, set plan.Set, size, count int, stream random.Stream) *pass {
-	p := s.addPass(plan.Pass{Weights: point, Set: set, Count: count, Drawn: count < size, Norms: true, Clip: s.Clip})
+	p := s.addPass(plan.Pass{Weights: point, Set: set, Count: count, Drawn: count < size, Norms: true, Clip: s.Clip,
+		Fill: s.fillValues})
 	if p.Drawn {
 		p.sampler = random.NewSampler(s.Settings.Seed, stream, size)
 	}
@@ -174,7 +177,12 @@ func (s *step) fill(block *plan.Block, i int, t int64) error {
 		}
 	}
 	if s.twins != nil && s.twins.Drawn {
-		return s.twins.choose(s.indices(block, i, s.batch), s.indices(block, i, s.twins.pass))
+		if err := s.twins.choose(s.indices(block, i, s.batch), s.indices(block, i, s.twins.pass)); err != nil {
+			return err
+		}
+	}
+	if s.Augment != nil {
+		s.drawViews(block, i, t)
 	}
 	return nil
 }

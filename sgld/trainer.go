@@ -53,6 +53,11 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 	if err == nil && settings.Holdout != nil {
 		err = checkExamples("held-out", p, *settings.Holdout)
 	}
+	var fill []float32
+	if err == nil && settings.Augment != nil {
+		settings.Augment = new(*settings.Augment)
+		fill, err = settings.Augment.check(p.Buffers[p.Input])
+	}
 	var twins *twinTracker
 	if err == nil && settings.Twins != nil {
 		if err = checkExamples("twin", p, settings.Twins.Examples); err == nil {
@@ -68,7 +73,7 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 	}
 	settings.SaveAt = slices.Sorted(slices.Values(settings.SaveAt))
 	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n,
-		testCount: testCount, twins: twins}}
+		testCount: testCount, twins: twins, fillValues: fill}}
 	t.model = fmt.Sprintf("model %v on %v, loss %d", model, p.Buffers[p.Input], p.Loss)
 	if err := t.compile(train, test); err != nil {
 		_ = t.Close()

@@ -34,6 +34,7 @@ type twinTracker struct {
 	*pass
 	count  int
 	pairOf []int32       // for each training example, or −1
+	of     []int         // each pair's training example
 	pairs  plan.Examples // each training example, and then its twin
 }
 
@@ -55,7 +56,7 @@ func newTwinTracker(twins *Twins, train Examples) (*twinTracker, error) {
 			return nil, fmt.Errorf("twin %d is of training example %d, which does not exist or has a twin already", k,
 				i)
 		}
-		t.pairOf[i] = int32(k)
+		t.pairOf[i], t.of = int32(k), append(t.of, i)
 		pixels = append(pixels, train.Images.Float32s()[i*size:][:size]...)
 		pixels = append(pixels, twins.Examples.Images.Float32s()[k*size:][:size]...)
 		t.pairs.Labels = append(t.pairs.Labels, train.Labels[i], label)
@@ -79,7 +80,7 @@ func (s *step) trackTwins(point plan.Vector) {
 	s.Actions = append(s.Actions, &plan.Update{Target: epsilon, Replace: true, Noise: s.scalar(Constant(1))})
 	s.twins.pass = s.addPass(plan.Pass{
 		Weights: point, Set: s.upload(s.twins.pairs), Count: 2 * s.twins.room(s.Batch), Drawn: s.Batch < s.n,
-		Norms: true, Report: 1, Direction: epsilon,
+		Norms: true, Report: 1, Direction: epsilon, Fill: s.fillValues,
 	})
 }
 

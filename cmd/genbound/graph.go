@@ -9,6 +9,7 @@ import (
 
 	"genbound/graph"
 	"genbound/internal/dataset"
+	"genbound/internal/onnx"
 	"genbound/internal/plan"
 )
 
@@ -33,12 +34,11 @@ func printGraph(c *cli.Context) error {
 		}
 		layers = c.Args().First()
 	}
-	source, err := dataset.Load(c.String("data"))
+	spec, err := specFor(layers, c.String("data"))
 	if err != nil {
-		return fmt.Errorf("--data: %w", err)
+		return err
 	}
-	shape := source.Shape
-	model, err := graph.New(graph.Spec{Layers: layers, Channels: shape.Channels, Height: shape.Height, Width: shape.Width, Classes: source.Classes})
+	model, err := graph.New(spec)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func printGraph(c *cli.Context) error {
 		return failed(err)
 	}
 
-	lines := []string{"layer\tkernel\toutput\tweights", fmt.Sprintf("image\t\t%v\t0", shape)}
+	lines := []string{"layer\tkernel\toutput\tweights", fmt.Sprintf("image\t\t%v\t0", model.Plan().Buffers[model.Plan().Input])}
 	for _, layer := range model.Plan().Forward {
 		lines = append(lines, describeLayer(layer))
 	}
@@ -55,27 +55,44 @@ func printGraph(c *cli.Context) error {
 	return failed(printTable(c.App.Writer, lines))
 }
 
+// specFor takes the sizes from an ONNX file, or else from the data.
+func specFor(layers, data string) (graph.Spec, error) {
+	if onnx.IsPath(layers) {
+		export, err := onnx.Read(layers)
+		if err != nil {
+			return graph.Spec{}, err
+		}
+		return export.Spec(), nil
+	}
+	source, err := dataset.Load(data)
+	if err != nil {
+		return graph.Spec{}, fmt.Errorf("--data: %w", err)
+	}
+	shape := source.Shape
+	return graph.Spec{Layers: layers, Channels: shape.Channels, Height: shape.Height, Width: shape.Width, Classes: source.Classes}, nil
+}
+
 func describeLayer(layer *plan.Layer) string {
 	window := func(kind string, w plan.Window) string {
 		return fmt.Sprintf("%s %d×%[2]d stride %d pad %d", kind, w.Size, w.Stride, w.Pad)
 	}
-	if !layer.HasWeights() {
-		kernel := map[plan.Kind]string{plan.Pool: window("pool", layer.Pool), plan.Activation: layer.Function,
-			plan.Add: "add"}
-		return fmt.Sprintf("%s\t%s\t%v\t0", layer.Name, kernel[layer.Kind], layer.Out)
-	}
-	kernel, output, weights := "dense", fmt.Sprint(layer.Out.Channels), layer.Out.Channels*layer.FanIn()
-	if layer.Kind == plan.Conv {
-		kernel, output = window("conv", layer.Filter), layer.Out.String()
+	kernel := map[plan.Kind]string{
+		plan.Dense: "dense", plan.Conv: window("conv", layer.Filter), plan.Pool: window("pool", layer.Pool),
+		plan.MeanPool: window("mean pool", layer.Pool), plan.Norm: fmt.Sprintf("norm of %d groups", layer.Groups),
+		plan.Activation: layer.Function, plan.Add: "add",
+	}[layer.Kind]
+	output := layer.Out.String()
+	if layer.Kind == plan.Dense {
+		output = fmt.Sprint(layer.Out.Channels)
 	}
 	if layer.Bias != plan.NoBias {
-		kernel, weights = kernel+", bias", weights+layer.Out.Channels
+		kernel += ", bias"
 	}
 	if layer.ReLU {
 		kernel += ", relu"
 	}
-	if layer.Pool != plan.NoPool {
+	if layer.Kind == plan.Conv && layer.Pool != plan.NoPool {
 		kernel += ", " + window("pool", layer.Pool)
 	}
-	return fmt.Sprintf("%s\t%s\t%s\t%d", layer.Name, kernel, output, weights)
+	return fmt.Sprintf("%s\t%s\t%s\t%d", layer.Name, kernel, output, layer.ParameterCount())
 }

@@ -65,3 +65,13 @@ KERNEL conv_pairs(const int *winners, int windows, const float *v, ARGUMENT Pair
   }
   add_products(p, across, first, second);
 }
+
+// For a layer whose examples' own gradients are at hand: `units` values each, in rows of delta that are `stride` apart.
+KERNEL own_pairs(int stride, const float *v, ARGUMENT Pairs p) {
+  double across = 0, first = 0, second = 0;
+  for (int at = threadIdx.x; at < p.units; at += BLOCK) {
+    const double i = p.delta[2 * blockIdx.x * stride + at], j = p.delta[(2 * blockIdx.x + 1) * stride + at];
+    across += i * j, first += i * v[at], second += j * v[at];
+  }
+  add_products(p, across, first, second);
+}

@@ -137,3 +137,15 @@ KERNEL normalize(const Clock *clock, const Stats *stats, int passes, int size, f
   const double squared = stats[clock->cursor * passes].squared_mean;
   if (thread_index() < size) gradient[thread_index()] *= squared > 0 ? 1 / sqrt(squared) : 0;
 }
+
+// A plan.Adam, whose four scalars start at `scalars` in the block's first step. A thread for each coordinate.
+KERNEL adam(const Clock *clock, const int *halted, const float *scalars, int scalars_per_step, double epsilon, int size,
+            float *target, float *first, float *second, const float *source) {
+  const int at = thread_index();
+  if (*halted || at >= size) return;
+  scalars += clock->cursor * scalars_per_step;
+  const float u = source[at];
+  first[at] = (1 - scalars[0]) * first[at] + scalars[0] * u;
+  second[at] = (1 - scalars[1]) * second[at] + scalars[1] * u * u;
+  target[at] -= scalars[2] * (first[at] / (scalars[3] * sqrtf(second[at]) + (float)epsilon));
+}

@@ -59,6 +59,7 @@ func tablesAt(runs []*record, given bounds.Constants, steps []int64) (tables []*
 		Setting: s.Bounds(), Method: s.Method, Assumptions: runs[0].Assumptions().Audit, Given: given,
 		FirstRate: s.RateAt(1), ProbesAll: s.ProbesAll(), Beta: s.Beta, Lambda: s.WeightDecay,
 		BoundedObjective: s.Objective == "bounded", StartsAtPrior: s.Init == "prior", Averaged: s.Average != "off",
+		Augmented: s.Augment != "",
 	}}
 	e.Kink = sync.OnceValue(func() string {
 		model, err := graph.New(runs[0].Spec())

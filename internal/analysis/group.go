@@ -19,7 +19,7 @@ func (l loader) groupSeeds(folders []string) (groups [][]*config.Saved, err erro
 	}
 	for _, group := range partition(runs, func(h *config.Saved) any {
 		return h.Settings.Experiment().String() +
-			h.Summary.Data.Fingerprint
+			h.Summary.Data.Fingerprint + h.Summary.Model.Digest
 	}) {
 		parts := [][]*config.Saved{group}
 		if sameSeeds(group) != nil {

@@ -29,7 +29,8 @@ type Workload struct {
 	Twins       int
 }
 
-// Workloads are those of the paper's Figures 1, 3 and 4, and Figure 3's for other images and for the wider AlexNet.
+// Workloads are those of the paper's Figures 1, 3 and 4, Figure 3's for other images and for the wider AlexNet,
+// and a residual network.
 var Workloads = []Workload{
 	{Name: "mlp-gld", Model: "mlp", N: 10000, Batch: 10000},
 	{Name: "mlp-sgld", Model: "mlp", N: 5000, Batch: 500},
@@ -39,6 +40,7 @@ var Workloads = []Workload{
 	{Name: "cifar10-mlp-sgld", Model: "mlp", N: 5000, Batch: 500, CIFAR: true},
 	{Name: "cifar10-alexnet-sgld", Model: "alexnet", N: 5000, Batch: 500, CIFAR: true},
 	{Name: "cifar10-alexnet-zhang-sgld", Model: "alexnet-zhang", N: 1000, Batch: 500, CIFAR: true},
+	{Name: "cifar10-resnet20-sgld", Model: "resnet20", N: 1024, Batch: 128, CIFAR: true},
 }
 
 // Result is the speed of a workload.

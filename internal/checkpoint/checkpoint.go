@@ -41,7 +41,8 @@ type Checkpoint struct {
 	Version     int    `json:"version"`
 	Settings    string `json:"settings"` // as in config.toml
 	Fingerprint string `json:"fingerprint"`
-	Log         Prefix `json:"log"` // the rows before the state's step
+	Digest      string `json:"digest,omitempty"` // of the files that gave the model or its initial weights
+	Log         Prefix `json:"log"`              // the rows before the state's step
 }
 
 // Prefix is the start of a file.

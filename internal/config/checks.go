@@ -46,6 +46,10 @@ func (t *Train) checkTogether() error {
 		return errors.New("--sigma auto cannot meet Lemma 23's 2γ·C_L ≤ 1 with any σ; lower --lr or --clip")
 	case t.Init == "prior" && (t.Beta == 0 || t.WeightDecay == 0):
 		return errors.New("--init prior is N(0, I/(λβ)), so it needs --beta and a --weight-decay above 0")
+	case t.Augment != "" && t.Features != "":
+		return errors.New("--features are computed once, so they cannot follow --augment; drop one")
+	case t.Method == "adam" && t.Adam.Epsilon < 1e-37:
+		return errors.New("--adam-epsilon is too small for a float32; raise it")
 	case t.averageFrom > t.Steps:
 		return fmt.Errorf("--average %s starts past the last of the %d --steps; start it earlier, or run longer", t.Average, t.Steps)
 	}
@@ -53,7 +57,10 @@ func (t *Train) checkTogether() error {
 }
 
 // Sizes are what the settings must fit.
-type Sizes struct{ Train, Test, Weights int }
+type Sizes struct {
+	Train, Test, Weights int
+	Shape                [3]int // channels, height and width
+}
 
 // Fit resolves n and the batch, and checks whatever depends on the data or the model.
 func (r *Run) Fit(sizes Sizes) error {
@@ -86,6 +93,9 @@ func (t *Train) fit(sizes Sizes) error {
 	t.weights = sizes.Weights
 	spare := int64(sizes.Train+sizes.Test) - t.N - t.Holdout
 	switch {
+	case t.augment.Crop >= max(sizes.Shape[1], sizes.Shape[2], 1) || t.augment.Flip && sizes.Shape[2] == 1:
+		return fmt.Errorf("--augment %s does not fit images of %d×%d; pad by less than their side, and flip only what has a width",
+			t.Augment, sizes.Shape[1], sizes.Shape[2])
 	case t.Twins > t.N:
 		return fmt.Errorf("--twins %d is more than the n = %d training examples, and each twin needs one; lower it",
 			t.Twins, t.N)

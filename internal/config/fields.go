@@ -184,3 +184,32 @@ func stepList(target *[]int64) field {
 		return slices.Compact(steps), nil
 	})
 }
+
+// augment keeps its text in one spelling, so that the order of the two changes does not tell runs apart.
+func augment(r *Run) field {
+	t := r.Train
+	return bind(&t.Augment, func(text string) (string, error) {
+		t.augment = sgld.Augment{}
+		for change := range strings.SplitSeq(text, ",") {
+			change = strings.TrimSpace(change)
+			pad, err := strconv.Atoi(strings.TrimPrefix(change, "crop:"))
+			switch {
+			case text == "none":
+				return text, nil
+			case change == "flip" && !t.augment.Flip:
+				t.augment.Flip = true
+			case strings.HasPrefix(change, "crop:") && err == nil && pad > 0 && t.augment.Crop == 0:
+				t.augment.Crop = pad
+			default:
+				return "", errors.New("must be crop:PAD, flip, crop:PAD,flip or none")
+			}
+		}
+		switch {
+		case t.augment.Crop == 0:
+			return "flip", nil
+		case t.augment.Flip:
+			return fmt.Sprintf("crop:%d,flip", t.augment.Crop), nil
+		}
+		return fmt.Sprint("crop:", t.augment.Crop), nil
+	})
+}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"genbound/internal/onnx"
 )
 
 // Example is a complete command, for error messages.
@@ -31,6 +33,8 @@ type Common struct {
 	Binary      bool
 	Normalize   string
 	Model, Init string
+	// NormalizeGiven is false for a default, which gives way to what a file of initial weights says.
+	NormalizeGiven bool
 
 	Batch, Steps int64 // a step of margin's is an epoch
 	FullBatch    bool
@@ -108,7 +112,7 @@ func (v Values) present(keys []string) []string {
 // Parse reads and checks everything that can be checked without the data.
 func Parse(values Values) (*Run, error) {
 	r := newRun(values.withDefaults())
-	r.batchGiven = values.has("batch")
+	r.batchGiven, r.NormalizeGiven = values.has("batch"), values.has("normalize") || r.given.has("features")
 	values = r.given
 	var missing []string
 	for _, setting := range Settings {
@@ -196,6 +200,9 @@ func (v Values) withDefaults() Values {
 		if setting.off != "" && spell(Typed(setting.Key, v[setting.Key])) == setting.off {
 			delete(v, setting.Key)
 		}
+	}
+	if onnx.IsPath(v["model"]) {
+		v = Values{"init": v["model"]}.Override(v)
 	}
 	if !v.IsMargin() {
 		if v.has("features") {

@@ -69,7 +69,7 @@ func ParseSaved(table Table, s *store.Summary) (*Run, error) {
 		return nil, err
 	}
 	return settings, settings.Fit(Sizes{Train: s.Data.Train + s.Data.HeldOut + s.Data.Twins, Test: s.Data.Test,
-		Weights: s.Model.Weights})
+		Weights: s.Model.Weights, Shape: s.Data.Shape})
 }
 
 // Ended reports whether training with the given settings could add nothing: the run finished where they

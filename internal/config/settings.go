@@ -35,6 +35,7 @@ var (
 	withMomentum = &restriction{"--method momentum or nesterov",
 		func(r *Run) bool { return r.Train.Method == "momentum" || r.Train.Method == "nesterov" }}
 	withEntropy   = &restriction{"--method entropy", func(r *Run) bool { return r.Train.Method == "entropy" }}
+	withAdam      = &restriction{"--method adam", func(r *Run) bool { return r.Train.Method == "adam" }}
 	withOwnSigma  = &restriction{"a --sigma above 0", func(r *Run) bool { return r.Train.Sigma > 0 }}
 	withDrawnInit = &restriction{"an --init that is drawn, not zero or read from a file",
 		func(r *Run) bool { return !r.InitIsFile() && r.Init != "zero" }}
@@ -67,17 +68,21 @@ var trainSettings = []Setting{
 	{Key: "features", Group: "Data", off: "none", Usage: "a fixed `FRONT` end that makes each image a vector: " +
 		strings.Join(features.Names(), " or "),
 		field: func(r *Run) field { return choice(&r.Train.Features, append(features.Names(), "none")...) }},
+	{Key: "augment", Group: "Data", off: "none", field: augment,
+		Usage: "`CHANGES` to each image at each step: crop:PAD, flip, or both as in crop:4,flip"},
 	{Key: "model", Group: "Model", Default: "mlp",
-		Usage: "`MODEL`: mlp, alexnet, alexnet-zhang, margin-cnn, or layers such as conv:32:5:pad=2,pool:2,fc:128",
+		Usage: "`MODEL`: mlp, alexnet, alexnet-zhang, resnet20, margin-cnn, a FILE.onnx, or layers such as conv:32:5:pad=2,pool:2,fc:128",
 		field: func(r *Run) field { return text(&r.Model) }},
 	{Key: "init", Group: "Model", Default: "uniform",
-		Usage: "initial `WEIGHTS`: uniform, he, zero, prior, or a safetensors file",
+		Usage: "initial `WEIGHTS`: uniform, he, zero, prior, or a safetensors or ONNX file. An ONNX --model has its own",
 		field: func(r *Run) field { return text(&r.Init) }},
-	{Key: "objective", Group: "Model", Default: "cross-entropy", Usage: "`KIND`: cross-entropy, or bounded (1 − softmax[y])",
-		field: func(r *Run) field { return choice(&r.Train.Objective, "cross-entropy", "bounded") }},
+	{Key: "objective", Group: "Model", Default: "cross-entropy", Usage: "`KIND`: cross-entropy, bounded (1 − softmax[y]) or squared (½‖z − onehot(y)‖²)",
+		field: func(r *Run) field { return choice(&r.Train.Objective, "cross-entropy", "bounded", "squared") }},
 
-	{Key: "method", Group: "Method", Default: "langevin", Usage: "`METHOD`: langevin, momentum, nesterov or entropy",
-		field: func(r *Run) field { return choice(&r.Train.Method, "langevin", "momentum", "nesterov", "entropy") }},
+	{Key: "method", Group: "Method", Default: "langevin", Usage: "`METHOD`: langevin, momentum, nesterov, entropy or adam",
+		field: func(r *Run) field {
+			return choice(&r.Train.Method, "langevin", "momentum", "nesterov", "entropy", "adam")
+		}},
 	{Key: "momentum", Group: "Method", Default: "0.9", only: withMomentum, Usage: "momentum coefficient `η`",
 		field: func(r *Run) field { return number(&r.Train.Momentum, fromZero, 1) }},
 	{Key: "weight-decay", Group: "Method", Default: "0", Usage: "`λ` of the penalty (λ/2)·‖W‖²",
@@ -90,6 +95,12 @@ var trainSettings = []Setting{
 		field: func(r *Run) field { return number(&r.Train.Entropy.Alpha, fromZero, 1) }},
 	{Key: "entropy-lr", Group: "Method", required: true, only: withEntropy, Usage: "Entropy-SGD's outer step size `η`",
 		field: func(r *Run) field { return number(&r.Train.Entropy.OuterRate, fromZero, math.MaxFloat32) }},
+	{Key: "adam-beta1", Group: "Method", Default: "0.9", only: withAdam, Usage: "Adam's decay `β₁` of the mean gradient",
+		field: func(r *Run) field { return number(&r.Train.Adam.Beta1, fromZero, 1-1e-6) }},
+	{Key: "adam-beta2", Group: "Method", Default: "0.999", only: withAdam, Usage: "Adam's decay `β₂` of the mean square",
+		field: func(r *Run) field { return number(&r.Train.Adam.Beta2, fromZero, 1-1e-6) }},
+	{Key: "adam-epsilon", Group: "Method", Default: "1e-08", only: withAdam, Usage: "the `ε` in Adam's denominator",
+		field: func(r *Run) field { return number(&r.Train.Adam.Epsilon, aboveZero, math.MaxFloat32) }},
 	{Key: "average", Group: "Method", Default: "off", Usage: "evaluate and save an `AVERAGE` of the path: mean, from:STEP or ema:DECAY", field: average},
 
 	{Key: "batch", Group: "Steps", required: true, Usage: "batch size `B`, or full (required)",

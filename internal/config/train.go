@@ -12,11 +12,12 @@ import (
 // [Run.Fit] first.
 type Train struct {
 	*Common
-	Features, Objective string
+	Features, Objective, Augment string
 
 	Method                string
 	Momentum, WeightDecay float64
 	Entropy               sgld.Entropy
+	Adam                  sgld.Adam
 	Average               string
 
 	AutoSigma                 bool
@@ -35,6 +36,7 @@ type Train struct {
 
 	rateFormula, sigmaFormula formula
 	probe                     sgld.Probe
+	augment                   sgld.Augment
 	average                   sgld.Schedule
 	averageFrom               int64
 	weights                   int // of the model, once fitted
@@ -111,6 +113,11 @@ func (t *Train) Training() sgld.Settings {
 		settings.Method = sgld.Momentum{Coefficient: t.Momentum, Nesterov: t.Method == "nesterov"}
 	case "entropy":
 		settings.Method = t.Entropy
+	case "adam":
+		settings.Method = t.Adam
+	}
+	if t.Augment != "" {
+		settings.Augment = new(t.augment)
 	}
 	return settings
 }

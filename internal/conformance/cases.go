@@ -92,6 +92,20 @@ func fixedCases() []testCase {
 			batch: 5, chunk: 2, trajectory: true},
 		{Spec: spec("conv:4:2:act=tanh,pool:2,res(conv:4:1:act=tanh),fc:9:act=tanh", 2, 7, 6, 3), batch: 5, chunk: 4,
 			trajectory: true, core: true},
+		// Norms: on the image, with odd sizes, without a scale or a shift, on a vector, and over more than a run of sums.
+		{Spec: spec("norm:1:act=gelu,conv:6:3:pad=1:act=none,norm:2,avgpool:3:stride=2:pad=1,fc:20:act=none,norm:2:act=softplus",
+			3, 5, 6, 3), batch: 5, chunk: 4, trajectory: true, core: true},
+		{Spec: spec("conv:20:2,norm:5:affine=false,conv:70:1:bias=false,norm:7:bias=false:eps=0.01:act=none,avgpool:all", 2,
+			18, 17, 4), batch: 3, chunk: 2},
+		{Spec: spec("resnet20", 3, 7, 6, 4), batch: 2, chunk: 2},
+		// Convolutions without a pool, with strides that are larger than the filter or do not divide the image.
+		{Spec: spec("conv:9:3:stride=2:pad=2:act=gelu,conv:17:2:stride=3:pad=3,avgpool:2:stride=1:pad=1:count-pad=false", 2, 9,
+			12, 3), batch: 5, chunk: 3, trajectory: true},
+		{Spec: spec("conv:5:5:stride=3:pad=1:act=softplus,conv:4:1:stride=2:pad=1,avgpool:2", 1, 14, 13, 3), batch: 4, chunk: 3},
+		// Outputs that no dense layer makes, and a value that is added to itself.
+		{Spec: spec("conv:4:3:pad=1,add:1,from:1,conv:4:1:act=tanh,add:2,act:relu,conv:3:1,avgpool:all,end", 2, 4, 4, 3),
+			batch: 4, chunk: 3, trajectory: true, core: true},
+		{Spec: spec("fc:3:act=gelu,from:0,fc:3,add:1,end", 1, 2, 3, 3), batch: 4, chunk: 3, trajectory: true},
 		{Spec: spec("conv:4:2,pool:2,res(conv:4:3:pad=1,pool:1),fc:7", 1, 7, 6, 3), batch: 6, chunk: 4, inputs: exactInputs,
 			unfused: true},
 		{Spec: spec("conv:5:2,pool:3,conv:18:2,pool:2,fc:7", 1, 11, 10, 3), batch: 9, chunk: 4, inputs: exactInputs},
@@ -111,6 +125,7 @@ func methodCases() (cases []testCase) {
 		{"momentum", sgld.Momentum{Coefficient: 0.8}},
 		{"Nesterov", sgld.Momentum{Coefficient: 0.8, Nesterov: true}},
 		{"Entropy-SGD", sgld.Entropy{Scope: 3, InnerSteps: 6, Alpha: 0.3, OuterRate: 0.2}},
+		{"Adam", sgld.Adam{Beta1: 0.8, Beta2: 0.9, Epsilon: 0.1}},
 	}
 	extras := []struct {
 		name   string
@@ -147,6 +162,16 @@ func methodCases() (cases []testCase) {
 			})
 		}
 	}
+	for seed, probe := range []sgld.ProbeSet{sgld.OwnBatch, sgld.TestSet, sgld.TrainingSet} {
+		cases = append(cases, testCase{
+			Spec: spec("conv:4:2:act=gelu,norm:2", 2, 5, 4, 3), batch: 4, chunk: 3, seed: uint64(seed),
+			variant: fmt.Sprint("augmentation with twins, probe ", seed),
+			change: func(s *sgld.Settings) {
+				s.Augment = &sgld.Augment{Crop: 1 + seed/2, Flip: seed != 1, Fill: []float32{-0.5, 0.25}}
+				s.Probe.Set, s.Twins, s.Sigma = probe, &sgld.Twins{}, sgld.Constant(0.02)
+			},
+		})
+	}
 	return cases
 }
 
@@ -154,8 +179,12 @@ func generatedCases(count int) []testCase {
 	var cases []testCase
 	source := random.New(0, random.Synthetic, 0)
 	for len(cases) < count {
+		generate := generateLayers
+		if len(cases)%3 == 2 {
+			generate = generateBranches
+		}
 		c := testCase{
-			Spec:  spec(generateLayers(source), 1+source.IntN(4), 1+source.IntN(13), 1+source.IntN(13), 2+source.IntN(10)),
+			Spec:  spec(generate(source), 1+source.IntN(4), 1+source.IntN(13), 1+source.IntN(13), 2+source.IntN(10)),
 			batch: 1 + source.IntN(14), chunk: 1 + source.IntN(14), seed: uint64(len(cases)), unfused: len(cases)%4 == 3,
 		}
 		model, err := graph.New(c.Spec)
@@ -183,4 +212,25 @@ func generateLayers(source *rand.Rand) string {
 		layers = append(layers, fmt.Sprintf("fc:%d%s", 3+source.IntN(80), bias()))
 	}
 	return strings.ReplaceAll(strings.Join(append(layers, "out"+bias()), ","), ":bias=true", "")
+}
+
+// generateBranches makes a graph in which any item may go on from an earlier one, or add one. Whatever is left over is
+// added at the end.
+func generateBranches(source *rand.Rand) string {
+	pick := func(choices ...string) string { return choices[source.IntN(len(choices))] }
+	act := func() string { return pick("", ":act=none", ":act=tanh", ":act=gelu", ":act=softplus") }
+	channels := 8 + 2*source.IntN(7)
+	items := []string{fmt.Sprintf("conv:%d:%d:stride=%d:pad=1%s", channels, 1+source.IntN(3), 1+source.IntN(2), act())}
+	var ends []string
+	for range 2 + source.IntN(5) {
+		if earlier := 1 + source.IntN(len(items)); source.IntN(3) == 0 {
+			ends, items = append(ends, fmt.Sprint("add:", len(items))), append(items, fmt.Sprint("from:", earlier))
+		}
+		items = append(items, pick(
+			fmt.Sprintf("conv:%d:%s%s", channels, pick("1", "3:pad=1", "3:pad=1:bias=false"), act()),
+			"norm:"+pick("1", "2", "1:affine=false")+act(), pick("pool", "avgpool")+":3:stride=1:pad=1",
+			fmt.Sprint("add:", 1+source.IntN(len(items))), "act:"+pick("relu", "gelu"),
+			fmt.Sprintf("res(conv:%d:1:act=none,norm:2:act=none)", channels)))
+	}
+	return strings.Join(append(append(items, ends...), pick("avgpool:all", "avgpool:2", "act:relu", "fc:9"+act())), ",")
 }

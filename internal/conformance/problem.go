@@ -42,6 +42,8 @@ func (c testCase) draw(count int, attempt uint64) (*problem, error) {
 			switch {
 			case c.inputs == exactInputs:
 				values[i] = float32(source.IntN(3)-1) / 4
+			case parameter.IsScale:
+				values[i] = float32(1 + source.NormFloat64()/4)
 			case parameter.IsBias():
 				values[i] = float32(source.NormFloat64() / 4)
 			default:

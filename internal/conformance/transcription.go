@@ -79,6 +79,20 @@ func transcribe(p *problem, settings sgld.Settings, n int) (*path, error) {
 			}
 			velocity = sum(term{m.Coefficient, velocity}, term{-rate, r.gradient(at)}, r.noise())
 			w = sum(term{1, w}, term{1, velocity})
+		case sgld.Adam: // velocity and mu stand for the two moments
+			if r.t == 1 {
+				mu = velocity.Clone()
+			}
+			noise, t := r.noise(), float64(r.t)
+			u := sum(term{1, r.gradient(w)}, term{-noise.scale / rate, noise.vector})
+			w, velocity = w.Clone(), sum(term{m.Beta1, velocity}, term{1 - m.Beta1, u})
+			for i := range w {
+				for j, value := range u[i] {
+					mu[i][j] = m.Beta2*mu[i][j] + (1-m.Beta2)*value*value
+					w[i][j] -= rate * velocity[i][j] / (1 - math.Pow(m.Beta1, t)) /
+						(math.Sqrt(mu[i][j]/(1-math.Pow(m.Beta2, t))) + m.Epsilon)
+				}
+			}
 		case sgld.Entropy: // Algorithm 1, lines 7, 8, 10 and 3
 			next := sum(term{1, w}, term{-rate, r.gradient(w)}, term{rate * m.Scope, sum(term{1, anchor}, term{-1, w})}, r.noise())
 			w, mu = next, sum(term{1 - m.Alpha, mu}, term{m.Alpha, w})
@@ -93,6 +107,7 @@ func transcribe(p *problem, settings sgld.Settings, n int) (*path, error) {
 		}
 		output = sum(term{1 - weight, output}, term{weight, w})
 	}
+	r.Augment = nil
 	r.figures[finalLoss] = []float64{meanLoss(r.run(output, r.span(n, testExamples)))}
 	r.displacement = sum(term{1, output}, term{-1, start})
 	return &r.path, r.err
@@ -123,9 +138,34 @@ func (r *transcription) sample(stream random.Stream, count int) []int32 {
 	return indices
 }
 
-func (r *transcription) run(at reference.Tensors, indices []int32) (results []reference.Result) {
+// seen is an example's image, cropped and mirrored by the draw for example `like`.
+func (r *transcription) seen(example, like int32) []float64 {
+	if r.Augment == nil {
+		return r.images[example]
+	}
+	stream, shape := random.TrainViews, r.model.Plan().Buffers[r.model.Plan().Input]
+	if int(like) >= r.n {
+		stream, like = random.TestViews, like-int32(r.n)
+	}
+	down, right, mirrored := random.View(r.Seed, stream, r.t, int(like), r.Augment.Crop)
+	var image []float64
+	for line := range shape.Channels * shape.Height {
+		padded := slices.Repeat([]float64{float64(r.Augment.Fill[line/shape.Height])}, shape.Width+2*r.Augment.Crop)
+		if y := line%shape.Height + down; y >= 0 && y < shape.Height {
+			copy(padded[r.Augment.Crop:], r.images[example][(line+down)*shape.Width:][:shape.Width])
+		}
+		if padded = padded[r.Augment.Crop+right:][:shape.Width]; mirrored && r.Augment.Flip {
+			slices.Reverse(padded)
+		}
+		image = append(image, padded...)
+	}
+	return image
+}
+
+// run takes each example in its own view, or all in that of the example `like`.
+func (r *transcription) run(at reference.Tensors, indices []int32, like ...int32) (results []reference.Result) {
 	for _, i := range indices {
-		result, err := reference.Run(r.model.Network(), at, r.images[i], int(r.examples.Labels[i]))
+		result, err := reference.Run(r.model.Network(), at, r.seen(i, append(like, i)[0]), int(r.examples.Labels[i]))
 		if err != nil { // the caller needs results of the right shape
 			result = r.results[i]
 		} else if result.Margin < nearTie {
@@ -209,7 +249,7 @@ func (r *transcription) observeTwins(at reference.Tensors, batch []int32) {
 	bound, ratio := 0.0, r.Rate(r.t)/r.Sigma(r.t)
 	for k, example := range r.Twins.Of {
 		if slices.Contains(batch, int32(example)) {
-			pair, b := r.run(at, []int32{int32(example), int32(r.n + k)}), float64(r.Batch)
+			pair, b := r.run(at, []int32{int32(example), int32(r.n + k)}, int32(example)), float64(r.Batch)
 			shift := sum(term{1 / b, reference.ClippedMean(pair[:1], r.Clip)},
 				term{-1 / b, reference.ClippedMean(pair[1:], r.Clip)})
 			theta := 1 / (1 + math.Exp(-r.logOdds[k]))

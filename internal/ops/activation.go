@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/stat/distuv"
 	"gorgonia.org/gorgonia"
 
 	"genbound/internal/plan"
@@ -34,6 +35,16 @@ var Functions = map[string]Function{
 	"tanh": {
 		Value:    math.Tanh,
 		Slope:    func(z float64) float64 { return 1 / (math.Cosh(z) * math.Cosh(z)) },
+		Steepest: 1, Smooth: true,
+	},
+	"gelu": { // z·Φ(z), which is steepest at √2
+		Value:    func(z float64) float64 { return z * distuv.UnitNormal.CDF(z) },
+		Slope:    func(z float64) float64 { return distuv.UnitNormal.CDF(z) + z*distuv.UnitNormal.Prob(z) },
+		Steepest: 1.129, Smooth: true,
+	},
+	"softplus": {
+		Value:    func(z float64) float64 { return max(z, 0) + math.Log1p(math.Exp(-math.Abs(z))) },
+		Slope:    func(z float64) float64 { return 1 / (1 + math.Exp(-z)) },
 		Steepest: 1, Smooth: true,
 	},
 }

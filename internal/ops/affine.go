@@ -124,6 +124,8 @@ type weightGradient struct {
 	Wiring
 }
 
+func (op weightGradient) weightOf() string { return op.Name }
+
 // Do computes ∂W.
 func (op weightGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
 	result, dW := op.zeros()

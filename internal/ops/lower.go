@@ -30,7 +30,7 @@ func (n *Network) Lower() *plan.Plan {
 	n.eachOp(func(node *gorgonia.Node, op Op, inputs, parameters gorgonia.Nodes) {
 		layer := op.lower(p.Buffers[l.buffers[inputs[0]]])
 		layer.Name, layer.Input, layer.Output = op.String(), l.buffers[inputs[0]], p.NewBuffer(layer.Out)
-		layer.In, layer.Bias = p.Buffers[layer.Input], plan.NoBias
+		layer.In, layer.Weight, layer.Bias = p.Buffers[layer.Input], plan.NoBias, plan.NoBias
 		if len(inputs) > 1 {
 			layer.Other = l.buffers[inputs[1]]
 		}
@@ -47,8 +47,8 @@ func (n *Network) Lower() *plan.Plan {
 
 	l.pullbacks = &p.Backward
 	for _, node := range n.Gradients { // a bias's gradient comes from the same δ, in the same kernels
-		if op, isWeight := node.Op().(weightGradient); isWeight {
-			layer := l.layers[op.Name]
+		if op, isWeight := node.Op().(interface{ weightOf() string }); isWeight {
+			layer := l.layers[op.weightOf()]
 			p.Weights = append(p.Weights, plan.WeightGradient{Layer: layer, Delta: l.gradient(n.Operands(node)[0]),
 				X: layer.Input})
 		}
@@ -81,8 +81,8 @@ func (l *lowering) gradient(node *gorgonia.Node) plan.Buffer {
 		sum := l.gradient(terms[0])
 		for _, term := range terms[1:] {
 			shape := l.plan.Buffers[sum]
-			sum = pull(&plan.Layer{Kind: plan.Add, Name: fmt.Sprint("sum with ", term.Op()), In: shape, Out: shape}, sum,
-				l.gradient(term))
+			sum = pull(&plan.Layer{Kind: plan.Add, Name: fmt.Sprint("sum with ", term.Op()), In: shape, Out: shape,
+				Input: l.buffers[node.DerivOf()[0]]}, sum, l.gradient(term))
 		}
 		l.buffers[node] = sum
 	}

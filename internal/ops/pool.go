@@ -7,7 +7,7 @@ import (
 	"genbound/internal/plan"
 )
 
-// Pooling is the geometry of a max-pool.
+// Pooling is the geometry of a pool.
 type Pooling struct {
 	Name    string
 	In, Out plan.Shape

@@ -14,7 +14,8 @@ import (
 // Op is an operation on the way from the image to the logits. It says all that the rest of the program assumes of it.
 // Its operands are its inputs and then its parameters.
 type Op interface {
-	// SymDiff gives its derivative. A weight's is a [weightGradient], whose pair (δ, x) also gives each example's norm.
+	// SymDiff gives its derivative. A weight's has δ as its first operand and the method weightOf, and the pair (δ, x)
+	// also gives each example's norm.
 	gorgonia.SDOp
 	// lower is its kernel, for an input of the given shape.
 	lower(in plan.Shape) *plan.Layer
@@ -26,7 +27,7 @@ type Op interface {
 	smooth() bool
 }
 
-var _ = []Op{Affine{}, Activation{}, MaxPool{}, Add{}} // the graph would pass over one that lacked a method
+var _ = []Op{Affine{}, Activation{}, MaxPool{}, MeanPool{}, GroupNorm{}, Add{}} // the graph would pass over one that lacked a method
 
 // kinked is an operation that is not smooth. kinks are the distances of its input x from each, given its output y.
 type kinked interface {

@@ -4,13 +4,13 @@ import "slices"
 
 // Fuse merges kernels where that saves a trip through memory, and changes no result but by rounding:
 //
-//	a weight layer, then a ReLU     the ReLU joins the layer
+//	a product, norm or sum, a ReLU  the ReLU joins the layer before it
 //	a convolution, then a pool      the pool joins it too, and its δ stays pooled
 //	a pullback, then a ReLU's       the ReLU's becomes a mask on the first one's result
 func (p *Plan) Fuse() {
 	for _, layer := range slices.Clone(p.Forward) {
 		maker := slices.IndexFunc(p.Forward, func(l *Layer) bool { return l.Output == layer.Input })
-		if maker < 0 || !p.hasOneReader(layer.Input) || !p.Forward[maker].HasWeights() || p.Forward[maker].Pool != NoPool {
+		if maker < 0 || !p.hasOneReader(layer.Input) || !p.Forward[maker].takesReLU() {
 			continue
 		}
 		switch before := p.Forward[maker]; {
@@ -25,13 +25,18 @@ func (p *Plan) Fuse() {
 		for i := len(*pullbacks) - 1; i > 0; i-- {
 			relu, before := (*pullbacks)[i], &(*pullbacks)[i-1]
 			if relu.Layer.Function == ReLU && before.Result == relu.Delta && before.Layer.Input == relu.Layer.Output &&
-				(before.Layer.HasWeights() || before.Layer.Kind == Pool) {
+				before.Layer.Kind != Activation {
 				before.Masked = true
 				p.skip(relu.Layer)
 			}
 		}
 	}
 	p.dropUnusedBuffers()
+}
+
+// takesReLU tells a layer whose kernel can end with one.
+func (l *Layer) takesReLU() bool {
+	return l.IsProduct() && l.Pool == NoPool || l.Kind == Norm || l.Kind == Add
 }
 
 func (p *Plan) hasOneReader(b Buffer) bool {

@@ -15,18 +15,22 @@ type Parameter struct {
 	// Row is the shape of one unit's weights, which the vector holds with channels innermost.
 	// A bias has rows of one value.
 	Row Shape
+	// IsScale tells the factors of a Norm, which start as 1, and IsShift its biases, which start as 0.
+	IsScale, IsShift bool
 }
 
 // Size is the number of values.
 func (p Parameter) Size() int { return p.Dims[0] * p.Row.Size() }
 
 // IsBias tells a bias from a weight.
-func (p Parameter) IsBias() bool { return len(p.Dims) == 1 }
+func (p Parameter) IsBias() bool { return len(p.Dims) == 1 && !p.IsScale }
 
 // AddParameter appends a layer's weight or bias to the parameter vector, and returns its offset.
 func (p *Plan) AddParameter(name string, dims []int, layer *Layer) int {
 	parameter := Parameter{Name: name, Dims: slices.Clone(dims), Offset: p.Size, FanIn: layer.FanIn(), Row: layer.In}
 	switch {
+	case layer.Kind == Norm:
+		parameter.Row, parameter.IsScale, parameter.IsShift = Shape{1, 1, 1}, layer.Weight == NoBias, layer.Weight != NoBias
 	case parameter.IsBias():
 		parameter.Row = Shape{1, 1, 1}
 	case layer.Kind == Conv:

@@ -46,13 +46,15 @@ func (w Window) Span(place, side int) (from, to int) {
 // Kind says what a layer computes.
 type Kind int
 
-// The kinds of layer. The ReLU of the first two, and the convolution's pool, are there only where they were fused.
+// The kinds of layer. A ReLU, and the convolution's pool, are there only where they were fused.
 const (
 	Dense      Kind = iota // y = relu(W·x + b)
 	Conv                   // y = pool(relu(W∗x + b))
 	Pool                   // y = pool(x)
 	Activation             // y = Function(x)
-	Add                    // y = x + Other
+	Add                    // y = relu(x + Other)
+	MeanPool               // y = the mean of each window
+	Norm                   // y = relu(scale·x̂ + shift), where each group of channels of x̂ has mean 0 and variance 1
 )
 
 // ReLU is the one [Layer.Function] that can be fused.
@@ -61,7 +63,7 @@ const ReLU = "relu"
 // Buffer is an index into [Plan.Buffers].
 type Buffer int
 
-// NoBias is the bias offset of a layer without one.
+// NoBias is the offset of a bias that a layer lacks, and of the scale of a Norm that has none.
 const NoBias = -1
 
 // Layer is one forward kernel.
@@ -74,20 +76,38 @@ type Layer struct {
 	Function      string // of an Activation
 	ReLU          bool
 	Filter, Pool  Window
-	// Weight and Bias are offsets in the parameter vector. Weights are [Out.Channels][FanIn].
+	Divisor       int     // of a MeanPool's sums; 0 for the number of pixels that each window covers
+	Groups        int     // of a Norm
+	Epsilon       float64 // that a Norm adds to the variance
+	// Weight and Bias are offsets in the parameter vector. Weights are [Out.Channels][FanIn], and the bias follows them.
+	// A Norm's are its scale and its shift.
 	Weight, Bias int
 }
 
-// HasWeights tells a dense layer or a convolution.
-func (l *Layer) HasWeights() bool { return l.Kind == Dense || l.Kind == Conv }
+// IsProduct tells a dense layer or a convolution.
+func (l *Layer) IsProduct() bool { return l.Kind == Dense || l.Kind == Conv }
+
+// ParameterCount is the number of weights and biases.
+func (l *Layer) ParameterCount() (count int) {
+	if l.Weight != NoBias {
+		count += l.Out.Channels * l.FanIn()
+	}
+	if l.Bias != NoBias {
+		count += l.Out.Channels
+	}
+	return count
+}
 
 // HasWinners tells a layer that notes where each of its outputs came from. A convolution does even without a pool.
 func (l *Layer) HasWinners() bool { return l.Kind == Conv || l.Kind == Pool }
 
 // FanIn is the number of inputs to one unit.
 func (l *Layer) FanIn() int {
-	if l.Kind == Conv {
+	switch l.Kind {
+	case Conv:
 		return l.Filter.Size * l.Filter.Size * l.In.Channels
+	case Norm:
+		return 1
 	}
 	return l.In.Size()
 }

@@ -19,7 +19,7 @@ func (p *Profile) Start(calls []Call) {
 // Operations is the multiplications and additions that a layer needs for one example: forward, and for
 // each of its two gradients. These take in only the winners of a convolution's pool.
 func (l *Layer) Operations() (forward, backward float64) {
-	if !l.HasWeights() {
+	if !l.IsProduct() {
 		return 0, 0
 	}
 	backward = 2 * float64(l.Out.Size()) * float64(l.FanIn())

@@ -35,6 +35,7 @@ type Kernels interface {
 	Conclude(Chunk)
 	Update(*Update)
 	Normalize(*Normalize)
+	Adam(*Adam)
 	Average(*Average)
 	Move(*Move)
 }
@@ -58,6 +59,8 @@ func (s *Script) Calls(p *Plan, chunkSize int) (calls []Call) {
 			calls = append(calls, Call{Name: "update", Make: func(k Kernels) { k.Update(action) }})
 		case *Normalize:
 			calls = append(calls, Call{Name: "normalize", Make: func(k Kernels) { k.Normalize(action) }})
+		case *Adam:
+			calls = append(calls, Call{Name: "adam", Make: func(k Kernels) { k.Adam(action) }})
 		case *Average:
 			calls = append(calls, Call{Name: "average", Make: func(k Kernels) { k.Average(action) }})
 		case *Move:

@@ -10,7 +10,7 @@ type Script struct {
 	Profile  *Profile // if not nil, the program times each call
 }
 
-// Action is a [*Pass], an [*Update], a [*Normalize], an [*Average] or a [*Move].
+// Action is a [*Pass], an [*Update], a [*Normalize], an [*Adam], an [*Average] or a [*Move].
 type Action interface{ isAction() }
 
 // Pass takes examples forward through the model and, as far as it is asked to, backward.
@@ -20,6 +20,9 @@ type Pass struct {
 	Count   int
 	// Drawn takes the examples from the block's indices, not from the start of the set.
 	Drawn bool
+	// Fill, if not nil, augments the examples: each is seen through its [View] among the block's indices, and a pixel
+	// from outside its image has these values, by channel.
+	Fill []float32
 	// UsualCount, if set, is the count for which a device makes its [Choices], so that passes of many sizes share them.
 	UsualCount int
 
@@ -39,6 +42,27 @@ type Pass struct {
 	// SkipForward starts from the activations that the pass before left, for the same examples. It needs GivenDelta.
 	SkipForward bool
 	Scaled      *ScaledLoss // if not nil, in place of the plan's loss
+}
+
+// View is how an example is seen at one step. Pixel (y, x) comes from (y + down, x′ + right), where x′ is x or, if the
+// view is mirrored, width − 1 − x.
+type View int32
+
+// MaxShift is the largest shift of a [View], which takes 15 bits for each and one for the mirror.
+const MaxShift = 1<<14 - 1
+
+// NewView packs a view.
+func NewView(down, right int, mirrored bool) View {
+	view := View((down+MaxShift)<<16 | (right+MaxShift)<<1)
+	if mirrored {
+		view++
+	}
+	return view
+}
+
+// Unpack undoes [NewView].
+func (v View) Unpack() (down, right int, mirrored bool) {
+	return int(v>>16) - MaxShift, int(v&0xffff>>1) - MaxShift, v&1 == 1
 }
 
 // PairProducts are ⟨g_i, g_j⟩, ⟨g_i, v⟩ and ⟨g_j, v⟩, before clipping.
@@ -79,6 +103,17 @@ type Normalize struct {
 	Slot     int
 }
 
+// Adam takes a step along Source, with the moments First and Second:
+//
+//	First  += weights[0]·(Source − First)
+//	Second += weights[1]·(Source² − Second)
+//	Target −= rate·First/(correction·√Second + Epsilon)
+type Adam struct {
+	Target, First, Second, Source Vector
+	Scalar                        int // the first of four: both weights, the rate and the correction
+	Epsilon                       float64
+}
+
 // Term is a vector times one of the step's scalars.
 type Term struct {
 	Vector Vector
@@ -92,6 +127,7 @@ type Average struct {
 	Scalar                  int
 }
 
+func (*Adam) isAction()      {}
 func (*Average) isAction()   {}
 func (*Move) isAction()      {}
 func (*Normalize) isAction() {}
@@ -107,11 +143,19 @@ func (s *Script) sum(size func(*Pass) int) (total int) {
 	return total
 }
 
-func (p *Pass) indices() int {
+// FirstView is the number of a pass's indices that come before its views: those of its examples, if it draws them.
+func (p *Pass) FirstView() int {
 	if p.Drawn {
 		return p.Count
 	}
 	return 0
+}
+
+func (p *Pass) indices() int {
+	if p.Fill != nil {
+		return p.FirstView() + p.Count
+	}
+	return p.FirstView()
 }
 
 // Reported is the number of values that the pass returns in [Block.Norms].
@@ -125,7 +169,7 @@ func (p *Pass) Reported() int {
 // Passes is the number of [Stats] that a step yields.
 func (s *Script) Passes() int { return s.sum(func(*Pass) int { return 1 }) }
 
-// Indices is the number of example indices that a step reads.
+// Indices is the number of example indices and views that a step reads.
 func (s *Script) Indices() int { return s.sum((*Pass).indices) }
 
 // Reported is the number of squared norms and products that a step returns.

@@ -24,6 +24,8 @@ const (
 	Probes      Stream = 7
 	Shuffles    Stream = 8
 	Twins       Stream = 9
+	TrainViews  Stream = 10
+	TestViews   Stream = 11
 )
 
 func philox(seed uint64, stream Stream, step uint64, index uint32) [4]uint32 {
@@ -61,6 +63,13 @@ func (s *Source) Uint64() uint64 {
 // New returns a generator at the start of a stream's step.
 func New(seed uint64, stream Stream, step uint64) *rand.Rand {
 	return rand.New(&Source{Seed: seed, Stream: stream, Step: step})
+}
+
+// View is how an example is augmented at a step: two shifts, each uniform from −most to most, and a coin flip.
+func View(seed uint64, stream Stream, step int64, example, most int) (down, right int, heads bool) {
+	words := philox(seed, stream, uint64(step), uint32(example))
+	shift := func(word uint32) int { return int(uint64(word)*uint64(2*most+1)>>32) - most }
+	return shift(words[0]), shift(words[1]), words[2]&1 == 1
 }
 
 // Normal defines the standard normal that a step adds to a coordinate; devices must match it.

@@ -4,7 +4,6 @@ package run
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"genbound/graph"
@@ -12,6 +11,7 @@ import (
 	"genbound/internal/dataset"
 	"genbound/internal/hostmem"
 	"genbound/internal/margin"
+	"genbound/internal/onnx"
 	"genbound/internal/plan"
 	"genbound/internal/store"
 )
@@ -25,6 +25,8 @@ type Inputs struct {
 	sources  map[string]*dataset.Source
 	models   map[graph.Spec]*graph.Model
 	features map[featureKey]*featureSet
+	exports  map[string]*onnx.Model
+	starts   map[startKey]*start
 	formulas map[string]*config.Train // whose schedules have been checked
 }
 
@@ -35,6 +37,9 @@ type Job struct {
 	Model    *graph.Model
 	source   *dataset.Source
 	features *featureSet // nil without --features
+	start    *start      // nil if the initial weights are drawn
+	digest   string      // see [store.Model]
+	warnings []string
 }
 
 // Check checks all that can be checked without a device or a folder. It resolves settings in place.
@@ -54,12 +59,15 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 			return nil, err
 		}
 	}
-	if settings.Train != nil && settings.Train.Objective == "bounded" {
-		j.Spec.Loss = graph.Bounded
+	if settings.Train != nil {
+		j.Spec.Loss = objectives[settings.Train.Objective]
+		j.Spec.OneLogit = j.Spec.OneLogit && j.Spec.Loss != graph.SquaredError
+	} else if err := j.specForMargin(); err != nil {
+		return nil, err
 	}
-	if settings.Margin != nil {
-		if err := j.specForMargin(); err != nil {
-			return nil, err
+	if onnx.IsPath(settings.Model) {
+		if err := j.useExport(in); err != nil {
+			return nil, fmt.Errorf("--model: %w", err)
 		}
 	}
 	if j.Model, err = once(&in.models, j.Spec, buildModel); err != nil {
@@ -70,7 +78,8 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 			return nil, err
 		}
 	}
-	if err := settings.Fit(config.Sizes{Train: len(j.source.Train.Labels), Test: j.TestCount(), Weights: j.Model.Plan().Size}); err != nil {
+	if err := settings.Fit(config.Sizes{Train: len(j.source.Train.Labels), Test: j.TestCount(), Weights: j.Model.Plan().Size,
+		Shape: [3]int{j.Spec.Channels, j.Spec.Height, j.Spec.Width}}); err != nil {
 		return nil, err
 	}
 	if settings.Margin != nil && settings.Margin.SVM {
@@ -81,19 +90,18 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	if train := settings.Train; train != nil {
 		key := fmt.Sprint(train.RateFormula, "\n", train.SigmaFormula, "\n", train.Rate, train.RateDecay, train.Steps)
 		if _, err := once(&in.formulas, key, func(string) (*config.Train, error) {
-			return train,
-				train.CheckFormulas()
+			return train, train.CheckFormulas()
 		}); err != nil {
 			return nil, err
 		}
 	}
 	if settings.InitIsFile() {
-		if _, err = j.initialWeights(); err == nil {
-			settings.Init, err = filepath.Abs(settings.Init)
-		}
+		err = j.useStart(in)
 	}
 	return j, err
 }
+
+var objectives = map[string]graph.Loss{"cross-entropy": graph.CrossEntropy, "bounded": graph.Bounded, "squared": graph.SquaredError}
 
 func (j *Job) specForMargin() error {
 	if j.Settings.Margin.Loss == "logistic" && j.Spec.Classes > 2 {
@@ -101,7 +109,8 @@ func (j *Job) specForMargin() error {
 	}
 	j.Spec.OneLogit = j.Spec.OneLogit || j.Spec.Classes == 2 && j.Settings.Margin.Loss != "cross-entropy"
 	// An output layer that is left to us must not spoil a list that is homogeneous.
-	if layers := j.Spec.Layers; strings.Contains(layers, ":") && !strings.Contains(layers, "out") {
+	if layers := j.Spec.Layers; strings.Contains(layers, ":") && !strings.Contains(layers, "out") &&
+		!strings.HasSuffix(layers, "end") {
 		j.Spec.Layers += ",out:bias=false"
 	}
 	return nil
@@ -166,15 +175,7 @@ func (j *Job) initialWeights() (graph.Weights, error) {
 		}
 		return weights, nil
 	}
-	weights, _, err := store.ReadWeights(j.Settings.Init)
-	if err != nil {
-		return nil, fmt.Errorf("--init: %w; give uniform, he, zero, prior, or a safetensors file of float32 weights",
-			err)
-	}
-	if err := j.Model.Check(weights); err != nil {
-		return nil, fmt.Errorf("--init: %s does not fit the model: %w; give weights of the same --model and data", j.Settings.Init, err)
-	}
-	return weights, nil
+	return j.start.weights, nil
 }
 
 // Saved returns the run that the job's folder holds, if any. It fails if that run cannot become this one.
@@ -191,10 +192,10 @@ func (j *Job) Saved() (*config.Saved, error) {
 	if saved.Summary.Status == store.Failed {
 		reached = 0 // its checkpoint says how far it came
 	}
-	return saved, j.checkContinues(saved.Settings, saved.Summary.Data.Fingerprint, reached)
+	return saved, j.checkContinues(saved.Settings, saved.Summary.Data.Fingerprint, saved.Summary.Model.Digest, reached)
 }
 
-func (j *Job) checkContinues(saved *config.Run, fingerprint string, reached int64) error {
+func (j *Job) checkContinues(saved *config.Run, fingerprint, digest string, reached int64) error {
 	const advice = "and a run is never overwritten; give the same settings to resume it, or choose another --out"
 	switch changes := j.Settings.Changes(saved); {
 	case fingerprint != j.source.Fingerprint:
@@ -202,6 +203,9 @@ func (j *Job) checkContinues(saved *config.Run, fingerprint string, reached int6
 			j.Settings.Out, fingerprint, saved.Data, j.source.Fingerprint, advice)
 	case changes != "":
 		return fmt.Errorf("%s holds a run with other settings (%s), %s", j.Settings.Out, changes, advice)
+	case digest != "" && digest != j.digest:
+		return fmt.Errorf("%s holds a run whose --init or ONNX file had other content than it has now, and a run is never "+
+			"overwritten; put that file back, or choose another --out", j.Settings.Out)
 	case reached > j.Settings.Steps:
 		return fmt.Errorf("%s is already at %s %d, and a run cannot be shortened; give --%[2]ss %[3]d or more, or choose another --out",
 			j.Settings.Out, j.Settings.Unit(), reached)

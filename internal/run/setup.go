@@ -69,6 +69,9 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 		return nil, err
 	}
 	r.describe(data)
+	for _, text := range j.warnings {
+		r.Warn(text)
+	}
 	newLoop := newSteps
 	if j.Settings.Margin != nil {
 		newLoop = newEpochs
@@ -98,7 +101,7 @@ func (r *Run) describe(data *dataset.Prepared) {
 	r.summary = store.Summary{
 		FormatVersion: store.FormatVersion, Version: r.Version, Status: store.Running,
 		Notes: slices.Clone(r.source.Notes),
-		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size},
+		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size, Digest: r.digest},
 		Data: store.Data{
 			Name: r.source.Name, Fingerprint: r.source.Fingerprint, Train: len(data.Train.Labels), Test: len(data.Test.Labels),
 			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.featureName(),
@@ -154,7 +157,7 @@ func (r *Run) restore(from *checkpoint.Checkpoint) error {
 	if err != nil {
 		return fmt.Errorf("%s holds a checkpoint of a run on other data (%w); choose another --out", r.Settings.Out, err)
 	}
-	if err := r.checkContinues(settings, from.Fingerprint, from.Step); err != nil {
+	if err := r.checkContinues(settings, from.Fingerprint, from.Digest, from.Step); err != nil {
 		return err
 	}
 	return r.loop.Restore(from.State)

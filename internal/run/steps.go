@@ -43,6 +43,11 @@ func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, erro
 	if data.TwinOf != nil {
 		training.Twins = &sgld.Twins{Examples: data.Twins, Of: data.TwinOf}
 	}
+	if training.Augment != nil { // the padding is black
+		for channel, mean := range data.Mean {
+			training.Augment.Fill = append(training.Augment.Fill, float32(-mean/data.Deviation[channel]))
+		}
+	}
 	trainer, err := sgld.New(r.Device, r.Model, initial, data.Train, data.Test, training)
 	assumptions := config.Assume(r.Settings, r.summary.Data)
 	s := &steps{Trainer: trainer, run: r, columns: stepColumns(r.Settings.Train, layers, assumptions),

@@ -104,6 +104,8 @@ type Normalization struct {
 type Model struct {
 	Layers  string `json:"layers"`
 	Weights int    `json:"weights"`
+	// Digest is of the layers and weights that came from files, if any did. Older runs have none.
+	Digest string `json:"digest,omitempty"`
 }
 
 // Bound is one bound's final value and standing.

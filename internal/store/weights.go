@@ -1,11 +1,17 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"math"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/nlpodyssey/safetensors"
+	"github.com/x448/float16"
 	"gorgonia.org/tensor"
 
 	"genbound/internal/hostmem"
@@ -30,7 +36,7 @@ func EncodeWeights(weights map[string]*tensor.Dense, metadata map[string]string)
 	return safetensors.Serialize(views, metadata)
 }
 
-// ReadWeights reads a file of float32 tensors, and its metadata.
+// ReadWeights reads a file of floating-point tensors as float32, and its metadata.
 func ReadWeights(path string) (map[string]*tensor.Dense, map[string]string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -51,26 +57,45 @@ func ReadWeights(path string) (map[string]*tensor.Dense, map[string]string, erro
 	return weights, header.Metadata(), err
 }
 
+// torchFile matches the start of what torch.save writes: a zip archive, or in its old form a pickle of a magic number.
+var torchFile = [][]byte{[]byte("PK\x03\x04"), []byte("\x80\x02\x8a\x0a")}
+
 func decodeWeights(content []byte) (map[string]*tensor.Dense, error) {
 	file, err := safetensors.Deserialize(content)
+	if err != nil && slices.ContainsFunc(torchFile, func(start []byte) bool { return bytes.HasPrefix(content, start) }) {
+		return nil, errors.New("it looks like a PyTorch .pt file, which only Python can read. Convert it with: " +
+			`import torch, safetensors.torch as st; st.save_file(torch.load("FILE.pt", map_location="cpu"), "FILE.safetensors")`)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("it is cut off or not a safetensors file (%w)", err)
+		return nil, fmt.Errorf("it is cut off or not a safetensors file (%.200s)", err.Error())
 	}
 	weights := map[string]*tensor.Dense{}
 	for _, named := range file.Tensors() {
 		view := named.TensorView
-		if view.DType() != safetensors.F32 || view.DataLen() == 0 || len(view.Shape()) == 0 {
-			return nil, fmt.Errorf("tensor %q is %v of shape %v, not an array of F32", named.Name, view.DType(), view.Shape())
+		if layer, isBatchNorm := strings.CutSuffix(named.Name, ".num_batches_tracked"); isBatchNorm {
+			return nil, fmt.Errorf("its layer %q is a BatchNorm, which mixes examples; use GroupNorm in its place", layer)
+		}
+		decode := floatDecoders[view.DType()]
+		if decode == nil || view.DataLen() == 0 || len(view.Shape()) == 0 {
+			return nil, fmt.Errorf("tensor %q is %v of shape %v, not an array of F16, BF16, F32 or F64", named.Name,
+				view.DType(), view.Shape())
 		}
 		var shape []int
 		for _, dim := range view.Shape() {
 			shape = append(shape, int(dim))
 		}
-		values := make([]float32, view.DataLen()/4)
-		if _, err := binary.Decode(view.Data(), binary.LittleEndian, values); err != nil {
-			return nil, err
+		values := make([]float32, view.DataLen()/view.DType().Size())
+		for i := range values {
+			values[i] = decode(view.Data()[uint64(i)*view.DType().Size():])
 		}
 		weights[named.Name] = tensor.New(tensor.WithShape(shape...), tensor.WithBacking(values))
 	}
 	return weights, nil
+}
+
+var floatDecoders = map[safetensors.DType]func([]byte) float32{
+	safetensors.F16:  func(b []byte) float32 { return float16.Frombits(binary.LittleEndian.Uint16(b)).Float32() },
+	safetensors.BF16: func(b []byte) float32 { return math.Float32frombits(uint32(binary.LittleEndian.Uint16(b)) << 16) },
+	safetensors.F32:  func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) },
+	safetensors.F64:  func(b []byte) float32 { return float32(math.Float64frombits(binary.LittleEndian.Uint64(b))) },
 }

@@ -21,13 +21,13 @@ const ResolvedFile = "sweep.resolved.toml"
 // has another name: names change when an axis is added or removed.
 func (s *Sweep) Check() (err error) {
 	var inputs run.Inputs
-	seen, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "init": {}}
+	seen, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "init": {}, "model": {}}
 	for _, r := range s.Runs {
-		data, init := r.Settings.Data, r.Settings.Init
+		data, init, model := r.Settings.Data, r.Settings.Init, r.Settings.Model
 		if r.job, err = inputs.Check(r.Settings); err != nil {
 			return fmt.Errorf("%s: %w", r.Name, err)
 		}
-		paths["data"][data], paths["init"][init] = r.Settings.Data, r.Settings.Init
+		paths["data"][data], paths["init"][init], paths["model"][model] = r.Settings.Data, r.Settings.Init, r.Settings.Model
 		key := fmt.Sprint(r.job.Identity(), r.Settings.Steps)
 		if same := seen[key]; same != nil {
 			return fmt.Errorf("%s and %s are the same run on this data; drop one", same.Name, r.Name)

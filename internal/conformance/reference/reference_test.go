@@ -30,6 +30,8 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		{Layers: "conv:3:3:pad=1,pool:3:stride=2:pad=1,conv:4:2,fc:6", Channels: 2, Height: 6, Width: 5},
 		{Layers: "res(res(conv:2:1),conv:3:3:stride=2:pad=1:act=none),fc:4,res(fc:4)", Channels: 2, Height: 4, Width: 3},
 		{Layers: "conv:2:2:act=tanh,fc:4:act=tanh", Channels: 2, Height: 3, Width: 3},
+		{Layers: "conv:4:2:act=gelu,norm:2:act=softplus,avgpool:2:stride=1:pad=1,norm:1:affine=false", Channels: 1, Height: 3, Width: 4},
+		{Layers: "norm:1:bias=false,avgpool:3:stride=2:pad=1:count-pad=false,conv:3:1,add:3,avgpool:all,end", Channels: 2, Height: 3, Width: 4},
 		{Layers: "pool:2:stride=1,conv:3:2:stride=2,pool:2:stride=1,pool:2,out:bias=false", Channels: 1, Height: 7, Width: 8},
 	} {
 		t.Run(spec.Layers, func(t *testing.T) {

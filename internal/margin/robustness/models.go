@@ -14,6 +14,7 @@ import (
 	"genbound/graph"
 	"genbound/internal/config"
 	"genbound/internal/dataset"
+	"genbound/internal/onnx"
 	"genbound/internal/store"
 )
 
@@ -141,16 +142,28 @@ func (j *Job) load(path string) (*subject, error) {
 	}
 	shape := j.source.Shape
 	spec := graph.Spec{Layers: cmp.Or(j.Layers, metadata["layers"]), Channels: shape.Channels, Height: shape.Height, Width: shape.Width}
+	if onnx.IsPath(spec.Layers) {
+		export, err := onnx.Read(spec.Layers)
+		if err != nil {
+			return nil, err
+		}
+		spec.Layers = export.Layers
+	}
 	if spec.Layers == "" {
 		return nil, fmt.Errorf("it does not name its layers; give --model")
 	}
-	spec.OneLogit = outputs(weights) == 1
-	binary := spec.OneLogit && j.source.Classes > 2
-	if spec.Classes, err = j.source.ClassesFor(binary); err != nil {
-		return nil, err
-	}
-	if s.graph, err = graph.New(spec); err == nil {
-		err = s.graph.Check(weights)
+	// The weights tell whether the model has an output for each class, or one for two groups of them.
+	var binary bool
+	for _, spec.OneLogit = range []bool{true, false} {
+		binary = spec.OneLogit && j.source.Classes > 2
+		if spec.Classes, err = j.source.ClassesFor(binary); err == nil {
+			s.graph, err = graph.New(spec)
+		}
+		if err == nil {
+			if s.weights, err = s.graph.Match(weights); err == nil {
+				break
+			}
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it does not fit the model %s on this data: %w", spec.Layers, err)
@@ -167,14 +180,6 @@ func (j *Job) load(path string) (*subject, error) {
 	content, err := store.EncodeWeights(weights, nil)
 	s.identity = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(content, s.graph, s.normalization, j.source.Fingerprint, j.Rounds, j.Iterations)))
 	return s, err
-}
-
-// outputs is the size of the last dense layer.
-func outputs(weights graph.Weights) (count int) {
-	for i := 1; weights[fmt.Sprintf("fc%d.weight", i)] != nil; i++ {
-		count = weights[fmt.Sprintf("fc%d.weight", i)].Shape()[0]
-	}
-	return count
 }
 
 func (j *Job) normalizationOf(saved string, unit dataset.Normalization) (n dataset.Normalization, err error) {

@@ -1,0 +1,188 @@
+package cpu
+
+// #include "jobs.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"genbound/internal/plan"
+)
+
+// convolvesDensely tells a convolution with no pool's winners to go by. Where a filter has only a few places, or leaves
+// most of its input's border out, the kernels over winners waste less.
+func convolvesDensely(layer *plan.Layer) bool {
+	outputs, stride := layer.Out.Positions(), layer.Filter.Stride
+	return layer.Kind == plan.Conv && layer.Pool == plan.NoPool && outputs >= C.TILE_ROWS &&
+		4*outputs*stride*stride >= layer.In.Positions()
+}
+
+// convolver is one direction of such a layer.
+type convolver struct {
+	job    C.convolve_job
+	places []int32 // of each packed weight among the layer's parameters, or −1 for a zero
+	packed []float32
+
+	phases          []C.phase
+	starts, targets []int32
+}
+
+type convolvers struct{ forward, backward convolver }
+
+// newFrame puts a border around an image: `before` pixels above it and to its left, in an image of the given size.
+func newFrame(image plan.Shape, before, height, width int) C.frame {
+	f := C.frame{lines: long(image.Height), line: long(image.Width * image.Channels), pitch: long(width * image.Channels)}
+	if height > image.Height || width > image.Width {
+		f.corner, f.size = long(before*(width+1)*image.Channels), long(height)*f.pitch
+	}
+	return f
+}
+
+// addPhase begins a phase with the given rows of weights, and lists their places a panel of channels at a time.
+func (c *convolver) addPhase(k kernelSet, segments, segment int, place func(row, channel int) int) *C.phase {
+	c.phases = append(c.phases, C.phase{
+		first: long(len(c.starts)), segments: long(segments), segment: long(segment), weights: long(len(c.places)),
+	})
+	channels := int(c.job.channels)
+	for first := 0; first < channels; first += k.panel() {
+		width := min(k.panel(), ceilDiv(channels-first, k.lanes())*k.lanes())
+		for at := range (segments*segment + int(c.job.has_bias)) * width {
+			if channel := first + at%width; channel < channels {
+				c.places = append(c.places, int32(place(at/width, channel)))
+			} else {
+				c.places = append(c.places, -1)
+			}
+		}
+	}
+	return &c.phases[len(c.phases)-1]
+}
+
+func (c *convolver) addPosition(phase *C.phase, start, target int) {
+	c.starts, c.targets = append(c.starts, int32(start)), append(c.targets, int32(target))
+	phase.positions++
+}
+
+func (c *convolver) load(a *arena, in, out plan.Shape) {
+	c.packed, c.places = allocate[float32](a, len(c.places)), allocateCopy(a, c.places)
+	c.job.weights, c.job.in_row, c.job.out_row = floats(c.packed), long(rowStride(in.Size())), long(rowStride(out.Size()))
+	c.job.phases, c.job.phase_count = unsafe.SliceData(allocateCopy(a, c.phases)), long(len(c.phases))
+	c.job.starts, c.job.targets = integers(allocateCopy(a, c.starts)), integers(allocateCopy(a, c.targets))
+}
+
+func (e *engine) loadConvolvers(layer *plan.Layer) {
+	both := &convolvers{e.forwardConvolver(layer), e.backwardConvolver(layer)}
+	e.convolvers[layer], e.own[layer] = both, &ownGradients{
+		matrix: newMatrix(&e.arena, e.chunk, len(both.forward.places)), places: both.forward.places,
+		squares: allocate[float64](&e.arena, e.chunk*ceilDiv(layer.Out.Channels, e.kernels.panel())),
+	}
+}
+
+func (e *engine) forwardConvolver(layer *plan.Layer) (c convolver) {
+	in, out, filter, depth := layer.In, layer.Out, layer.Filter, layer.FanIn()
+	c.job = C.convolve_job{
+		channels: long(out.Channels), has_bias: flag(layer.Bias != plan.NoBias), relu: flag(layer.ReLU),
+		frame: newFrame(in, filter.Pad, in.Height+2*filter.Pad, in.Width+2*filter.Pad),
+	}
+	pitch, segment := int(c.job.frame.pitch), filter.Size*in.Channels
+	phase := c.addPhase(e.kernels, filter.Size, segment, func(row, channel int) int {
+		if row == depth {
+			return out.Channels*depth + channel
+		}
+		return channel*depth + row
+	})
+	for at := range out.Positions() {
+		c.addPosition(phase, filter.Stride*(at/out.Width*pitch+at%out.Width*in.Channels), at*out.Channels)
+	}
+	taps := make([]int32, depth)
+	for k := range taps {
+		taps[k] = int32(k/segment*pitch + k%segment)
+	}
+	c.job.taps = integers(allocateCopy(&e.arena, taps))
+	c.load(&e.arena, in, out)
+	return c
+}
+
+// backwardConvolver takes δ to ∂x. With stride s, the pixels whose padded y is r more than a multiple of s meet the
+// filters' lines r, r + s, … and no others. The same goes for x, and each pair of remainders is a phase.
+func (e *engine) backwardConvolver(layer *plan.Layer) (c convolver) {
+	in, out, size, stride, pad := layer.In, layer.Out, layer.Filter.Size, layer.Filter.Stride, layer.Filter.Pad
+	before := max(0, (size-1)/stride-pad/stride)
+	side := func(pixels, outputs int) int { return before + max(outputs, (pixels-1+pad)/stride+1) }
+	c.job = C.convolve_job{
+		channels: long(in.Channels), frame: newFrame(out, before, side(in.Height, out.Height), side(in.Width, out.Width)),
+	}
+	// taps is how many of a filter's lines a pixel meets, and the first line of the framed δ that they go with.
+	taps := func(pixel int) (count, first int) {
+		count = ceilDiv(size-(pixel+pad)%stride, stride)
+		return count, before + (pixel+pad)/stride - max(0, count-1)
+	}
+	for top := range min(stride, in.Height) {
+		for left := range min(stride, in.Width) {
+			down, _ := taps(top)
+			across, _ := taps(left)
+			phase := c.addPhase(e.kernels, down, across*out.Channels, func(row, channel int) int {
+				filter, tap := row%out.Channels, row/out.Channels
+				y, x := (top+pad)%stride+stride*(down-1-tap/across), (left+pad)%stride+stride*(across-1-tap%across)
+				return ((filter*size+y)*size+x)*in.Channels + channel
+			})
+			for y := top; y < in.Height; y += stride {
+				for x := left; x < in.Width; x += stride {
+					_, line := taps(y)
+					_, column := taps(x)
+					c.addPosition(phase, line*int(c.job.frame.pitch)+column*out.Channels, (y*in.Width+x)*in.Channels)
+				}
+			}
+		}
+	}
+	c.load(&e.arena, out, in)
+	return c
+}
+
+// pack lays the pass's weights out for a convolver, before its first chunk.
+func (p *program) pack(c *convolver, layer *plan.Layer, chunk plan.Chunk) {
+	if chunk.First > 0 {
+		return
+	}
+	weights := p.vectors[chunk.Weights][layer.Weight:]
+	p.stages = append(p.stages, newStage(ceilDiv(len(c.places), vectorBlock), func(task, _ int) {
+		for at := task * vectorBlock; at < min((task+1)*vectorBlock, len(c.places)); at++ {
+			if place := c.places[at]; place >= 0 {
+				c.packed[at] = weights[place]
+			}
+		}
+	}))
+}
+
+// addConvolve cuts an example into several tasks only where the threads need more, since each frames its image anew.
+func (p *program) addConvolve(kernel C.kernel, job C.convolve_job, in plan.Buffer, chunk plan.Chunk) {
+	panels := ceilDiv(int(job.channels), p.kernels.panel())
+	block := p.blockSize(panels, chunk.Rows, 1)
+	job.panel_block, job.in = long(block), floats(p.buffers[in].values)
+	p.addKernel(kernel, unsafe.Pointer(&job), chunk.Rows*ceilDiv(panels, block), int(job.frame.size))
+}
+
+func (p *program) convolveForward(layer *plan.Layer, chunk plan.Chunk) {
+	c := &p.convolvers[layer].forward
+	p.pack(c, layer, chunk)
+	job := c.job
+	job.out = floats(p.buffers[layer.Output].values)
+	p.addConvolve(C.CONVOLVE, job, layer.Input, chunk)
+}
+
+func (p *program) convolveBackward(pullback plan.Pullback, chunk plan.Chunk) {
+	if chunk.Norms || chunk.Gradient != 0 { // now, while δ is in the cache
+		p.convolveGradients(pullback.Layer, pullback.Delta, chunk)
+	}
+	c := &p.convolvers[pullback.Layer].backward
+	p.pack(c, pullback.Layer, chunk)
+	job := c.job
+	job.out, job.mask = floats(p.buffers[pullback.Result].values), p.mask(pullback)
+	p.addConvolve(C.CONVOLVE, job, pullback.Delta, chunk)
+}
+
+func (p *program) convolveGradients(layer *plan.Layer, delta plan.Buffer, chunk plan.Chunk) {
+	job, own := p.convolvers[layer].forward.job, p.own[layer]
+	job.delta, job.squares = floats(p.buffers[delta].values), doubles(own.squares)
+	job.gradients, job.gradient_row, p.formed[layer] = floats(own.values), long(own.stride), true
+	p.addConvolve(C.OWN_GRADIENTS, job, layer.Input, chunk)
+}

@@ -1,0 +1,246 @@
+// Package onnx turns a model that PyTorch exported into a layer list, with its weights under the names of the module's
+// state_dict.
+//
+// It runs the file's graph on symbols: each value is a constant, or one of the list's items seen in some shape.
+package onnx
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	pb "github.com/advancedclimatesystems/gonnx/onnx"
+
+	"genbound/graph"
+	"genbound/internal/plan"
+)
+
+// Model is what was understood of a file.
+type Model struct {
+	Layers  string     // for [graph.Spec]
+	Input   plan.Shape // a vector of d values is d×1×1
+	Outputs int
+	Weights graph.Weights
+}
+
+// Spec is the model on inputs of its own size.
+func (m *Model) Spec() graph.Spec {
+	return graph.Spec{
+		Layers: m.Layers, Channels: m.Input.Channels, Height: m.Input.Height, Width: m.Input.Width,
+		Classes: max(2, m.Outputs), OneLogit: m.Outputs == 1,
+	}
+}
+
+// IsPath tells a file's name from a layer list or a model's name.
+func IsPath(text string) bool { return strings.EqualFold(filepath.Ext(text), ".onnx") }
+
+// Read reads a file, and any external data beside it.
+func Read(path string) (*Model, error) {
+	g, err := readGraph(path)
+	var model *Model
+	if err == nil {
+		r := &reader{folder: filepath.Dir(path), values: map[string]value{}, stored: map[string]*pb.TensorProto{},
+			modules: map[string]bool{}}
+		model, err = r.read(g)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return model, nil
+}
+
+const (
+	maxRank  = 8
+	maxNodes = 1 << 16
+	maxSize  = 1 << 24 // of an axis, up to which a float32 holds every whole number
+)
+
+// value is what a node gives.
+type value struct {
+	constant *constant // or else:
+	item     int       // among the reader's
+	dims     []int     // the batch comes first
+	// A value that is only part of a layer has one of these.
+	pad       int    // the item inside a border of zeros
+	gelu      *gelu  // a function of the item
+	madeBy    string // the node that gave that function
+	threshold bool   // where the item is so large that softplus is the identity
+}
+
+func (v value) isWhole() bool {
+	return v.constant == nil && v.pad == 0 && v.gelu == nil && !v.threshold
+}
+
+type reader struct {
+	folder  string
+	stored  map[string]*pb.TensorProto // that no node has read yet
+	claimed float64
+	values  map[string]value
+	items   []item          // the first is the image
+	owned   map[string]bool // the module's parameters and buffers, if the file lists them
+	modules map[string]bool // whose parameters have been read
+}
+
+// node is a node with its inputs. One that is left out has neither a constant nor dims.
+type node struct {
+	*pb.NodeProto
+	inputs []value
+}
+
+var errBatchNorm = errors.New("BatchNorm mixes a batch's examples, so none has a gradient of its own and no bound holds; " +
+	"use nn.GroupNorm in its place")
+
+func (r *reader) read(g *pb.GraphProto) (*Model, error) {
+	if len(g.Node) > maxNodes {
+		return nil, fmt.Errorf("it has more than the limit of %d nodes", maxNodes)
+	}
+	for _, t := range g.Initializer {
+		r.stored[t.Name] = t
+	}
+	if err := cmp.Or(r.readSignature(g), r.readInput(g)); err != nil {
+		return nil, err
+	}
+	for _, n := range g.Node {
+		if err := r.run(n, g.Output[0].Name); err != nil {
+			return nil, fmt.Errorf("%s: %w", node{NodeProto: n}.label(), err)
+		}
+	}
+	output, known := r.values[g.Output[0].Name]
+	if output.gelu != nil {
+		return nil, fmt.Errorf("%s: %w", output.madeBy, errArithmetic)
+	}
+	if !known || !output.isWhole() || len(output.dims) > 2 || r.items[output.item].shape.Positions() != 1 {
+		return nil, errors.New("its output must be one vector of logits for each example, from a linear layer or a global pool")
+	}
+	return r.list(output.item)
+}
+
+func (r *reader) readInput(g *pb.GraphProto) error {
+	inputs := slices.DeleteFunc(g.Input, func(input *pb.ValueInfoProto) bool { return r.stored[input.Name] != nil })
+	if len(inputs) != 1 || len(g.Output) != 1 {
+		return fmt.Errorf("it has %d inputs and %d outputs, and must take the images and give the logits", len(inputs), len(g.Output))
+	}
+	var dims []int
+	for _, dim := range inputs[0].GetType().GetTensorType().GetShape().GetDim() {
+		dims = append(dims, int(dim.GetDimValue()))
+	}
+	if len(dims) > 0 && dims[0] == 0 {
+		dims[0] = 2 // for a batch of any size
+	}
+	if len(dims) < 2 || len(dims) > 4 || slices.Min(dims) < 1 || slices.Max(dims) > maxSize || !isModest(dims) {
+		return fmt.Errorf("its input has the shape %.60s, and must be a batch of images or vectors of a fixed size", fmt.Sprint(dims))
+	}
+	r.items, r.values[inputs[0].Name] = []item{{shape: shapeOf(dims)}}, value{dims: dims}
+	return nil
+}
+
+// isModest tells a shape whose size cannot overflow.
+func isModest(dims []int) bool {
+	size := 1.0
+	for _, dim := range dims {
+		size *= float64(max(1, dim))
+	}
+	return size < 1<<50
+}
+
+// shapeOf is one example's part of a batch of vectors, grey images or images.
+func shapeOf(dims []int) plan.Shape {
+	switch len(dims) {
+	case 3:
+		return plan.Shape{Channels: 1, Height: dims[1], Width: dims[2]}
+	case 4:
+		return plan.Shape{Channels: dims[1], Height: dims[2], Width: dims[3]}
+	}
+	return plan.Shape{Channels: product(dims[1:]), Height: 1, Width: 1}
+}
+
+func (r *reader) run(proto *pb.NodeProto, output string) (err error) {
+	n, isConstant := node{NodeProto: proto}, true
+	for _, name := range proto.Input {
+		if t := r.stored[name]; t != nil {
+			c, err := r.decode(t)
+			if err != nil {
+				return err
+			}
+			c.isStored, r.values[name] = true, value{constant: c}
+			delete(r.stored, name)
+		}
+		input, known := r.values[name]
+		if !known && name != "" {
+			return fmt.Errorf("no earlier node gives its input %.80q, or that is a node's second output", name)
+		}
+		n.inputs, isConstant = append(n.inputs, input), isConstant && input.dims == nil
+	}
+	var result value
+	switch {
+	case len(n.Output) == 0 || n.OpType != "Constant" && n.input(0).constant == nil && n.input(0).dims == nil:
+		return errDamaged
+	case n.Domain != "" && n.Domain != "ai.onnx":
+		return errUnsupported
+	case isConstant || n.OpType == "Shape" || n.OpType == "CastLike" && n.inputs[0].constant != nil:
+		result.constant, err = r.fold(n)
+	default:
+		result, err = r.apply(n, n.Output[0] == output)
+	}
+	r.values[n.Output[0]] = result
+	return err
+}
+
+func (n node) label() string {
+	return fmt.Sprintf("node %.80q, of type %.40q", cmp.Or(n.Name, append(n.Output, "")[0]), n.OpType)
+}
+
+func (n node) input(i int) value {
+	if i < len(n.inputs) {
+		return n.inputs[i]
+	}
+	return value{}
+}
+
+func (n node) attribute(name string) *pb.AttributeProto {
+	if i := slices.IndexFunc(n.Attribute, func(a *pb.AttributeProto) bool { return a.Name == name }); i >= 0 {
+		return n.Attribute[i]
+	}
+	return nil
+}
+
+func (n node) text(name string) string { return string(n.attribute(name).GetS()) }
+
+func (n node) whole(name string, absent int) int {
+	if a := n.attribute(name); a != nil {
+		return int(max(-maxSize, min(a.I, maxSize)))
+	}
+	return absent
+}
+
+func (n node) real(name string, absent float32) float32 {
+	if a := n.attribute(name); a != nil {
+		return a.F
+	}
+	return absent
+}
+
+// wholes are an attribute's, or in later opsets those of the i-th input.
+func (n node) wholes(name string, i int) (list []int) {
+	if c := n.input(i).constant; c != nil {
+		return c.wholes()
+	}
+	for _, number := range n.attribute(name).GetInts() {
+		list = append(list, int(max(-maxSize, min(number, maxSize))))
+	}
+	return list
+}
+
+// noInput is for [node.wholes] of what is always an attribute.
+const noInput = maxNodes
+
+func product(dims []int) int {
+	size := 1
+	for _, dim := range dims {
+		size *= dim
+	}
+	return size
+}
