@@ -15,8 +15,9 @@ INLINE void respond(int vectors, const conv_job *job, const float *images, int64
     }
     tile sums;
     EACH_IN_TILE(r, v, vectors) sums[r][v] = bias ? load(bias + v * LANES) : splat(0);
-    for (int64_t s = 0; s < job->segments; s++)
-      sweep(vectors, sums, rows, s * job->image_line, 1, panel + s * job->segment * PANEL, PANEL, job->segment);
+    for (int64_t s = 0; s < job->segments; s++) // a first layer's segments are too short to gain from unrolling
+      for (int64_t k = 0; k < job->segment; k++)
+        sweep(vectors, sums, rows, s * job->image_line + k, panel + (s * job->segment + k) * PANEL, PANEL, 1);
     EACH_IN_TILE(r, v, vectors) store(responses + (done + r) * PANEL + v * LANES, sums[r][v]);
   }
 }
@@ -55,7 +56,7 @@ KERNEL void conv_forward(const conv_job *shared, int64_t task, float *panel) {
   const int64_t filter = task % panels * PANEL, filters = least(PANEL, job.filters - filter);
   const int64_t first = task / panels * job.row_block, end = least(first + job.row_block, job.rows);
   float *responses = panel + (depth + LANES) * PANEL;
-  pack_columns(panel, job.weights + filter * depth, depth, depth, filters);
+  transpose(panel, PANEL, job.weights + filter * depth, depth, depth, filters);
   for (int64_t row = first; row < end; row += job.group) {
     const int64_t count = least(job.group, end - row);
     WITH_PANEL_WIDTH(filters, respond, &job, job.images + row * job.image_row, count, panel,

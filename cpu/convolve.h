@@ -35,7 +35,7 @@ INLINE void convolve_panel(int vectors, const convolve_job *job, const phase *p,
     }
     EACH_IN_TILE(r, v, vectors) sums[r][v] = job->has_bias ? load(panel + depth * width + v * LANES) : splat(0);
     for (int64_t s = 0; s < p->segments; s++)
-      sweep(vectors, sums, rows, s * job->frame.pitch, 1, panel + s * p->segment * width, width, p->segment);
+      sweep(vectors, sums, rows, s * job->frame.pitch, panel + s * p->segment * width, width, p->segment);
     EACH_IN_TILE(r, v, vectors) {
       const int64_t at = targets[r] + v * LANES;
       const vec y = job->relu ? relu(sums[r][v]) : job->mask ? keep(load(job->mask + at) > 0, sums[r][v]) : sums[r][v];
@@ -71,7 +71,7 @@ INLINE void differentiate_panel(int vectors, const convolve_job *job, const floa
         __builtin_prefetch(gradient + (tap + r) * width + v * LANES, 1);
       }
       _Pragma("GCC unroll 2") for (int64_t position = first; position < end; position++)
-        sweep(vectors, sums, rows, job->starts[position], 0, delta + position * channels, 1, 1);
+        sweep(vectors, sums, rows, job->starts[position], delta + position * channels, 1, 1);
       vec squares = splat(0);
       EACH_IN_TILE(r, v, vectors) {
         if (tap + r >= depth) continue;

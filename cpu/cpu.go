@@ -67,14 +67,21 @@ func New(threads int) (plan.Device, error) {
 	return nil, fmt.Errorf("GENBOUND_CPU_KERNELS is %q, but this processor runs only %s", wanted, strings.Join(names, ", "))
 }
 
+// processors is read once, since [SpareProcessors] changes what the runtime says.
+var processors = runtime.GOMAXPROCS(0)
+
 // allowedThreads follows the affinity mask and cgroup quota, through the runtime, and Slurm's grant.
 func allowedThreads() int {
-	threads := min(runtime.GOMAXPROCS(0), maxThreads)
+	threads := min(processors, maxThreads)
 	if granted, err := strconv.Atoi(os.Getenv("SLURM_CPUS_PER_TASK")); err == nil && granted > 0 {
 		threads = min(threads, granted)
 	}
 	return threads
 }
+
+// SpareProcessors raises GOMAXPROCS a little above the number of cores, which makes a step about a tenth faster. With
+// none to spare, Go takes a thread's processor away during each kernel, and wakes another thread that finds no work.
+func SpareProcessors() { runtime.GOMAXPROCS(processors + 2) }
 
 func (d *device) String() string {
 	return fmt.Sprintf("cpu (%s kernels, threads: %d)", d.kernels.name, d.threads)

@@ -12,18 +12,33 @@ import (
 const (
 	// minProductRows keeps the packing of a panel small beside the products that use it.
 	minProductRows = 48
-	// packedFloats is how much of B a task packs: half of the smallest L2 cache that is common.
+	// packedFloats is how much of B a task packs: a quarter of a small L2 cache.
 	packedFloats = 32 << 10
 )
 
+// addProduct has short tasks, so that no thread waits long for the last. Those that follow each other share their
+// panels, which a worker then packs only once, unless they are too deep to be packed whole.
 func (p *program) addProduct(job *C.product_job) {
 	panel, depth := p.kernels.panel(), min(int(job.depth), C.DEPTH_BLOCK)+p.kernels.lanes()
 	panels := ceilDiv(int(job.columns), panel)
 	most := min(ceilDiv(packedFloats, depth*panel), ceilDiv(panels, 2*p.threads))
-	across := ceilDiv(panels, most)
-	block := ceilDiv(p.blockSize(int(job.rows), across, minProductRows), C.TILE_ROWS) * C.TILE_ROWS
+	most = ceilDiv(panels, ceilDiv(ceilDiv(panels, most), p.threads)*p.threads) // as many for each thread
+	across, block, isWhole := ceilDiv(panels, most), 2*minProductRows, job.depth <= C.DEPTH_BLOCK
+	if !isWhole {
+		block = ceilDiv(p.blockSize(int(job.rows), across, minProductRows), C.TILE_ROWS) * C.TILE_ROWS
+	}
 	job.row_block, job.panel_block = long(block), long(most)
-	p.addKernel(C.PRODUCT, unsafe.Pointer(job), across*ceilDiv(int(job.rows), block), depth*(most*panel+C.TILE_ROWS))
+	p.scratchFloats = max(p.scratchFloats, depth*most*panel)
+	down, held := ceilDiv(int(job.rows), block), make([][2]int, p.threads) // each worker's stage and panels
+	p.stages = append(p.stages, newStage(across*down, func(task, worker int) {
+		var kernel C.kernel = C.PRODUCT
+		if wanted := [2]int{p.crew.stages, task / down}; held[worker] != wanted {
+			held[worker] = wanted
+		} else if isWhole {
+			kernel = C.PACKED_PRODUCT
+		}
+		C.run_task(p.kernels.code, kernel, unsafe.Pointer(job), long(task), unsafe.Pointer(floats(p.scratch[worker])))
+	}))
 }
 
 // affineJob is Y = X·Wᵀ + b.
@@ -31,7 +46,7 @@ func (p *program) affineJob(layer *plan.Layer, chunk plan.Chunk, y matrix) *C.pr
 	x := p.buffers[layer.Input]
 	return &C.product_job{
 		rows: long(chunk.Rows), columns: long(layer.Out.Channels), depth: long(x.width),
-		a: floats(x.values), a_row: long(x.stride), a_depth: 1,
+		a: floats(x.values), a_row: long(x.stride),
 		b: p.parameter(chunk.Weights, layer.Weight), b_depth: 1, b_column: long(x.width),
 		c: floats(y.values), c_row: long(y.stride), bias: p.parameter(chunk.Weights, layer.Bias),
 	}
@@ -48,7 +63,7 @@ func (p *program) denseBackward(pullback plan.Pullback, chunk plan.Chunk) {
 	delta, dx := p.buffers[pullback.Delta], p.buffers[pullback.Result]
 	p.addProduct(&C.product_job{
 		rows: long(chunk.Rows), columns: long(dx.width), depth: long(delta.width),
-		a: floats(delta.values), a_row: long(delta.stride), a_depth: 1,
+		a: floats(delta.values), a_row: long(delta.stride),
 		b: p.parameter(chunk.Weights, pullback.Layer.Weight), b_depth: long(dx.width), b_column: 1,
 		c: floats(dx.values), c_row: long(dx.stride), mask: p.mask(pullback),
 	})
@@ -57,9 +72,14 @@ func (p *program) denseBackward(pullback plan.Pullback, chunk plan.Chunk) {
 // denseGradient is ∂W = δᵀ·diag(shares)·X.
 func (p *program) denseGradient(pair plan.WeightGradient, chunk plan.Chunk) {
 	delta, x := p.buffers[pair.Delta], p.buffers[pair.X]
+	block := 16 * p.blockSize(ceilDiv(chunk.Rows, 16), 1, 2)
+	p.addKernel(C.TRANSPOSE, unsafe.Pointer(&C.transpose_job{
+		rows: long(chunk.Rows), columns: long(delta.width), block: long(block),
+		from: floats(delta.values), from_row: long(delta.stride), to: floats(p.transposed), to_row: long(rowStride(chunk.Rows)),
+	}), ceilDiv(chunk.Rows, block), 0)
 	p.addProduct(&C.product_job{
 		rows: long(delta.width), columns: long(x.width), depth: long(chunk.Rows),
-		a: floats(delta.values), a_row: 1, a_depth: long(delta.stride),
+		a: floats(p.transposed), a_row: long(rowStride(chunk.Rows)),
 		b: floats(x.values), b_depth: long(x.stride), b_column: 1, scale: floats(p.shares),
 		c: p.parameter(chunk.Gradient, pair.Layer.Weight), c_row: long(x.width), accumulate: flag(chunk.First > 0),
 	})

@@ -29,6 +29,7 @@ type engine struct {
 	moments      map[*plan.Layer]matrix // of the norm layers
 	meanWindows  map[*plan.Layer]*C.window
 	own          map[*plan.Layer]*ownGradients
+	transposed   []float32 // a dense layer's δ
 	norms        []float64 // ‖g_i‖²
 	shares       []float32
 	scores       []score
@@ -70,8 +71,11 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 	for _, shape := range p.Buffers {
 		e.buffers = append(e.buffers, newMatrix(&e.arena, e.chunk, shape.Size()))
 	}
+	widest := 0
 	for _, layer := range p.Forward {
 		switch {
+		case layer.Kind == plan.Dense:
+			widest = max(widest, layer.Out.Channels)
 		case convolvesDensely(layer):
 			e.loadConvolvers(layer)
 		case layer.Kind == plan.Norm:
@@ -85,6 +89,7 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 			}
 		}
 	}
+	e.transposed = allocate[float32](&e.arena, rowStride(widest)*rowStride(e.chunk))
 	e.norms, e.shares = allocate[float64](&e.arena, e.chunk), allocate[float32](&e.arena, e.chunk)
 	e.scores = make([]score, e.chunk)
 	if e.err != nil {

@@ -15,11 +15,18 @@ enum {
 typedef struct {
   int64_t rows, columns, depth, row_block, panel_block;
   const float *a, *b;
-  int64_t a_row, a_depth, b_depth, b_column; // strides; b_depth or b_column is 1
+  int64_t a_row, b_depth, b_column;          // strides; b_depth or b_column is 1
   const float *scale, *bias, *mask;          // scale needs b_column = 1; mask has C's stride
   float *c;
   int64_t c_row, relu, accumulate;
 } product_job;
+
+// to[column][row] = from[row][column], in whole squares. A task is `block` rows, a multiple of 16.
+typedef struct {
+  int64_t rows, columns, block, from_row, to_row;
+  const float *from;
+  float *to;
+} transpose_job;
 
 // norms[i] += ‖δ_i‖²·(‖x_i‖² + has_bias). A task is row_block examples.
 typedef struct {
@@ -158,7 +165,7 @@ typedef struct {
 } peak_job;
 
 typedef enum {
-  PRODUCT, DENSE_NORMS, BIAS_GRADIENT,
+  PRODUCT, PACKED_PRODUCT, TRANSPOSE, DENSE_NORMS, BIAS_GRADIENT,
   CONV_FORWARD, CONV_BACKWARD, CONV_NORMS, CONV_GRADIENT, CONV_PAIRS,
   CONVOLVE, OWN_GRADIENTS, NORM_FORWARD, NORM_BACKWARD,
   ACTIVATE, ACTIVATE_BACKWARD, ADD, MEAN_POOL, MEAN_POOL_BACKWARD,

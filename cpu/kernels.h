@@ -13,7 +13,9 @@
 
 KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   switch (which) {
-  case PRODUCT: product(job, task, scratch); break;
+  case PRODUCT: product(job, task, scratch, 1); break;
+  case PACKED_PRODUCT: product(job, task, scratch, 0); break;
+  case TRANSPOSE: transpose_rows(job, task); break;
   case DENSE_NORMS: dense_norms(job, task); break;
   case BIAS_GRADIENT: bias_gradient(job, task); break;
   case CONV_FORWARD: conv_forward(job, task, scratch); break;

@@ -116,7 +116,11 @@ func (p *program) blockSize(count, across, least int) int {
 	if across*blocks%p.threads != 0 && across*(blocks+1)%p.threads == 0 {
 		blocks++
 	}
-	return max(least, ceilDiv(count, blocks))
+	size := max(least, ceilDiv(count, blocks))
+	if size > least && across*ceilDiv(count, size)%p.threads != 0 && across*ceilDiv(count, size-1)%p.threads == 0 {
+		size--
+	}
+	return size
 }
 
 func (p *program) Forward(layer *plan.Layer, chunk plan.Chunk) {
@@ -192,7 +196,7 @@ func (p *program) AddGradient(pair plan.WeightGradient, chunk plan.Chunk) {
 // addShares sums the examples' rows by their shares into ḡ from an offset on. A row is one run of units, or several.
 func (p *program) addShares(chunk plan.Chunk, rows matrix, units int, places []int32, offset int) {
 	lanes := p.kernels.lanes()
-	block := lanes * p.blockSize(ceilDiv(units, lanes), 1, 1)
+	block := lanes * p.blockSize(ceilDiv(units, lanes), 1, ceilDiv(vectorBlock, chunk.Rows*rows.width/units*lanes))
 	p.addKernel(C.BIAS_GRADIENT, unsafe.Pointer(&C.bias_job{
 		rows: long(chunk.Rows), windows: long(rows.width / units), units: long(units), unit_block: long(block),
 		delta: floats(rows.values), delta_row: long(rows.stride), shares: floats(p.shares), places: integers(places),

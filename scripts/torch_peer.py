@@ -9,6 +9,7 @@ Every method draws a batch, takes its mean gradient, and adds it and Gaussian no
     loop   has a backward pass for each example, or for the first 200 where nothing is clipped
 
 On a GPU, plain-graph, ghost-graph and vmap-graph replay the whole step as a CUDA graph.
+plain-nhwc and ghost-nhwc keep the channels innermost.
 """
 
 import argparse
@@ -43,10 +44,34 @@ WORKLOADS = {
     "cifar10-mlp-sgld": Workload("mlp", 5000, 500, CIFAR),
     "cifar10-alexnet-sgld": Workload("alexnet", 5000, 500, CIFAR),
     "cifar10-alexnet-zhang-sgld": Workload("alexnet-zhang", 1000, 500, CIFAR),
+    "cifar10-resnet20-sgld": Workload("resnet20", 1024, 128, CIFAR),
 }
 
 
+def normed_convolution(inputs: int, outputs: int, stride: int) -> list[nn.Module]:
+    return [nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.GroupNorm(4, outputs)]
+
+
+class Block(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.body = nn.Sequential(*normed_convolution(inputs, outputs, stride), nn.ReLU(), *normed_convolution(outputs, outputs, 1))
+        self.shortcut = nn.Identity() if stride == 1 else nn.Conv2d(inputs, outputs, 1, stride, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.relu(self.body(x) + self.shortcut(x))
+
+
+def resnet20() -> nn.Sequential:
+    widths = [16] * 4 + [32] * 3 + [64] * 3
+    blocks = [Block(inputs, outputs) for inputs, outputs in zip(widths, widths[1:])]
+    return nn.Sequential(*normed_convolution(3, 16, 1), nn.ReLU(), *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 10))
+
+
 def build(workload: Workload) -> nn.Sequential:
+    if workload.model == "resnet20":
+        return resnet20()
     net, widths = nn.Sequential(), [512, 512, 512]
     if workload.model != "mlp":
         pad, pool = (0, (3, 3, 0)) if workload.model == "alexnet" else (2, (3, 2, 1))
@@ -115,40 +140,47 @@ def vmap(batch: Batch) -> Outcome:
 
 
 def convolution_norms(layer: nn.Conv2d, x: Tensor, delta: Tensor) -> Tensor:
-    size, pad = layer.kernel_size[0], int(layer.padding[0])
+    size, pad, stride = layer.kernel_size[0], int(layer.padding[0]), layer.stride[0]
     if x.is_cuda:  # where unfold would launch a kernel for each example
-        windows = functional.pad(x, [pad] * 4).unfold(2, size, 1).unfold(3, size, 1)
+        windows = functional.pad(x, [pad] * 4).unfold(2, size, stride).unfold(3, size, stride)
         patches = windows.permute(0, 1, 4, 5, 2, 3).reshape(len(x), x.shape[1] * size * size, -1)
     else:
-        patches = functional.unfold(x, size, padding=pad)
+        patches = functional.unfold(x, size, padding=pad, stride=stride)
     delta = delta.flatten(2)
     depth, (filters, positions) = patches.shape[1], delta.shape[1:]
     if positions * (depth + filters) < depth * filters:  # the two Gram matrices are the cheaper way
         weights = ((patches.mT @ patches) * (delta.mT @ delta)).sum((1, 2))
     else:
         weights = (delta @ patches.mT).square().sum((1, 2))
-    return weights + delta.sum(2).square().sum(1)
+    return weights if layer.bias is None else weights + delta.sum(2).square().sum(1)
 
 
 def ghost(batch: Batch) -> Outcome:
-    x, seen = batch.images, []
-    for layer in batch.net:
-        before, x = x, layer(x)
-        if isinstance(layer, nn.Linear | nn.Conv2d):
-            seen.append((layer, before.detach(), x))
-    deltas = torch.autograd.grad(functional.cross_entropy(x, batch.labels, reduction="sum"), [y for _, _, y in seen])
+    seen: list[tuple[nn.Module, Tensor, Tensor]] = []
+    layers = [layer for layer in batch.net.modules() if isinstance(layer, nn.Linear | nn.Conv2d | nn.GroupNorm)]
+    hooks = [layer.register_forward_hook(lambda layer, x, y: seen.append((layer, x[0].detach(), y))) for layer in layers]
+    logits = batch.net(batch.images)
+    for hook in hooks:
+        hook.remove()
+    deltas = torch.autograd.grad(functional.cross_entropy(logits, batch.labels, reduction="sum"), [y for _, _, y in seen])
 
-    norms = x.new_zeros(len(x))
+    norms, own = logits.new_zeros(len(logits)), {}
     for (layer, x, _), delta in zip(seen, deltas):
         if isinstance(layer, nn.Conv2d):
             norms += convolution_norms(layer, x, delta)
+        elif isinstance(layer, nn.GroupNorm):
+            own[layer] = torch.stack([(delta * functional.group_norm(x, layer.num_groups)).sum((2, 3)), delta.sum((2, 3))])
+            norms += own[layer].square().sum((0, 2))
         else:
             norms += delta.norm(dim=1).square() * (x.norm(dim=1).square() + 1)
     shares, mean = batch.shares(norms), []
     for (layer, x, _), delta in zip(seen, deltas):
         if isinstance(layer, nn.Conv2d):
             scaled = delta * shares[:, None, None, None]
-            mean += [nn.grad.conv2d_weight(x, layer.weight.shape, scaled, padding=layer.padding), scaled.sum((0, 2, 3))]
+            mean.append(nn.grad.conv2d_weight(x, layer.weight.shape, scaled, layer.stride, layer.padding))
+            mean += [] if layer.bias is None else [scaled.sum((0, 2, 3))]
+        elif isinstance(layer, nn.GroupNorm):
+            mean += list(shares @ own[layer])
         else:
             scaled = delta * shares[:, None]
             mean += [scaled.T @ x, scaled.sum(0)]
@@ -158,9 +190,11 @@ def ghost(batch: Batch) -> Outcome:
 METHODS = {method.__name__: method for method in (plain, ghost, vmap, loop)}
 
 
-def make_step(workload: Workload, method: Callable[[Batch], Outcome], device: str) -> Callable[[], None]:
+def make_step(workload: Workload, method: Callable[[Batch], Outcome], device: str, channels_last: bool) -> Callable[[], None]:
     net = build(workload).to(device)
     images = torch.randn(workload.n, *workload.image, device=device)
+    if channels_last:
+        net, images = net.to(memory_format=torch.channels_last), images.contiguous(memory_format=torch.channels_last)
     labels = torch.randint(10, (workload.n,), device=device)
     weights = list(net.parameters())
     sizes = [value.numel() for value in weights]
@@ -191,7 +225,7 @@ def capture(step: Callable[[], None]) -> torch.cuda.CUDAGraph:
 
 def milliseconds(workload: Workload, method: str, device: str, seconds: float) -> float:
     """The median over five windows."""
-    step = make_step(workload, METHODS[method.removesuffix("-graph")], device)  # it owns what a graph reads
+    step = make_step(workload, METHODS[method.split("-")[0]], device, method.endswith("-nhwc"))  # it owns what a graph reads
     run = capture(step).replay if method.endswith("-graph") else step
 
     def window(steps: int) -> float:
@@ -209,10 +243,10 @@ def milliseconds(workload: Workload, method: str, device: str, seconds: float) -
 
 def check() -> None:
     """Fails unless the methods with norms agree in float64, and give plain's gradient where nothing is clipped."""
-    for name in ("mlp-sgld", "alexnet-sgld", "alexnet-zhang-sgld"):
+    for name in ("mlp-sgld", "alexnet-sgld", "alexnet-zhang-sgld", "cifar10-resnet20-sgld"):
         net = build(WORKLOADS[name]).double()
         for clip in (0, 1):
-            batch = Batch(net, torch.randn(5, *MNIST).double(), torch.randint(10, (5,)), clip)
+            batch = Batch(net, torch.randn(5, *WORKLOADS[name].image).double(), torch.randint(10, (5,)), clip)
             for method in (ghost, vmap):
                 torch.testing.assert_close(method(batch), loop(batch))
     print("ghost, vmap and loop agree")
@@ -222,7 +256,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--workload", action="append", choices=WORKLOADS, help="may be repeated; all by default")
-    methods = [*METHODS, "plain-graph", "ghost-graph", "vmap-graph"]
+    methods = [*METHODS, "plain-nhwc", "ghost-nhwc", "plain-graph", "ghost-graph", "vmap-graph"]
     parser.add_argument("--method", action="append", choices=methods, help="may be repeated; plain and ghost by default")
     parser.add_argument("--seconds", type=float, default=2, help="for each figure")
     parser.add_argument("--tf32", action="store_true")

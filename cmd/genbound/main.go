@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"genbound/cpu"
 	"genbound/internal/run"
 )
 
@@ -39,6 +40,7 @@ func failed(err error) error {
 }
 
 func main() {
+	cpu.SpareProcessors()
 	os.Exit(execute(context.Background(), os.Args, os.Stdout, os.Stderr))
 }
 

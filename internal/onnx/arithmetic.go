@@ -73,6 +73,9 @@ func (r *reader) growGELU(n node, x, y value) (value, error) {
 	default:
 		return x, errArithmetic
 	}
+	if g == (gelu{scale: 1, hasX: true}) { // as around a softplus whose β is 1
+		return value{item: x.item, dims: x.dims}, nil
+	}
 	if g.hasX && g.hasErf && isNear(g.scale, 0.5) && isNear(g.shift, 1) {
 		return r.activate(x, "gelu"), nil
 	}

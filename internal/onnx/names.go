@@ -84,11 +84,10 @@ func (r *reader) setParameters(it *item, n node, weight, bias *constant) error {
 	}
 	it.weight, it.weightName = weight, name
 	if bias == nil && r.owned[it.standardBiasName()] { // it also drops a bias of zeros
-		bias, it.biasIsImplied = &constant{values: make([]float32, weight.dims[0])}, true
-		it.bias, it.biasName = bias, it.standardBiasName()
+		it.bias, it.biasName, it.biasIsImplied = &constant{values: make([]float32, weight.dims[0])}, it.standardBiasName(), true
 		return nil
 	}
-	if bias == nil {
+	if bias == nil || len(r.owned) > 0 && !r.owned[it.standardBiasName()] && !r.isOwn(bias) && bias.isAll(0) { // or makes one up
 		return nil
 	}
 	return r.setBias(it, bias)
