@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -18,40 +19,51 @@ import (
 	"genbound/sgld"
 )
 
-func signs(values []float32) sgld.Examples {
-	labels := make([]int32, len(values))
-	for i := range labels {
-		labels[i] = 1
+// signs are examples of the given width, all with the label 1.
+func signs(width int, values ...float32) sgld.Examples {
+	count := len(values) / width
+	return sgld.Examples{
+		Images: tensor.New(tensor.WithShape(count, 1, 1, width), tensor.WithBacking(values)), Labels: slices.Repeat([]int32{1}, count),
 	}
-	return sgld.Examples{Images: tensor.New(tensor.WithShape(len(values), 1, 1, 1), tensor.WithBacking(values)), Labels: labels}
 }
 
-// Examples are z = ±1, and a single weight is right on z if w·z > 0, so half of the population is
-// always right. Clipped this hard, the logistic loss has the gradient of −C_L·w·z. The real trainer
+// Examples are z = ±1, or pairs of such, and the weights are right on z if w·z > 0, so half of the population is
+// always right. Clipped this hard, the logistic loss has the gradient of −C_L·w·z/‖z‖. The real trainer
 // runs on many training sets, each beside its mirror image to cancel most of the noise.
 func TestNoBoundIsBelowTheSimulatedGap(t *testing.T) {
 	const n, pairs, clip = 10, 600, 1e-4
-	model, err := graph.New(graph.Spec{Layers: "out:bias=false", Channels: 1, Height: 1, Width: 1, Classes: 2, OneLogit: true})
-	expect.Success(t, err)
 	device, err := cpu.New(1)
 	expect.Success(t, err)
-	lastRow := func(z []float32, settings sgld.Settings) (last sgld.Row) {
-		trainer, err := sgld.New(device, model, model.Normal(0, 0), signs(z), signs([]float32{1, -1}), settings)
-		expect.Success(t, err)
-		err = trainer.Run(context.Background(), sgld.Observer{Row: func(row sgld.Row) error { last = row; return nil }})
-		expect.Success(t, errors.Join(err, trainer.Close()))
-		return last
-	}
+	populations := map[int]sgld.Examples{1: signs(1, 1, -1), 2: signs(2, 1, 1, 1, -1, -1, 1, -1, -1)}
 
-	for name, method := range map[string]sgld.Method{
-		"Langevin": nil, "momentum": sgld.Momentum{Coefficient: 0.5}, "Nesterov": sgld.Momentum{Coefficient: 0.5, Nesterov: true},
-		"Entropy-SGD": sgld.Entropy{Scope: 0.4 * clip, InnerSteps: 2, Alpha: 0.5, OuterRate: 1 / clip},
+	for name, base := range map[string]sgld.Settings{
+		"Langevin": {}, "momentum": {Method: sgld.Momentum{Coefficient: 0.5}},
+		"Nesterov":    {Method: sgld.Momentum{Coefficient: 0.5, Nesterov: true}},
+		"Entropy-SGD": {Method: sgld.Entropy{Scope: 0.4 * clip, InnerSteps: 2, Alpha: 0.5, OuterRate: 1 / clip}},
+		"Adam":        {Method: sgld.Adam{Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8}},
+		"flips":       {Augment: &sgld.Augment{Flip: true}}, "crops and flips": {Augment: &sgld.Augment{Crop: 1, Flip: true}},
 	} {
+		width := 1
+		if base.Augment != nil {
+			width = 2
+		}
+		model, err := graph.New(graph.Spec{Layers: "out:bias=false", Channels: 1, Height: 1, Width: width, Classes: 2, OneLogit: true})
+		expect.Success(t, err)
+		lastRow := func(z []float32, settings sgld.Settings) (last sgld.Row) {
+			trainer, err := sgld.New(device, model, model.Zero(), signs(width, z...), populations[width], settings)
+			expect.Success(t, err)
+			err = trainer.Run(context.Background(), sgld.Observer{Row: func(row sgld.Row) error { last = row; return nil }})
+			expect.Success(t, errors.Join(err, trainer.Close()))
+			return last
+		}
 		for _, setting := range []bounds.Setting{{Batch: n}, {Batch: 2, Relaxed: true}, {Batch: n, Laplace: true}, {Batch: 2, Laplace: true}} {
-			setting.N, setting.Weights, setting.Sigma = n, 1, 1
+			setting.N, setting.Weights, setting.Sigma = n, width, 1
 			settings := sgld.Settings{
-				Method: method, Batch: setting.Batch, Steps: 4, Rate: sgld.Constant(0.5 / clip), Sigma: sgld.Constant(1),
+				Method: base.Method, Augment: base.Augment, Batch: setting.Batch, Steps: 4, Rate: sgld.Constant(0.5 / clip), Sigma: sgld.Constant(1),
 				Clip: clip, Relaxed: setting.Relaxed, EvalEvery: 4, LogEvery: 4,
+			}
+			if base.Augment != nil { // a crop often leaves nothing of so small an image
+				settings.Steps, settings.EvalEvery, settings.LogEvery = 48, 48, 48
 			}
 			if setting.Laplace {
 				settings.Noise = sgld.Laplace
@@ -59,7 +71,7 @@ func TestNoBoundIsBelowTheSimulatedGap(t *testing.T) {
 			var gaps []float64
 			var sums []bounds.Sums
 			for settings.Seed = range uint64(pairs) {
-				source, z, mirror := random.New(settings.Seed, random.Synthetic, 0), make([]float32, n), make([]float32, n)
+				source, z, mirror := random.New(settings.Seed, random.Synthetic, 0), make([]float32, n*width), make([]float32, n*width)
 				for i := range z {
 					z[i] = float32(2*source.IntN(2) - 1)
 					mirror[i] = -z[i]

@@ -36,9 +36,9 @@ func TestTheTwinBoundsOfAProblemWithAKnownGap(t *testing.T) {
 			for i := range z {
 				z[i] = float32(2*source.IntN(2) - 1)
 			}
-			trainer, err := sgld.New(device, model, model.Zero(), signs(z[:n]), signs(z[:1]), sgld.Settings{
+			trainer, err := sgld.New(device, model, model.Zero(), signs(1, z[:n]...), signs(1, z[:1]...), sgld.Settings{
 				Batch: c.batch, Steps: c.steps, Rate: sgld.Constant(c.rate / clip), Sigma: sgld.Constant(1), Clip: clip,
-				Seed: seed, EvalEvery: c.steps, LogEvery: c.steps, Twins: &sgld.Twins{Examples: signs(z[n:])},
+				Seed: seed, EvalEvery: c.steps, LogEvery: c.steps, Twins: &sgld.Twins{Examples: signs(1, z[n:]...)},
 			})
 			expect.Success(t, err)
 			var last sgld.Row

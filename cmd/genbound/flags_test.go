@@ -46,6 +46,7 @@ const (
 	noisy   = "--sigma 0.01"
 	decay   = noisy + " --lr-decay 0.5 --lr-every 2"
 	cooling = noisy + " --sigma-decay 0.5 --sigma-every 2"
+	adam    = noisy + " --method adam"
 	prior   = "--beta 100 --weight-decay 1"
 	entropy = noisy + " --method entropy --entropy-scope 1 --entropy-inner-steps 2 --entropy-alpha 0.5 --entropy-lr 0.5"
 )
@@ -77,6 +78,13 @@ var flagEffects = []struct {
 	{"--sigma-formula 0.01", "--sigma-formula lr/t", weights}, {noisy, "--nats-per-step 2", weights},
 	{noisy + " --nats-per-step 2", "--nats-per-step auto", weights},
 
+	{noisy, "--objective squared", weights}, {noisy + " --binary", "--objective squared", weights},
+	{noisy, "--method adam", weights}, {adam, "--adam-beta1 0.5", weights}, {adam, "--adam-beta2 0.5", weights},
+	{adam, "--adam-epsilon 0.1", weights}, {adam, "--weight-decay 0.1", weights}, {adam, "--clip 0.5", weights},
+	{noisy, "--augment flip", weights}, {noisy, "--augment crop:1", weights}, {noisy + " --batch full --augment crop:1", "--augment crop:2", weights},
+
+	{adam + " --augment crop:1,flip", "--twins 3", figures}, {noisy + " --augment crop:1,flip", "--probe all", figures},
+	{adam, "--certify", figures},
 	{noisy, "--certify", figures}, {entropy, "--certify", figures}, {noisy + " --certify", "--delta 0.5", figures},
 	{noisy + " --certify", "--tries 9", figures}, {noisy, "--twins 15", figures},
 	{noisy + " --batch full --clip 0.5", "--twins 3", figures},

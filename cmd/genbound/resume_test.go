@@ -28,6 +28,7 @@ var methods = map[string]string{
 	"momentum": noisy + " --method momentum --average mean",
 	"nesterov": noisy + " --method nesterov --batch full",
 	"certify":  noisy + " --certify --twins 9 --corrupt 0.2",
+	"adam":     noisy + " --method adam --augment crop:2,flip --objective squared --twins 5",
 	"holdout":  noisy + " --holdout 9",
 	"entropy":  entropy + " --entropy-inner-steps 7 --average from:2",
 }

@@ -130,7 +130,7 @@ func TestTOMLRoundTrip(t *testing.T) {
 	expect.Success(t, err)
 	expect.Success(t, again.Fit(sizes))
 	expect.Contains(t, string(content), "momentum = 0.9", "save-at = [0, 7]", "n = 20")
-	again.given = train.given
+	again.given, again.NormalizeGiven = train.given, false
 	expect.Equal(t, "settings", *again, *train)
 }
 

@@ -49,6 +49,9 @@ func (r *reader) arithmetic(n node) (value, error) {
 			return x, fmt.Errorf("it adds %v to %v, and branches must have one shape", r.items[y.item].shape, r.items[x.item].shape)
 		}
 		return r.push(x, item{kind: "add", other: y.item}, x.dims...), nil
+	case (n.OpType == "Add" || n.OpType == "Mul") && x.isWhole() && r.items[x.item].kind == "norm" && y.constant != nil &&
+		r.isMadeUp(n, y.constant):
+		return x, nil
 	case x.isWhole() && y.constant != nil && (len(y.constant.values) > 1 || n.OpType == "Add"):
 		return r.byChannel(n, x, y.constant)
 	default:

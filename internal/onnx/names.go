@@ -2,11 +2,14 @@ package onnx
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	pb "github.com/advancedclimatesystems/gonnx/onnx"
+
+	"genbound/graph"
 )
 
 // The exporters rename, merge and drop parameters. This file gets the state_dict's names back.
@@ -18,7 +21,7 @@ const (
 )
 
 var (
-	signatureEntry = regexp.MustCompile(`(?:PARAMETER|BUFFER) target='([^']*)'`)
+	signatureEntry = regexp.MustCompile(`(PARAMETER|BUFFER) target='([^']*)'`)
 	innermostScope = regexp.MustCompile(`'([^']*)', '[^']*'\]$`)
 	repeatedCall   = regexp.MustCompile(`_\d+$`)
 )
@@ -28,12 +31,44 @@ func (r *reader) readSignature(g *pb.GraphProto) error {
 	r.owned = map[string]bool{}
 	signature := metadata(g, graphMetadata, "pkg.torch.export.ExportedProgram.graph_signature")
 	for _, entry := range signatureEntry.FindAllStringSubmatch(signature, maxNodes) {
-		if layer, isBatchNorm := strings.CutSuffix(entry[1], ".running_mean"); isBatchNorm {
+		if layer, isBatchNorm := strings.CutSuffix(entry[2], ".running_mean"); isBatchNorm {
 			return fmt.Errorf("layer %.80q: %w", layer, errBatchNorm)
 		}
-		r.owned[entry[1]] = true
+		if entry[1] == "PARAMETER" {
+			r.owned[entry[2]] = true
+		}
 	}
 	return nil
+}
+
+// checkSignature wants the weights that were found to be exactly the module's parameters, if the file lists those.
+func (r *reader) checkSignature(found graph.Weights) error {
+	if len(r.owned) == 0 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.owned)) {
+		if found[name] == nil {
+			return fmt.Errorf("no layer has the parameter %.80q; remove it if it is unused, or else %s", name, keepNames)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		if !r.owned[name] {
+			return fmt.Errorf("%.80q would be trained, but is no parameter of the module; make it one, or %s", name, keepNames)
+		}
+	}
+	return nil
+}
+
+// isMadeUp tells the scale of 1 or the shift of 0 that an exporter gives a norm layer which has none.
+func (r *reader) isMadeUp(n node, c *constant) bool {
+	neutral, parameter := float32(0), ".bias"
+	if n.OpType != "Add" {
+		neutral, parameter = 1, ".weight"
+	}
+	if len(r.owned) == 0 {
+		return c.isAll(neutral) && len(c.values) == 1 && !r.isOwn(c)
+	}
+	return c.isAll(neutral) && !r.owned[c.name] && !r.owned[strings.TrimPrefix(r.module(n)+parameter, ".")]
 }
 
 // isOwn tells a parameter that still has its name.

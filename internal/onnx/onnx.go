@@ -80,7 +80,7 @@ type reader struct {
 	claimed float64
 	values  map[string]value
 	items   []item          // the first is the image
-	owned   map[string]bool // the module's parameters and buffers, if the file lists them
+	owned   map[string]bool // the module's parameters, if the file lists them
 	modules map[string]bool // whose parameters have been read
 }
 
@@ -115,7 +115,11 @@ func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 	if !known || !output.isWhole() || len(output.dims) > 2 || r.items[output.item].shape.Positions() != 1 {
 		return nil, errors.New("its output must be one vector of logits for each example, from a linear layer or a global pool")
 	}
-	return r.list(output.item)
+	model, err := r.list(output.item)
+	if err != nil {
+		return nil, err
+	}
+	return model, r.checkSignature(model.Weights)
 }
 
 func (r *reader) readInput(g *pb.GraphProto) error {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/binary"
+	"fmt"
 	"testing"
 
 	"gorgonia.org/tensor"
@@ -40,9 +41,26 @@ func TestRoundTripAndDamage(t *testing.T) {
 	}
 }
 
-func TestOtherTensorsAreRefusedByName(t *testing.T) {
-	_, err := decodeWeights(file(`{"fc1.bias":{"dtype":"F16","shape":[1],"data_offsets":[0,2]}}`, 0, 0))
-	expect.Error(t, err, `"fc1.bias" is F16`)
-	_, err = decodeWeights(file(`{"fc1.bias":{"dtype":"F32","shape":[0],"data_offsets":[0,0]}}`))
-	expect.Error(t, err, `"fc1.bias"`, "[0]")
+func TestEveryFloatTypeIsRead(t *testing.T) {
+	for dtype, bytes := range map[string][]byte{
+		"F16": {0, 0xc1}, "BF16": {0x20, 0xc0}, "F32": {0, 0, 0x20, 0xc0}, "F64": {0, 0, 0, 0, 0, 0, 4, 0xc0},
+	} {
+		weights, err := decodeWeights(file(fmt.Sprintf(`{"b":{"dtype":%q,"shape":[2],"data_offsets":[0,%d]}}`, dtype, 2*len(bytes)),
+			append(make([]byte, len(bytes)), bytes...)...))
+		expect.Success(t, err)
+		expect.Equal(t, dtype, weights["b"].Float32s(), []float32{0, -2.5})
+	}
+}
+
+func TestOtherTensorsAndFilesAreRefusedByName(t *testing.T) {
+	for message, content := range map[string][]byte{
+		`"fc1.bias" is I16`:              file(`{"fc1.bias":{"dtype":"I16","shape":[1],"data_offsets":[0,2]}}`, 0, 0),
+		`"fc1.bias" is F32 of shape [0]`: file(`{"fc1.bias":{"dtype":"F32","shape":[0],"data_offsets":[0,0]}}`),
+		`"bn" is a BatchNorm`:            file(`{"bn.num_batches_tracked":{"dtype":"U8","shape":[],"data_offsets":[0,1]}}`, 0),
+		"PyTorch .pt file":               []byte("PK\x03\x04 and the rest of an archive"),
+		"save_file(torch.load(":          []byte("\x80\x02\x8a\x0a and the rest of a pickle"),
+	} {
+		_, err := decodeWeights(content)
+		expect.Error(t, err, message)
+	}
 }
