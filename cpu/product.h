@@ -75,9 +75,9 @@ INLINE void multiply_tile(int vectors, const product_job *job, const float *cons
     if (job->mask) __builtin_prefetch(job->mask + at);
   }
   int64_t done = 0;
-  for (; done + 8 <= depth; done += 8) {
+  for (; done + 16 <= depth; done += 16) { // a cache line of each row
     __builtin_prefetch(ahead + done, 0, 2), __builtin_prefetch(ahead + job->a_row + done, 0, 2);
-    sweep(vectors, sums, rows, done, panel + done * PANEL, PANEL, 8);
+    UNROLL for (int i = 0; i < 16; i++) sweep(vectors, sums, rows, done + i, panel + (done + i) * PANEL, PANEL, 1);
   }
   sweep(vectors, sums, rows, done, panel + done * PANEL, PANEL, depth - done);
   EACH_IN_TILE(r, v, vectors) {

@@ -128,6 +128,7 @@ def write(folder: Path) -> None:
         if build in MODELS:
             write_figures(net, folder / f"{build.__name__.lower()}.safetensors")
     export(Residual, "dynamo-21", folder)
+    export(convolutional, "dynamo-unoptimized", folder)
 
 
 def check(binary: str, folder: Path) -> None:

@@ -100,6 +100,11 @@ func (r *reader) literal(n node) (*constant, error) {
 		return r.decode(n.attribute("value").GetT())
 	case n.attribute("value_ints") != nil:
 		return vector(n.wholes("value_ints", noInput)), nil
+	case n.attribute("value_floats") != nil:
+		list := n.attribute("value_floats").Floats
+		return &constant{dims: []int{len(list)}, values: list}, nil
+	case n.OpType == "Constant" && n.attribute("value_float") == nil && n.attribute("value_int") == nil:
+		return nil, errors.New("only a constant of numbers, stored densely, is supported")
 	}
 	return &constant{values: []float32{n.real("value_float", float32(n.whole("value_int", 0)))}}, nil
 }
