@@ -25,7 +25,7 @@ func dataInfoCommand() *cli.Command {
 		Name:      "info",
 		Usage:     "say what a folder, a file or a set's name holds",
 		ArgsUsage: "PATH",
-		Flags:     []cli.Flag{&cli.StringFlag{Name: "sheet", Usage: "draw some images of each class, with their labels, into `FILE.png`"}},
+		Flags:     readingFlags(&cli.StringFlag{Name: "sheet", Usage: "draw some images of each class, with their labels, into `FILE.png`"}),
 		Action:    printDataInfo,
 	}
 }
@@ -38,7 +38,7 @@ func printDataInfo(c *cli.Context) error {
 	case c.IsSet("sheet") && !strings.EqualFold(filepath.Ext(sheetPath), ".png"):
 		return fmt.Errorf("--sheet writes a PNG picture, so its name must end in .png, which %q does not", sheetPath)
 	}
-	source, err := dataset.Load(c.Args().First())
+	source, err := loadData(c, c.Args().First())
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/internal/config"
+	"genbound/internal/dataset"
 	"genbound/internal/plan"
 	"genbound/internal/run"
 )
@@ -57,6 +58,27 @@ func sharedFlag(key string) cli.Flag {
 	setting, _ := config.Lookup(key)
 	setting.Group = ""
 	return settingFlag(setting)
+}
+
+// readingFlags say how a data set's files are read.
+func readingFlags(flags ...cli.Flag) []cli.Flag {
+	for _, key := range config.ReadingKeys {
+		flags = append(flags, sharedFlag(key))
+	}
+	return flags
+}
+
+// loadData follows the [readingFlags].
+func loadData(c *cli.Context, location string) (*dataset.Source, error) {
+	values, err := givenValues(c)
+	if err != nil {
+		return nil, err
+	}
+	reading, err := config.ParseReading(values.Without("model", "data"))
+	if err != nil {
+		return nil, err
+	}
+	return reading.Load(location)
 }
 
 func deviceFlags() []cli.Flag {

@@ -65,7 +65,7 @@ var flagEffects = []struct {
 	{entropy, "--entropy-alpha 0.9", weights}, {entropy, "--entropy-lr 0.2", weights},
 	{noisy, "--weight-decay 0.1", weights}, {entropy, "--weight-decay 0.1", weights}, {noisy + " --method nesterov", "--weight-decay 0.1", weights},
 	{noisy, "--average mean", weights}, {noisy + " --average mean", "--average from:3", weights}, {noisy + " --average ema:0.5", "--average ema:0.9", weights},
-	{noisy, "--batch 9", weights}, {noisy, "--batch full", weights}, {noisy, "--steps 7", weights}, {noisy, "--lr 0.2", weights},
+	{noisy, "--batch 9", weights}, {noisy, "--batch full", weights}, {noisy, "--steps 7", weights}, {noisy, "--speedup 2", weights}, {noisy, "--lr 0.2", weights},
 	{decay, "--lr-decay 0.9", weights}, {decay, "--lr-every 3", weights}, {decay, "--lr-min 0.04", weights},
 	{noisy, "--sigma 0.02", weights}, {"--sigma-ratio 0.1", "--sigma-ratio 0.2", weights}, {prior, "--beta 50", weights},
 	{cooling, "--sigma-decay 0.9", weights}, {cooling, "--sigma-every 3", weights}, {cooling, "--sigma-min 0.004", weights},
@@ -78,6 +78,7 @@ var flagEffects = []struct {
 	{"--sigma-formula 0.01", "--sigma-formula lr/t", weights}, {noisy, "--nats-per-step 2", weights},
 	{noisy + " --nats-per-step 2", "--nats-per-step auto", weights},
 
+	{noisy, "--classes 9,0..8", weights}, {noisy + " --normalize unit", "--normalize none", weights},
 	{noisy, "--objective squared", weights}, {noisy + " --binary", "--objective squared", weights},
 	{noisy, "--method adam", weights}, {adam, "--adam-beta1 0.5", weights}, {adam, "--adam-beta2 0.5", weights},
 	{adam, "--adam-epsilon 0.1", weights}, {adam, "--weight-decay 0.1", weights}, {adam, "--clip 0.5", weights},
@@ -125,7 +126,8 @@ func TestWhatEachFlagChanges(t *testing.T) {
 }
 
 func TestEveryFlagHasAnEffectListed(t *testing.T) {
-	listed := "--data --out --device --tf32 --lr-formula " // the last cannot join --lr
+	listed := "--test-data --test-count --label-column "   // which TestTheFlagsOfReadingReachEveryCommand has
+	listed += "--data --out --device --tf32 --lr-formula " // the last cannot join --lr
 	for _, c := range flagEffects {
 		listed += c.flag + " "
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/graph"
-	"genbound/internal/dataset"
 	"genbound/internal/onnx"
 	"genbound/internal/plan"
 )
@@ -18,10 +17,10 @@ func graphCommand() *cli.Command {
 		Name:      "graph",
 		Usage:     "print a model's layers and sizes, or its graph as DOT",
 		ArgsUsage: "[MODEL]",
-		Flags: []cli.Flag{
+		Flags: readingFlags(
 			sharedFlag("model"), sharedFlag("data"),
 			&cli.BoolFlag{Name: "dot", Usage: "print the forward and backward graph for Graphviz", DisableDefaultText: true},
-		},
+		),
 		Action: printGraph,
 	}
 }
@@ -34,7 +33,7 @@ func printGraph(c *cli.Context) error {
 		}
 		layers = c.Args().First()
 	}
-	spec, err := specFor(layers, c.String("data"))
+	spec, err := specFor(c, layers)
 	if err != nil {
 		return err
 	}
@@ -56,7 +55,7 @@ func printGraph(c *cli.Context) error {
 }
 
 // specFor takes the sizes from an ONNX file, or else from the data.
-func specFor(layers, data string) (graph.Spec, error) {
+func specFor(c *cli.Context, layers string) (graph.Spec, error) {
 	if onnx.IsPath(layers) {
 		export, err := onnx.Read(layers)
 		if err != nil {
@@ -64,7 +63,7 @@ func specFor(layers, data string) (graph.Spec, error) {
 		}
 		return export.Spec(), nil
 	}
-	source, err := dataset.Load(data)
+	source, err := loadData(c, c.String("data"))
 	if err != nil {
 		return graph.Spec{}, fmt.Errorf("--data: %w", err)
 	}

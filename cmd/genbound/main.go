@@ -65,7 +65,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return exitFinished
 	}
-	_, _ = fmt.Fprintf(stderr, "genbound: %v\n", err)
+	_, _ = fmt.Fprintf(stderr, "genbound: %s\n", shortened(err.Error()))
 	switch {
 	case errors.Is(err, run.ErrStopped):
 		_, _ = fmt.Fprintln(stderr, "The same command goes on from here.")
@@ -74,6 +74,18 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitFailed
 	}
 	return exitUsage
+}
+
+// shortened cuts the middle out of any line that repeats far too much of its input.
+func shortened(message string) string {
+	const start, end = 700, 400
+	lines := strings.Split(message, "\n")
+	for i, line := range lines {
+		if len(line) > start+end {
+			lines[i] = strings.ToValidUTF8(line[:start]+" … "+line[len(line)-end:], "")
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func checkUsage(commands []*cli.Command) {

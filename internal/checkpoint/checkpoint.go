@@ -38,11 +38,12 @@ type State struct {
 // Checkpoint is a state, and the run that it belongs to.
 type Checkpoint struct {
 	State
-	Version     int    `json:"version"`
-	Settings    string `json:"settings"` // as in config.toml
-	Fingerprint string `json:"fingerprint"`
-	Digest      string `json:"digest,omitempty"` // of the files that gave the model or its initial weights
-	Log         Prefix `json:"log"`              // the rows before the state's step
+	Version       int    `json:"version"`
+	Settings      string `json:"settings"` // as in config.toml
+	Fingerprint   string `json:"fingerprint"`
+	Digest        string `json:"digest,omitempty"`         // of the files that gave the model or its initial weights
+	LabelsChecked bool   `json:"labels_checked,omitempty"` // as in the summary
+	Log           Prefix `json:"log"`                      // the rows before the state's step
 }
 
 // Prefix is the start of a file.

@@ -75,7 +75,7 @@ func (t *Train) checkCertificate() error {
 	case t.HasCertificate() && t.deltaShare() == 0:
 		return errors.New("--delta over --tries is too small for a float64; raise --delta")
 	case t.Features != "" && t.Normalize != "unit":
-		return errors.New("--features takes pixels/255, so it cannot follow --normalize standard; drop that")
+		return fmt.Errorf("--features takes pixels/255, so it cannot follow --normalize %s; drop that", t.Normalize)
 	case !t.rescaled():
 	case t.noiseless():
 		return errors.New("--nats-per-step sets a step's length in units of σ, so with σ = 0 nothing would move; " +

@@ -18,6 +18,8 @@ func (r *Run) checkTogether() error {
 	case len(r.SaveAt) > 0 && slices.Max(r.SaveAt) > r.Steps:
 		return fmt.Errorf("--save-at %d is past the last of the %d --%ss; drop it, or run longer", slices.Max(r.SaveAt),
 			r.Steps, r.Unit())
+	case r.TestData != "" && r.TestCount > 0:
+		return errTwoTestSets
 	case r.Train != nil:
 		return cmp.Or(r.Train.checkCertificate(), r.Train.checkTogether())
 	case r.Init == "prior" || r.Init == "zero":

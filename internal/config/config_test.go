@@ -1,9 +1,11 @@
 package config
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
@@ -66,7 +68,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		`to 2147483647, or full`:                                     {"batch": "0"},
 		`--steps must be a whole number`:                             {"steps": "1.5"},
 		`--seed must be a whole number`:                              {"seed": "-1"},
-		`--normalize must be standard or`:                            {"normalize": "none"},
+		`--normalize must be standard or`:                            {"normalize": "whiten"},
 		`--device must be auto`:                                      {"device": "gpu"},
 		`--out needs a value`:                                        {"out": ""},
 		`--sigma and --beta each set`:                                {"sigma": "1", "beta": "1"},
@@ -157,5 +159,21 @@ func TestBadFilesAreNamed(t *testing.T) {
 	} {
 		_, err := read(t, content)
 		expect.Error(t, err, message)
+	}
+}
+
+func TestHugeKeysAndManyKeysAreRefusedInALine(t *testing.T) {
+	var many strings.Builder
+	for i := range 90000 {
+		fmt.Fprintf(&many, "k%d=1,", i)
+	}
+	for _, text := range []string{
+		"a" + strings.Repeat(".a", 50000) + "=1", "[" + strings.Repeat("a", 500000) + "]", strings.ReplaceAll(many.String(), ",", "\n"),
+		"a={" + many.String() + "}", "a=[{" + many.String() + "}]", "a=" + strings.Repeat("{a=", 100000),
+		"a=" + strings.Repeat("[", 1000000), "lr='" + strings.Repeat("x", 500000) + "'",
+	} {
+		_, err := read(t, text)
+		expect.Error(t, err, "line ")
+		expect.Equal(t, "the message is short", len(err.Error()) < 400, true)
 	}
 }

@@ -156,7 +156,6 @@ func average(r *Run) field {
 	t := r.Train
 	const usage = "off, mean, from:STEP with a step of at least 1, or ema:DECAY with a decay from 0 to below 1"
 	return derived(&t.average, &t.Average, usage, func(kind, argument string) (sgld.Schedule, error) {
-		var decay float64
 		switch {
 		case kind == "off" && argument == "":
 			return nil, nil
@@ -164,8 +163,8 @@ func average(r *Run) field {
 			return sgld.MeanFrom(1), nil
 		case kind == "from" && whole(&t.averageFrom, 1, maxCount).parse(argument) == nil:
 			return sgld.MeanFrom(t.averageFrom), nil
-		case kind == "ema" && number(&decay, fromZero, math.Nextafter(1, 0)).parse(argument) == nil:
-			return sgld.ExponentialAverage(decay), nil
+		case kind == "ema" && number(&t.averageDecay, fromZero, math.Nextafter(1, 0)).parse(argument) == nil:
+			return sgld.ExponentialAverage(t.averageDecay), nil
 		}
 		return nil, strconv.ErrSyntax
 	})

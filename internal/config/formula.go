@@ -113,7 +113,7 @@ func (t *Train) CheckFormulas() error {
 		for step := int64(1); t.given.has(schedule.key) && step <= min(max(1, t.Steps), checkedSteps); step++ {
 			if value := schedule.at(step); !(value >= 0 && value <= math.MaxFloat32) {
 				return fmt.Errorf("--%s gives %g at step %d, and must be finite and not negative at every step",
-					schedule.key, value, step)
+					schedule.key, value, step*t.StandsFor())
 			}
 		}
 	}

@@ -24,7 +24,7 @@ func (r *Run) Values() Values {
 			continue
 		}
 		if value := setting.field(r).value(); value != false {
-			values[setting.Key] = spell(value)
+			values[setting.Key] = r.asWritten(setting.Key, spell(value))
 		}
 	}
 	return values
@@ -32,9 +32,15 @@ func (r *Run) Values() Values {
 
 // spell gives a value as a flag takes it.
 func spell(value any) string {
-	switch value.(type) {
-	case []int64, []any:
-		return strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", ",")
+	switch list := value.(type) {
+	case []int64:
+		return strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ",")
+	case []any:
+		var items []string
+		for _, item := range list {
+			items = append(items, fmt.Sprint(item))
+		}
+		return strings.Join(items, ",")
 	}
 	return fmt.Sprint(value)
 }
@@ -42,7 +48,7 @@ func spell(value any) string {
 // Experiment is the same for runs on the same data whose figures may be averaged: all settings but the
 // seeds, the length and where the run took place. It needs [Run.Fit] first.
 func (r *Run) Experiment() Values {
-	values := r.Values().Without(PlaceKeys...).Without(EndingKeys...).Without("data", "seed", "data-seed", "init-seed",
+	values := r.Values().Without(PlaceKeys...).Without(EndingKeys...).Without("data", "test-data", "seed", "data-seed", "init-seed",
 		"steps", "epochs")
 	if r.Batch == r.N {
 		values["batch"] = "full"

@@ -30,8 +30,8 @@ const CommandKey = "command"
 var marginDefaults = Values{"model": "margin-cnn", "normalize": "unit", "init": "he", "batch": "100", "eval-every": "1"}
 
 // sharedKeys are the settings that both commands have.
-var sharedKeys = slices.Concat(PlaceKeys, []string{
-	CommandKey, "data", "n", "corrupt", "binary", "normalize", "model", "init", "batch", "lr",
+var sharedKeys = slices.Concat(PlaceKeys, ReadingKeys, []string{
+	CommandKey, "data", "n", "corrupt", "binary", "model", "init", "batch", "lr",
 	"eval-every", "log-every", "save-at", "seed", "data-seed", "init-seed", "tf32",
 })
 

@@ -27,12 +27,14 @@ type Run struct {
 type Common struct {
 	Out string
 
-	Data        string
-	N           int64 // 0 until resolved: all
-	Corrupt     float64
-	Binary      bool
-	Normalize   string
-	Model, Init string
+	Data                           string
+	TestData, LabelColumn, Classes string
+	TestCount                      int64
+	N                              int64 // 0 until resolved: all
+	Corrupt                        float64
+	Binary                         bool
+	Normalize                      string
+	Model, Init                    string
 	// NormalizeGiven is false for a default, which gives way to what a file of initial weights says.
 	NormalizeGiven bool
 
@@ -52,6 +54,8 @@ type Common struct {
 	command    string
 	given      Values
 	batchGiven bool
+	speedup    int64
+	original   Values // the settings before the speedup was applied, if there is one
 }
 
 // blank has a place for every setting of both commands.
@@ -132,7 +136,7 @@ func Parse(values Values) (*Run, error) {
 			text = setting.Default
 		}
 		if err := setting.field(r).parse(text); err != nil {
-			return nil, fmt.Errorf("--%s %w, not %q", setting.Key, err, text)
+			return nil, fmt.Errorf("--%s %w, not %.80q", setting.Key, err, text)
 		}
 	}
 	if len(values.present(noiseKeys)) == 0 && r.Train != nil {
@@ -151,7 +155,10 @@ func Parse(values Values) (*Run, error) {
 	if !values.has("init-seed") {
 		r.InitSeed = r.Seed
 	}
-	return r, r.checkTogether()
+	if err := r.checkTogether(); err != nil {
+		return r, err
+	}
+	return r, r.speedUp()
 }
 
 // Applicable returns the values without those that mean nothing beside the others, so that a key

@@ -49,21 +49,24 @@ func (s Setting) appliesTo(r *Run) bool {
 const maxCount = 1 << 53
 
 // Settings lists every setting, in the order of config.toml.
-var Settings = slices.Concat(trainSettings, certificateSettings, marginSettings)
+var Settings = slices.Concat(sourceSettings, readingSettings, trainSettings, certificateSettings, marginSettings)
 
-var trainSettings = []Setting{
+var sourceSettings = []Setting{
 	{Key: CommandKey, field: func(r *Run) field { return choice(&r.command, "train", "margin") }},
 	{Key: "data", Group: "Data", Default: "sample",
 		Usage: "`PATH` of a data set, a fetched set's name (mnist, fashion-mnist, cifar10), or sample",
 		field: func(r *Run) field { return text(&r.Data) }},
+}
+
+var trainSettings = []Setting{
 	{Key: "n", Group: "Data", Usage: "train on a random subset of `N` examples, not all",
 		field: func(r *Run) field { return whole(&r.N, 1, math.MaxInt32) }},
 	{Key: "corrupt", Group: "Data", Default: "0", Usage: "portion `P` of labels drawn at random",
 		field: func(r *Run) field { return number(&r.Corrupt, fromZero, 1) }},
-	{Key: "binary", Group: "Data", Switch: true, Usage: "classes 0 to 4 against the rest, with one logit",
+	{Key: "binary", Group: "Data", Switch: true, Usage: "one logit, for two classes or else for classes 0 to 4 against the rest",
 		field: func(r *Run) field { return toggle(&r.Binary) }},
-	{Key: "normalize", Group: "Data", Default: "standard", Usage: "`KIND`: standard (by channel) or unit (pixels/255)",
-		field: func(r *Run) field { return choice(&r.Normalize, "standard", "unit") }},
+	{Key: "normalize", Group: "Data", Default: "standard", Usage: "`KIND`: standard (by channel), unit (pixels/255) or none (any real values, as they are)",
+		field: func(r *Run) field { return choice(&r.Normalize, "standard", "unit", "none") }},
 
 	{Key: "features", Group: "Data", off: "none", Usage: "a fixed `FRONT` end that makes each image a vector: " +
 		strings.Join(features.Names(), " or "),
@@ -107,6 +110,8 @@ var trainSettings = []Setting{
 		field: func(r *Run) field { return orWord("full", &r.FullBatch, whole(&r.Batch, 1, math.MaxInt32)) }},
 	{Key: "steps", Group: "Steps", required: true, Usage: "number of steps `T` (required)",
 		field: func(r *Run) field { return whole(&r.Steps, 0, maxCount) }},
+	{Key: "speedup", Group: "Steps", off: "1", Usage: "follow the same diffusion in 1/`K` of the steps, with K·γ and √K·σ; all flags still count the original steps",
+		field: func(r *Run) field { return whole(&r.speedup, 1, maxSpeedup) }},
 	{Key: "lr", Group: "Steps", required: true,
 		Usage: "step size `γ` (required, unless --lr-formula or --nats-per-step is given)",
 		field: func(r *Run) field { return number(&r.Rate, fromZero, math.MaxFloat32) }},

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +16,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileBytes = 1 << 20
+// The decoder's time is quadratic in the number of different keys.
+const (
+	maxFileBytes = 1 << 20
+	maxKeys      = 1000
+	maxKeyBytes  = 200 // with those of the tables around it
+)
 
 // Table is a TOML file or a table in it, with the lines of its keys.
 type Table struct {
@@ -45,6 +52,9 @@ func DecodeTable(name string, from io.Reader) (Table, error) {
 	if len(content) > maxFileBytes {
 		return t, fmt.Errorf("%s is larger than the limit of 1 MiB for a file of settings", name)
 	}
+	if t.lines, err = keyLines(content); err != nil {
+		return t, fmt.Errorf("%s, %w", name, err)
+	}
 	if err := toml.Unmarshal(content, &t.Entries); err != nil {
 		if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := decodeErr.Position()
@@ -52,41 +62,53 @@ func DecodeTable(name string, from io.Reader) (Table, error) {
 		}
 		return t, fmt.Errorf("%s: %w", name, err)
 	}
-	t.lines = keyLines(content)
 	return t, nil
 }
 
-// keyLines finds the line on which each path first stands. Keys inside an inline table get the table's.
-func keyLines(content []byte) map[string]int {
+// keyLines finds the line on which each path first stands, and keeps the keys within the limits. Faults of syntax are
+// left to the decoder.
+func keyLines(content []byte) (map[string]int, error) {
 	var parser unstable.Parser
-	lines, elements, table := map[string]int{}, map[string]int{}, ""
+	lines, elements, different := map[string]int{}, map[string]int{}, map[string]bool{}
 	line, counted := 1, 0
-	for parser.Reset(content); parser.NextExpression(); {
-		node, path := parser.Expression(), ""
-		if node.Kind == unstable.KeyValue {
-			path = table
-		}
-		for parts := node.Key(); parts.Next(); {
-			for ; counted < int(parts.Node().Raw.Offset); counted++ {
-				if content[counted] == '\n' {
-					line++
+	// A path has the index of its element in an array of tables, and a name does not.
+	var visit func(node *unstable.Node, path, name string) (string, string, error)
+	visit = func(node *unstable.Node, path, name string) (_, _ string, err error) {
+		for children := node.Children(); err == nil && children.Next(); {
+			child := children.Node()
+			if child.Kind == unstable.Key {
+				line += bytes.Count(content[counted:max(counted, int(child.Raw.Offset))], []byte("\n"))
+				counted, path, name = max(counted, int(child.Raw.Offset)), path+"/"+string(child.Data), name+"/"+string(child.Data)
+				if lines[path], different[name] = cmp.Or(lines[path], line), true; len(different) > maxKeys || len(name) > maxKeyBytes {
+					err = fmt.Errorf("line %d: the key %.40q is past the limit of %d different keys, of %d bytes each", line,
+						name[1:], maxKeys, maxKeyBytes)
 				}
 			}
-			if path += "/" + string(parts.Node().Data); lines[path] == 0 {
-				lines[path] = line
-			}
 		}
-		switch node.Kind {
-		case unstable.Table:
-			table = path
-		case unstable.ArrayTable:
-			table = fmt.Sprint(path, "/", elements[path])
+		for children := node.Children(); err == nil && children.Next(); {
+			_, _, err = visit(children.Node(), path, name)
+		}
+		return path, name, err
+	}
+	table, tableName := "", ""
+	for parser.Reset(content); parser.NextExpression(); {
+		node := parser.Expression()
+		if node.Kind != unstable.KeyValue {
+			table, tableName = "", ""
+		}
+		path, name, err := visit(node, table, tableName)
+		switch {
+		case err != nil:
+			return nil, err
+		case node.Kind == unstable.Table:
+			table, tableName = path, name
+		case node.Kind == unstable.ArrayTable:
+			table, tableName = fmt.Sprint(path, "/", elements[path]), name
 			lines[table] = line
 			elements[path]++
-		default:
 		}
 	}
-	return lines
+	return lines, nil
 }
 
 func (t Table) line(key string) int {

@@ -2,8 +2,10 @@ package config
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/xrash/smetrics"
@@ -35,7 +37,7 @@ func (t Table) Setting(key string, value any) (string, error) {
 	_, isTable := value.(map[string]any)
 	setting, known := Lookup(key)
 	switch {
-	case isTable || known && isList && !strings.HasPrefix(key, "save-at"):
+	case isTable || known && isList && !strings.HasPrefix(key, "save-at") && key != "classes":
 		advice := "write each setting as a top-level key = value"
 		if t.path != "" {
 			advice = "values to sweep over go in one list under [grid]"
@@ -46,7 +48,7 @@ func (t Table) Setting(key string, value any) (string, error) {
 	}
 	text := spell(value)
 	if err := setting.field(blank()).parse(text); err != nil {
-		return "", t.Errorf(key, "%s %w, not %q", key, err, text)
+		return "", t.Errorf(key, "%s %w, not %.80q", key, err, text)
 	}
 	return text, nil
 }
@@ -79,6 +81,10 @@ func Typed(key, text string) any {
 func (v Values) TOML() ([]byte, error) {
 	var file bytes.Buffer
 	for _, key := range v.Keys() {
+		if !utf8.ValidString(v[key]) { // a path, once it is absolute
+			return nil, fmt.Errorf("--%s is %q, which is not UTF-8 and so cannot be saved with the run; rename that folder, "+
+				"or give the absolute path of a link to it", key, v[key])
+		}
 		if err := toml.NewEncoder(&file).Encode(map[string]any{key: Typed(key, v[key])}); err != nil {
 			return nil, err
 		}

@@ -39,6 +39,7 @@ type Train struct {
 	augment                   sgld.Augment
 	average                   sgld.Schedule
 	averageFrom               int64
+	averageDecay              float64
 	weights                   int // of the model, once fitted
 }
 
@@ -56,27 +57,27 @@ func (d Decay) at(first float64, step int64) float64 {
 	return max(d.Floor, first*math.Pow(d.Factor, float64(step/d.Every)))
 }
 
-// RateAt is γ_t.
-func (t *Train) RateAt(step int64) float64 {
+// originalRate is γ_t without a speedup.
+func (t *Train) originalRate(step int64) float64 {
 	if t.rateFormula != nil {
 		return t.rateFormula(float64(step), 0)
 	}
 	return t.RateDecay.at(t.Rate, step)
 }
 
-// SigmaAt is σ_t.
-func (t *Train) SigmaAt(step int64) float64 {
+// originalSigma is σ_t without a speedup.
+func (t *Train) originalSigma(step int64) float64 {
 	switch {
 	case t.sigmaFormula != nil:
-		return t.sigmaFormula(float64(step), t.RateAt(step))
+		return t.sigmaFormula(float64(step), t.originalRate(step))
 	case t.SigmaRatio != 0:
-		return t.SigmaRatio * t.RateAt(step)
+		return t.SigmaRatio * t.originalRate(step)
 	case t.Beta != 0:
-		return 2 * math.Sqrt(t.RateAt(step)/t.Beta)
+		return 2 * math.Sqrt(t.originalRate(step)/t.Beta)
 	case t.AutoSigma && t.Laplace(): // Lemma 23 needs one σ for all steps
-		return t.setting().LeastSigma(t.RateAt(1))
+		return t.setting().LeastSigma(t.originalRate(1))
 	case t.AutoSigma:
-		return t.setting().LeastSigma(t.RateAt(step))
+		return t.setting().LeastSigma(t.originalRate(step))
 	}
 	return t.SigmaDecay.at(t.Sigma, step)
 }

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"genbound/internal/dataset/disk"
 )
@@ -29,23 +32,23 @@ type images struct {
 	pixels
 }
 
-func readArrays(files []member) (*rawSplit, error) {
+func (r Reading) readArrays(files []member) (*rawSplit, error) {
 	imageFiles, labelFiles := withPart(files, imagesPart), withPart(files, labelsPart)
-	found, err := agreeingCopies(imageFiles, readImages, func(a, b images) bool {
+	found, err := agreeingCopies(imageFiles, r.readImages, func(a, b images) bool {
 		return slices.Equal(a.dims, b.dims) && a.fortran == b.fortran && a.equal(&b.pixels)
 	})
 	if err != nil {
 		return nil, err
 	}
-	labels, err := agreeingCopies(labelFiles, readLabels, slices.Equal)
+	labels, err := agreeingCopies(labelFiles, func(file member) ([]string, error) { return readLabels(file, found.dims[0]) }, slices.Equal)
 	if err != nil {
 		return nil, err
 	}
 	if found.dims[0] != len(labels) {
-		return nil, fmt.Errorf("%s has %d images but %s has %d labels; use files of one set, with the examples along the first axis",
+		return nil, fmt.Errorf("%s has %d images but %s has %d labels; use files of one set, with the examples along the first axis, where numpy.moveaxis can put them",
 			imageFiles[0].Name, found.dims[0], labelFiles[0].Name, len(labels))
 	}
-	return &rawSplit{origin: imageFiles[0].Name, pixels: found.pixels, labels: labels, dims: found.dims[1:], fortran: found.fortran, advice: arrayAdvice}, nil
+	return &rawSplit{pixels: found.pixels, labels: labels, dims: found.dims[1:], fortran: found.fortran, advice: arrayAdvice}, nil
 }
 
 // withArray checks a file's header before it calls read, and its end afterwards.
@@ -110,12 +113,12 @@ func (a arrayFile) each(use func(before int, values []float64) error) error {
 	return nil
 }
 
-func readImages(file member) (found images, err error) {
+func (r Reading) readImages(file member) (found images, err error) {
 	err = withArray(file, func(a arrayFile) (err error) {
-		if len(a.dims) < 2 || len(a.dims) > 4 {
+		if len(a.dims) < 2 || len(a.dims) > 4 || a.isText() {
 			return fmt.Errorf("it holds an array of %v, not images × rows × columns; check that the files' names are right", a.dims)
 		}
-		found = images{a.header, pixels{integer: a.isInteger(), likely: a.likely / a.size, total: a.count()}}
+		found = images{a.header, pixels{asIs: r.AsIs, integer: a.isInteger(), likely: a.likely / a.size, total: a.count()}}
 		if a.isByte() {
 			if found.bytes, err = disk.ReadUpTo(a, a.count(), a.likely); err != nil || len(found.bytes) < a.count() {
 				return a.cutOff(len(found.bytes), err)
@@ -136,15 +139,23 @@ func readImages(file member) (found images, err error) {
 	return found, err
 }
 
-func readLabels(file member) (labels []int32, err error) {
+func readLabels(file member, images int) (labels []string, err error) {
 	err = withArray(file, func(a arrayFile) error {
-		if len(a.dims) > 2 || product(a.dims[1:]) > maxClasses {
+		if slices.Equal(a.dims, []int{1, images}) { // a row, as MATLAB has it
+			a.dims = []int{images}
+		}
+		if len(a.dims) > 2 || product(a.dims[1:]) > maxClasses || a.isText() && product(a.dims[1:]) > 1 {
 			return fmt.Errorf("it holds an array of %v, not one label an image; check that the files' names are right", a.dims)
 		}
-		if 4*int64(a.dims[0]) > disk.MemoryLimit() {
+		if 32*int64(a.dims[0]) > disk.MemoryLimit() {
 			return disk.TooLarge(fmt.Sprintf("its array of %v", a.dims))
 		}
+		if a.isText() {
+			labels, err = a.texts()
+			return err
+		}
 		collector := labelCollector{examples: a.dims[0], columns: int(product(a.dims[1:])), fortran: a.fortran}
+		collector.firstOnly = collector.columns == 1 || strings.HasPrefix(file.base(), "qmnist") // whose other columns are on the writer
 		if err := a.each(func(_ int, values []float64) error { return collector.add(values) }); err != nil {
 			return err
 		}
@@ -152,4 +163,19 @@ func readLabels(file member) (labels []int32, err error) {
 		return err
 	})
 	return labels, err
+}
+
+// texts reads strings that zeros pad to one length.
+func (a arrayFile) texts() (labels []string, err error) {
+	for raw := make([]byte, a.size); len(labels) < a.count(); {
+		if _, err := io.ReadFull(a, raw); err != nil {
+			return nil, a.cutOff(len(labels), err)
+		}
+		text := string(raw)
+		if a.kind == 'U' {
+			text, _ = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM).NewDecoder().String(text)
+		}
+		labels = append(labels, labelOfText(strings.TrimRight(text, "\x00")))
+	}
+	return labels, nil
 }

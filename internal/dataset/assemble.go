@@ -9,9 +9,11 @@ import (
 
 // rawSplit is a training or test set as its files have it.
 type rawSplit struct {
-	origin      string // the files of its images
+	form        form
+	files       []string
+	origin      string // the same in a phrase
 	pixels      pixels
-	labels      []int32
+	labels      []string
 	dims        []int // of one image
 	fortran     bool
 	channelAxis channelAxis
@@ -20,40 +22,48 @@ type rawSplit struct {
 	batches     []batch  // of CIFAR's forms
 }
 
-// readMembers reads a set whose files are all there.
-func readMembers(members []member) (*Source, error) {
-	form := members[0].form
-	train, err := form.read(withRole(members, trainRole))
+// read reads the files of one split, and any that say where its channels are.
+func (r Reading) read(files, axisFiles []member) (split *rawSplit, err error) {
+	switch form := files[0].form; {
+	case form.isArrays():
+		split, err = r.readArrays(files)
+	case form == csvForm:
+		split, err = r.readCSV(files)
+	case form == parquetForm || form == picturesForm:
+		split, err = r.readPictures(files)
+	default:
+		split, err = readBatches(files)
+	}
 	if err != nil {
 		return nil, err
 	}
-	test, err := form.read(withRole(members, testRole))
-	if err != nil {
-		return nil, err
+	if r.LabelColumn != "" && files[0].form != csvForm && files[0].form != parquetForm && r.TestData == "" {
+		return nil, fmt.Errorf("--label-column is for tables, not %v; drop it", files[0].form)
 	}
-	for _, file := range withPart(members, axisPart) {
-		if train.channelAxis, err = statedChannelAxis(file); err != nil {
-			return nil, err
-		}
-		test.channelAxis = train.channelAxis
+	split.form, split.files, split.origin, split.pixels.asIs = files[0].form, namesOf(files), listed(namesOf(files)), r.AsIs
+	for _, file := range axisFiles {
+		split.channelAxis, err = statedChannelAxis(file)
 	}
-	source, err := assemble(train, test, form.String())
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range members {
-		source.Files = append(source.Files, file.Name)
-	}
-	if strings.HasPrefix(members[0].base(), "emnist") {
-		source.Notes = append(source.Notes, "EMNIST stores its images transposed, and they are read as they are stored")
-	}
-	return source, nil
+	return split, err
 }
 
-func assemble(train, test *rawSplit, format string) (*Source, error) {
+// readMembers reads a set whose files are all there.
+func (r Reading) readMembers(members []member) (*Source, error) {
+	train, err := r.read(withRole(members, trainRole), withPart(members, axisPart))
+	if err != nil {
+		return nil, err
+	}
+	test, err := r.read(withRole(members, testRole), withPart(members, axisPart))
+	if err != nil {
+		return nil, err
+	}
+	return r.assemble(train, test)
+}
+
+func (r Reading) assemble(train, test *rawSplit) (*Source, error) {
 	var batches string
-	scale, err := settleScale(train, test)
-	if err == nil && train.batches != nil {
+	scale, err := r.settleScale(train, test)
+	if err == nil && train.batches != nil && r.TestCount == 0 {
 		batches, err = describeBatches(train.batches, test.batches)
 	}
 	if err != nil {
@@ -67,9 +77,21 @@ func assemble(train, test *rawSplit, format string) (*Source, error) {
 	if source.Train.sameImages(source.Test) {
 		return nil, identical(train.origin, test.origin)
 	}
-	remarks := []string{format, batches, trainLayout.remark, scale}
+	remarks := []string{train.form.String(), batches, trainLayout.remark, scale}
 	source.Format = strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), ", ")
-	return source, source.describe()
+	source.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(train.files, test.files))))
+	if strings.HasPrefix(plainBase(train.files[0]), "emnist") {
+		source.Notes = append(source.Notes, "EMNIST stores its images transposed, and they are read as they are stored")
+	}
+	source.recognise()
+	if err := r.number(source, train.labels, test.labels); err != nil {
+		return nil, fmt.Errorf("%s: %w", train.origin, err)
+	}
+	if r.TestCount > 0 && slices.Min(source.Test.Labels) == slices.Max(source.Test.Labels) {
+		source.Notes = append(source.Notes, "the examples that --test-count takes are all of one class; shuffle the rows")
+	}
+	source.fingerprint()
+	return source, source.checkClasses()
 }
 
 // layouts lets one split say what the flat rows of the other hold.
@@ -93,9 +115,9 @@ func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) 
 
 func (s *rawSplit) arranged(l layout) Split {
 	if s.pixels.reals != nil {
-		return newSplit(arrange(s.pixels.reals, len(s.labels), l), s.labels, l.Shape)
+		return newSplit(arrange(s.pixels.reals, len(s.labels), l), make([]int32, len(s.labels)), l.Shape)
 	}
-	return newSplit(arrange(s.pixels.bytes, len(s.labels), l), s.labels, l.Shape)
+	return newSplit(arrange(s.pixels.bytes, len(s.labels), l), make([]int32, len(s.labels)), l.Shape)
 }
 
 func identical(train, test string) error {

@@ -31,13 +31,6 @@ func (c candidate) holds(name string) bool {
 	return slices.ContainsFunc(c.members, func(m member) bool { return m.Name == name })
 }
 
-func (c candidate) names() (names []string) {
-	for _, m := range c.members {
-		names = append(names, m.Name)
-	}
-	return names
-}
-
 // missing is the first slot that no file fills.
 func missing(members []member) (slot, bool) {
 	for _, wanted := range members[0].form.slots() {
@@ -67,23 +60,17 @@ func groupBy[K comparable](members []member, key func(member) K) (groups [][]mem
 
 // candidatesAmong gives those of the best standing first.
 func candidatesAmong(files []*disk.File) (candidates []candidate) {
-	var members []member
-	for _, file := range files {
-		if m := classify(file); m.form != noForm {
-			members = append(members, m)
-		}
-	}
 	type place struct {
 		folder string
 		form
 	}
-	for _, group := range groupBy(members, func(m member) place { return place{m.folder(), m.form} }) {
+	for _, group := range groupBy(membersAmong(files), func(m member) place { return place{m.folder(), m.form} }) {
 		switch group[0].form {
 		case archiveForm:
 			for _, archive := range group {
 				candidates = append(candidates, candidate{[]member{archive}, claimed})
 			}
-		case csvForm:
+		case csvForm, picturesForm:
 			candidates = append(candidates, pairTables(group)...)
 		default:
 			candidates = append(candidates, splitByStem(group)...)
@@ -154,10 +141,14 @@ func (c candidate) incomplete() error {
 			return fmt.Errorf("%s: %w", m.Name, m.Unusable("a data file", disk.FetchAgain))
 		}
 	}
-	if !lacks {
-		return fmt.Errorf("the names of %s do not say which belong together; %s and the rest alike", listed(c.names()), c.form().naming())
+	if !slices.ContainsFunc(c.members, func(m member) bool { return m.role != "" }) {
+		return fmt.Errorf("%s is %s, and no name among %s says which is for training; %s", c.members[0].Name, c.members[0].Holds,
+			listed(namesOf(c.members)), c.naming())
 	}
-	return fmt.Errorf("the %s are missing beside %s; %s", lacking, listed(c.names()), c.form().naming())
+	if !lacks {
+		return fmt.Errorf("the names of %s do not say which belong together; %s", listed(namesOf(c.members)), c.naming())
+	}
+	return fmt.Errorf("the %s are missing beside %s; %s", lacking, listed(namesOf(c.members)), c.naming())
 }
 
 // withoutUnpacked drops an archive that lies beside the folder that it unpacks to, as torchvision

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"genbound/internal/dataset/disk"
 )
@@ -14,7 +14,7 @@ type noSet struct{ error }
 
 // readOnlySet reads the one set among the candidates. Several are fine if all hold the same examples.
 // inArchive says that their names are no paths that the user could give.
-func readOnlySet(candidates []candidate, files []*disk.File, inArchive bool) (*Source, error) {
+func (r Reading) readOnlySet(candidates []candidate, files []*disk.File, inArchive bool) (*Source, error) {
 	var (
 		first                *Source
 		firstErr, passedOver error
@@ -29,7 +29,7 @@ func readOnlySet(candidates []candidate, files []*disk.File, inArchive bool) (*S
 			sets = append(sets, c)
 			continue
 		}
-		source, err := c.read(inArchive)
+		source, err := c.read(r, inArchive)
 		switch {
 		case errors.As(err, &noSet{}):
 			passedOver = cmp.Or(passedOver, err)
@@ -50,7 +50,7 @@ func readOnlySet(candidates []candidate, files []*disk.File, inArchive bool) (*S
 	return first, firstErr
 }
 
-func (c candidate) read(inArchive bool) (source *Source, err error) {
+func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 	if c.form() != archiveForm {
 		switch err := c.incomplete(); {
 		case err != nil && c.standing == stray:
@@ -58,20 +58,22 @@ func (c candidate) read(inArchive bool) (source *Source, err error) {
 		case err != nil:
 			return nil, err
 		}
-		return readMembers(c.members)
+		return r.readMembers(c.members)
 	}
 	archive := c.members[0]
 	if inArchive {
 		return nil, noSet{fmt.Errorf("%s is an archive within an archive; unpack the outer one", archive.Name)}
 	}
 	err = archive.Unpack(func(files []*disk.File) error {
-		if slices.ContainsFunc(files, func(file *disk.File) bool {
-			return file.Name == "xl/workbook.xml" ||
-				file.Name == "content.xml"
-		}) {
-			return noSet{errors.New("it is a spreadsheet's workbook; save its training and test sheets as two CSV files")}
+		for _, file := range files {
+			switch {
+			case file.Name == "xl/workbook.xml" || file.Name == "content.xml":
+				return noSet{errors.New("it is a spreadsheet's workbook; save its training and test sheets as two CSV files")}
+			case strings.HasSuffix(file.Name, "/data.pkl"):
+				return noSet{errors.New("it is a PyTorch file; " + disk.FromPyTorch)}
+			}
 		}
-		source, err = readOnlySet(candidatesAmong(files), files, true)
+		source, err = r.readOnlySet(candidatesAmong(files), files, true)
 		return err
 	})
 	if err != nil {
@@ -102,7 +104,8 @@ func severalSets(sets []candidate, inArchive bool) error {
 	return fmt.Errorf("it holds %d sets: %s; %s", len(sets), listed(names), advice)
 }
 
-const wantedForms = "IDX files, CIFAR batches or their archive, an npz with x_train, y_train, x_test and y_test, or a training and a test CSV file"
+const wantedForms = "IDX files, CIFAR batches or their archive, an npz with x_train, y_train, x_test and y_test, or " +
+	"CSV files, Parquet tables or folders of pictures called train and test"
 
 // nothingFound says what is there in place of a set.
 func nothingFound(files []*disk.File) error {
@@ -110,8 +113,9 @@ func nothingFound(files []*disk.File) error {
 		return noSet{errors.New("it holds no data set, and no file at all; give " + wantedForms)}
 	}
 	var found []string
+	advice := "give " + wantedForms
 	for _, file := range files {
-		found = append(found, fmt.Sprintf("%s is %s", file.Name, file.Holds))
+		found, advice = append(found, fmt.Sprintf("%s is %s", file.Name, file.Holds)), file.Advice(advice)
 	}
-	return noSet{fmt.Errorf("it holds no data set: %s; give %s", listed(found), wantedForms)}
+	return noSet{fmt.Errorf("it holds no data set: %s; %s", listed(found), advice)}
 }

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"genbound/internal/dataset/disk"
 	"genbound/internal/dataset/pickle"
 )
 
 const (
+	fromPickle = `load the pickle with pickle.load(file, encoding="latin1"), through gzip.open if need be, and ` + disk.SaveAsNPZ
+
 	cifar10Classes  = 10
 	cifar100Classes = 100
 )
@@ -22,7 +23,7 @@ const (
 type batch struct {
 	name    string
 	images  [][]uint8
-	labels  []int32
+	labels  []string
 	classes int
 }
 
@@ -33,7 +34,6 @@ func (b batch) sameImages(other batch) bool {
 // readBatches joins a split's batches in the order of their names.
 func readBatches(files []member) (*rawSplit, error) {
 	split := &rawSplit{dims: []int{3, 32, 32}, channelAxis: channelsFirst, pixels: pixels{integer: true}}
-	var names []string
 	for _, copies := range groupBy(files, member.batchName) {
 		next, err := agreeingCopies(copies, readBatch, func(a, b batch) bool { return a.sameImages(b) && slices.Equal(a.labels, b.labels) })
 		if err != nil {
@@ -42,13 +42,13 @@ func readBatches(files []member) (*rawSplit, error) {
 		if !copies[0].usual && slices.ContainsFunc(split.batches, next.sameImages) { // such as "train (1).bin"
 			continue
 		}
-		next.name, names = copies[0].Name, append(names, copies[0].Name)
+		next.name = copies[0].Name
 		split.batches, split.labels = append(split.batches, next), append(split.labels, next.labels...)
 		if int64(len(split.labels))*disk.CIFARPixels > disk.MemoryLimit() {
 			return nil, disk.TooLarge("with " + next.name + " the set")
 		}
 	}
-	split.origin, split.pixels.bytes = strings.Join(names, ", "), make([]uint8, 0, len(split.labels)*disk.CIFARPixels)
+	split.pixels.bytes = make([]uint8, 0, len(split.labels)*disk.CIFARPixels)
 	for _, b := range split.batches {
 		for _, image := range b.images {
 			split.pixels.bytes = append(split.pixels.bytes, image...)
@@ -121,7 +121,7 @@ func parseRecords(content []byte, size, classes int) (batch, error) {
 
 func (b *batch) add(image []uint8, value float64) error {
 	label, err := labelOf(value)
-	if err != nil || int(label) >= b.classes {
+	if err != nil || value < 0 || value >= float64(b.classes) {
 		return fmt.Errorf("example %d has the label %v, which is out of range: CIFAR-%d's go from 0 to %d", len(b.labels), value, b.classes, b.classes-1)
 	}
 	b.images, b.labels = append(b.images, image), append(b.labels, label)
@@ -129,7 +129,7 @@ func (b *batch) add(image []uint8, value float64) error {
 }
 
 func parsePickledBatch(content []byte) (batch, error) {
-	const advice = "a pickled batch has the keys data and labels, as CIFAR's own; save other data as npz"
+	const advice = "only CIFAR's pickled batches are read; " + fromPickle
 	dict, err := pickle.Parse(content)
 	if errors.Is(err, pickle.ErrForeign) {
 		return batch{}, fmt.Errorf("%w; %s", err, advice)
@@ -145,9 +145,9 @@ func parsePickledBatch(content []byte) (batch, error) {
 	switch err := cmp.Or(dataErr, labelsErr); {
 	case err != nil:
 		return b, fmt.Errorf("%w; %s", err, advice)
-	case !dataType.isByte() || len(data.Shape) != 2 || data.Shape[0] == 0 || data.Shape[1] != disk.CIFARPixels:
-		return b, fmt.Errorf("its data is an array of %v of type %s, not rows of %d bytes; save other data as npz",
-			data.Shape, data.Type, disk.CIFARPixels)
+	case !dataType.isByte() || labelsType.isText() || len(data.Shape) != 2 || data.Shape[0] == 0 || data.Shape[1] != disk.CIFARPixels:
+		return b, fmt.Errorf("its data is an array of %v of type %s, not rows of %d bytes; %s",
+			data.Shape, data.Type, disk.CIFARPixels, advice)
 	case len(labels.Data) != data.Shape[0]*labelsType.size:
 		return b, fmt.Errorf("it has %d images but %d labels; download it again", data.Shape[0], len(labels.Data)/labelsType.size)
 	}
@@ -156,7 +156,7 @@ func parsePickledBatch(content []byte) (batch, error) {
 	}
 	for i, label := range labelsType.decode(nil, labels.Data) {
 		if err := b.add(data.Data[i*disk.CIFARPixels:][:disk.CIFARPixels], label); err != nil {
-			return b, fmt.Errorf("%w; save other data as npz", err)
+			return b, fmt.Errorf("%w; %s", err, advice)
 		}
 	}
 	return b, nil

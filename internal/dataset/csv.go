@@ -18,18 +18,13 @@ var (
 	shapeColumn = regexp.MustCompile(`^(\d{1,9})x(\d{1,9})$`)
 )
 
-func readCSV(files []member) (*rawSplit, error) {
-	first, err := agreeingCopies(files, readCSVFile, func(a, b *rawSplit) bool {
+func (r Reading) readCSV(files []member) (*rawSplit, error) {
+	return agreeingCopies(files, r.readCSVFile, func(a, b *rawSplit) bool {
 		return a.pixels.equal(&b.pixels) && slices.Equal(a.labels, b.labels)
 	})
-	if err != nil {
-		return nil, err
-	}
-	first.origin = files[0].Name
-	return first, nil
 }
 
-func readCSVFile(file member) (*rawSplit, error) {
+func (r Reading) readCSVFile(file member) (*rawSplit, error) {
 	if file.Kind != disk.Table && file.Kind != disk.Text {
 		return nil, file.Unusable("CSV", disk.FetchAgain)
 	}
@@ -38,11 +33,11 @@ func readCSVFile(file member) (*rawSplit, error) {
 		return nil, err
 	}
 	defer reader.Close()
-	rows, err := table.NewReader(reader.Limited())
+	rows, err := table.NewReader(reader.Limited(), r.LabelColumn != "")
 	var split *rawSplit
 	if err == nil {
 		likelyRows := file.Likely()/rows.LineLength() + 1
-		split, err = readRows(rows, (likelyRows+likelyRows/4)*rows.Width)
+		split, err = r.readRows(rows, (likelyRows+likelyRows/4)*rows.Width, file.role == testRole)
 	}
 	if errors.As(err, &table.ReadError{}) {
 		err = disk.Damaged(err)
@@ -50,18 +45,18 @@ func readCSVFile(file member) (*rawSplit, error) {
 	return split, err
 }
 
-func readRows(rows *table.Reader, likelyPixels int) (*rawSplit, error) {
-	c, err := columnsOf(rows.Header)
+func (r Reading) readRows(rows *table.Reader, likelyPixels int, isTest bool) (*rawSplit, error) {
+	c, err := columnsOf(rows.Header, rows.Width, r.LabelColumn)
 	if err != nil {
 		return nil, err
 	}
-	width := rows.Width - c.first - 1
-	if width == 0 {
+	width, after := rows.Width-c.first-c.count, c.label+c.count
+	if width < 1 {
 		return nil, errors.New("it has labels but no pixels; each row needs a label and then its image")
 	}
-	split := &rawSplit{pixels: pixels{likely: likelyPixels}, advice: csvAdvice}
+	split, ends := &rawSplit{pixels: pixels{asIs: r.AsIs, likely: likelyPixels}, advice: csvAdvice}, newEnds()
 	if rows.Header != nil {
-		split.columns = slices.Concat(rows.Header[c.first:c.label], rows.Header[c.label+1:])
+		split.columns = slices.Concat(rows.Header[c.first:c.label], rows.Header[after:])
 	}
 	if err := checkPixelColumns(split.columns); err != nil {
 		return nil, err
@@ -76,21 +71,25 @@ func readRows(rows *table.Reader, likelyPixels int) (*rawSplit, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		label, err := labelOf(row[c.label])
+		label, err := c.labelIn(row, rows)
 		if err != nil {
-			return nil, fmt.Errorf("line %d has %w", rows.Line(), err)
+			return nil, err
 		}
 		split.labels = append(split.labels, label)
-		for _, span := range [][2]int{{c.first, c.label}, {c.label + 1, len(row)}} {
+		ends.add(row[c.first:])
+		for _, span := range [][2]int{{c.first, c.label}, {after, len(row)}} {
 			if at, err := split.pixels.add(row[span[0]:span[1]]); err != nil {
+				if span[0]+at == len(row)-1 && !c.named && r.LabelColumn == "" {
+					err = fmt.Errorf("%w; if that is the label, give --label-column last", err)
+				}
 				return nil, fmt.Errorf("line %d, column %d has %w", rows.Line(), span[0]+at+1, err)
 			}
 		}
 	}
-	if !c.named {
-		err = doubtFirstColumn(split, width)
+	if c.named || r.Unchecked || isTest && len(split.labels) < enoughRows {
+		return split, nil
 	}
-	return split, err
+	return split, ends.doubt(r.LabelColumn, width)
 }
 
 // statedShape takes the image's axes from above the rows. Without any, an image is a flat row.

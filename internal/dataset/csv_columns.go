@@ -1,34 +1,47 @@
 package dataset
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"genbound/internal/dataset/table"
 )
 
 var (
 	labelColumns   = []string{"label", "labels", "class", "target", "digit", "category", "y"} // the likeliest first
 	indexColumn    = regexp.MustCompile(`^(|id|index|idx|imageid|image_id|unnamed: \d+)$`)
 	pixelColumn    = regexp.MustCompile(`^(pixel|pix|px)[-_. ]?\d+$|^\d+x\d+$`)
+	labelEnd       = regexp.MustCompile(`^(first|last)(?::([1-9]\d{0,5}))?$`) // with a count, the labels are one-hot
 	numberedColumn = regexp.MustCompile(`^(\D*)(\d{1,9})$`)
 )
 
-// columns says what a table's columns hold. Those from first on, but for the label, are pixels.
+// columns says what a table's columns hold. Those from first on are pixels, but for count of them from label on.
 type columns struct {
-	first, label int
-	named        bool // the header says which is the label
+	first, label, count int
+	named               bool // the header or a count says which those are
 }
 
-func columnsOf(header []string) (c columns, err error) {
+func columnsOf(header []string, width int, flag string) (c columns, err error) {
 	names := make([]string, len(header))
 	for i, name := range header {
 		names[i] = strings.ToLower(name)
 	}
-	for c.first < len(names)-1 && indexColumn.MatchString(names[c.first]) {
+	for c.first < len(names)-1 && indexColumn.MatchString(names[c.first]) && (flag == "" || header[c.first] != flag) {
 		c.first++
+	}
+	c.count = 1
+	if end := labelEnd.FindStringSubmatch(flag); end != nil {
+		c.count, _ = strconv.Atoi(cmp.Or(end[2], "1"))
+		c.label, c.named = map[string]int{"first": c.first, "last": width - c.count}[end[1]], end[2] != ""
+		return c, nil
+	} else if c.label, c.named = slices.Index(header, flag), flag != ""; c.named && c.label < 0 {
+		return c, fmt.Errorf("--label-column %.24q is not in its header, %s; give first, last or one of those", flag, quoted(header))
+	} else if c.named {
+		return c, nil
 	}
 	for _, name := range labelColumns {
 		if c.label = slices.Index(names, name); c.label >= 0 {
@@ -39,7 +52,7 @@ func columnsOf(header []string) (c columns, err error) {
 	c.label = c.first
 	if len(names) > 0 && pixelColumn.MatchString(names[c.first]) {
 		return c, fmt.Errorf("it has no labels, like Kaggle's test.csv: its columns start with %q, and none is called label; "+
-			"test images need labels too, so move some rows of the training file into a test file", header[c.first])
+			"name the labels with --label-column, or give the training file alone with --test-count", header[c.first])
 	}
 	return c, nil
 }
@@ -85,34 +98,19 @@ func checkSameColumns(train, test *rawSplit) error {
 	return nil
 }
 
-// doubtFirstColumn catches two ways in which a column that no header vouches for is not the labels.
-func doubtFirstColumn(s *rawSplit, width int) error {
-	const enoughRows, advice = 32, "give the file a header that calls the labels' column label"
-	if len(s.labels) < enoughRows {
-		return nil
+// labelIn reads a row's label, which alone may be text.
+func (c columns) labelIn(row []float64, rows *table.Reader) (label string, err error) {
+	if rows.Word == "" {
+		one := labelCollector{examples: 1, columns: c.count, firstOnly: c.count == 1}
+		if one.add(row[c.label:][:c.count]) != nil || one.labels[0] == noLabel {
+			err = fmt.Errorf("line %d has the label %.12g, which is no whole number and not one-hot; say where the labels are with "+
+				"--label-column", rows.Line(), row[c.label])
+		}
+		return one.labels[0], err
 	}
-	counts := true
-	for i, label := range s.labels {
-		counts = counts && label == s.labels[0]+int32(i)
+	if rows.WordAt != c.label || c.count > 1 {
+		err = fmt.Errorf("line %d, column %d has %.24q, which is not a number; only labels may be text, and --label-column says "+
+			"where they are", rows.Line(), rows.WordAt+1, rows.Word)
 	}
-	if counts {
-		return errors.New("its first column counts the rows, so it is not the labels; remove it, or " + advice)
-	}
-	if s.pixels.hasFractions() || width < 2 {
-		return nil
-	}
-	last, beforeLast := map[uint8]bool{}, uint8(0)
-	for image := range slices.Chunk(s.pixels.bytes, width) {
-		last[image[width-1]], beforeLast = true, max(beforeLast, image[width-2])
-	}
-	classes := 0
-	for classes < len(last) && last[uint8(classes)] {
-		classes++
-	}
-	// The first column must then look like a pixel: blank, or of a much wider range.
-	first := int(slices.Max(s.labels))
-	if classes == len(last) && classes > 1 && (first == 0 || min(first, int(beforeLast)) > 2*classes) {
-		return fmt.Errorf("its last column has the values 0 to %d and looks more like labels than its first; move the labels to the front, or %s", classes-1, advice)
-	}
-	return nil
+	return rows.Word, err
 }

@@ -22,7 +22,7 @@ import (
 // Split is a training or test set as it is on disk.
 type Split struct {
 	// Images is [examples, channels, height, width]. It is uint8, unless the pixels are fractions that
-	// no byte stands for: then it is float32, from 0 to 1.
+	// no byte stands for: then it is float32, from 0 to 1 unless [Reading.AsIs] kept other values.
 	Images *tensor.Dense
 	Labels []int32
 }
@@ -48,37 +48,39 @@ func (s Split) sameImages(other Split) bool {
 
 // Source is a data set as it is on disk. Nothing changes it once it is loaded.
 type Source struct {
-	Location    string   // an absolute path, or Sample
-	Format      string   // a phrase on how it is stored, and how that was understood
-	Files       []string // those that were read, relative to the location's folder
-	Name        string   // of a known set, or empty
-	Train, Test Split
-	Shape       plan.Shape
-	Classes     int
+	Location     string   // an absolute path, or Sample
+	TestLocation string   // the same for [Reading.TestData]
+	Format       string   // a phrase on how it is stored, and how that was understood
+	Files        []string // those that were read, relative to the location's folder
+	Name         string   // of a known set, or empty
+	Train, Test  Split
+	Shape        plan.Shape
+	Classes      int
+	Labels       []string // that the files have for each class
 	// Fingerprint is the SHA-256 of the sizes, pixels and labels, whatever files held them.
 	Fingerprint string
 	// Notes are on what is allowed, but may not be meant.
 	Notes []string
 
 	published *Normalization
+	present   []int32 // the classes that have an example
+	unchecked bool    // see [Reading.Unchecked]
 }
 
-// describe fills in what follows from the splits.
-func (s *Source) describe() error {
-	s.Classes = 1 + int(max(slices.Max(s.Train.Labels), slices.Max(s.Test.Labels)))
-	if err := s.checkClasses(); err != nil {
-		return err
-	}
-	hash := sha256.New()
-	s.Train.digest(hash, s.Classes)
-	s.Test.digest(hash, s.Classes)
-	s.Fingerprint = hex.EncodeToString(hash.Sum(nil))
+// recognise names a known set.
+func (s *Source) recognise() {
 	if !s.Train.isReal() {
 		if set := knownSetOf(s.Train.Images.Uint8s(), s.Shape); set != nil {
 			s.Name, s.published = set.name, &set.Normalization
 		}
 	}
-	return nil
+}
+
+func (s *Source) fingerprint() {
+	hash := sha256.New()
+	s.Train.digest(hash, s.Classes)
+	s.Test.digest(hash, s.Classes)
+	s.Fingerprint = hex.EncodeToString(hash.Sum(nil))
 }
 
 // digest writes the split as the fingerprint takes it in. Run folders record that, so it must never change.

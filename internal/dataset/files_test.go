@@ -41,11 +41,15 @@ func (f folder) load(t *testing.T) (*Source, error) {
 
 // read loads the files without the disk, for tests of many cases.
 func (f folder) read() (*Source, error) {
-	var files []*disk.File
+	files := f.files()
+	return Reading{}.readOnlySet(candidatesAmong(files), files, false)
+}
+
+func (f folder) files() (files []*disk.File) {
 	for _, name := range f.names() {
 		files = append(files, disk.InMemory(name, f[name]))
 	}
-	return readOnlySet(candidatesAmong(files), files, false)
+	return files
 }
 
 func (f folder) names() []string { return slices.Sorted(maps.Keys(f)) }

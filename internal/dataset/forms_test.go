@@ -167,13 +167,14 @@ func TestOneOtherPixelAmong255ths(t *testing.T) {
 	}
 }
 
-func TestZerosAndOnesAreBlackAndWhiteUnlessTheirTypeIsInteger(t *testing.T) {
-	for dtype, white := range map[string]uint8{"|b1": 255, "|u1": 1, "|i1": 1} {
+func TestZerosAndOnesAreBlackAndWhite(t *testing.T) {
+	for _, dtype := range []string{"|b1", "|u1", "|i1"} {
 		source, err := arrayFolder().with(folder{
 			"x_train.npy": npy(dtype, []uint8{0, 1, 1, 1}, 2, 1, 2), "x_test.npy": npy(dtype, []uint8{0, 0}, 1, 1, 2),
 		}).read()
 		expect.Success(t, err)
-		expect.Equal(t, dtype, source.Train.Images.Uint8s(), []uint8{0, white, white, white})
+		expect.Equal(t, dtype, source.Train.Images.Uint8s(), []uint8{0, 255, 255, 255})
+		expect.Contains(t, source.Format, "0 and 1 taken as black and white")
 	}
 }
 
@@ -189,11 +190,11 @@ func TestCIFAR100InBinaryHasItsFineLabels(t *testing.T) {
 func TestOneToFiveBatchesAreCounted(t *testing.T) {
 	files := folder{testBatch: cifarRecordOf(0)}
 	for count := range byte(5) {
-		files[fmt.Sprintf("data_batch_%d.bin", count+1)] = cifarRecordOf(count + 1)
+		files[fmt.Sprintf("data_batch_%d.bin", count+1)] = slices.Concat(cifarRecordOf(count+1), cifarRecordOf(9))
 		source, err := files.load(t)
 		expect.Success(t, err)
 		expect.Contains(t, source.Format, fmt.Sprint(count+1, " training batch"))
-		expect.Equal(t, "labels", source.Train.Labels, []int32{1, 2, 3, 4, 5}[:count+1])
+		expect.Equal(t, "labels", source.Train.Labels, []int32{1, 9, 2, 9, 3, 9, 4, 9, 5, 9}[:2*count+2])
 	}
 }
 

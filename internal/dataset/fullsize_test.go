@@ -4,11 +4,18 @@ import (
 	"archive/zip"
 	"encoding/binary"
 	"fmt"
+	"log"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 
 	"genbound/internal/dataset/disk"
 	"genbound/internal/expect"
@@ -72,17 +79,37 @@ func TestRealSetsAreRecognisedInOtherForms(t *testing.T) {
 	}
 }
 
-// benchmarkLoad also reports all that one load allocates, which bounds its peak, for each pixel.
+// loadVariable makes the test binary load one set, and print its peak memory.
+const loadVariable = "GENBOUND_TEST_LOAD"
+
+func TestMain(m *testing.M) {
+	path := os.Getenv(loadVariable)
+	if path == "" {
+		os.Exit(m.Run())
+	}
+	if _, err := Load(path); err != nil {
+		log.Fatal(err)
+	}
+	status, _ := os.ReadFile("/proc/self/status")
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	fmt.Print(strings.Fields(peak)[0])
+}
+
+// benchmarkLoad loads in a process of its own, so that the peak memory is that of the load alone.
 func benchmarkLoad(b *testing.B, name string, location func() string) {
 	b.Helper()
 	b.Run(name, func(b *testing.B) {
-		path, pixels, before := location(), 0, allocatedSoFar()
+		path, peak := location(), 0.0
 		for b.Loop() {
-			source, err := Load(path)
+			loader := exec.CommandContext(b.Context(), os.Args[0])
+			loader.Env, loader.Stderr = append(os.Environ(), loadVariable+"="+path), os.Stderr
+			printed, err := loader.Output()
 			expect.Success(b, err)
-			pixels += source.Train.Images.Size() + source.Test.Images.Size()
+			kibibytes, err := strconv.ParseFloat(string(printed), 64)
+			expect.Success(b, err)
+			peak = max(peak, kibibytes/1024)
 		}
-		b.ReportMetric(float64(allocatedSoFar()-before)/float64(pixels), "B/pixel")
+		b.ReportMetric(peak, "peak-MiB")
 	})
 }
 
@@ -137,6 +164,21 @@ func BenchmarkLoadCIFARSized(b *testing.B) {
 		return folder{"cifar.npz": asKerasArrays(source.Train, source.Test).zip(method)}
 	}
 	benchmarkForm(b, "binary", func() folder { return records })
+	pictures := sync.OnceValue(func() [][]byte { return encoded(pixels, cifarShape) })
+	classes := make([]int32, len(labels))
+	for i, label := range labels {
+		classes[i] = int32(label)
+	}
+	benchmarkForm(b, "parquet", func() folder {
+		options := []parquet.WriterOption{parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(1000)}
+		return folder{
+			"train.parquet": asParquet(pictures()[:50000], classes[:50000], options...),
+			"test.parquet":  asParquet(pictures()[50000:], classes[50000:], options...),
+		}
+	})
+	benchmarkForm(b, "pictures", func() folder {
+		return asFolders(pictures()[:50000], classes[:50000]).under("train/").with(asFolders(pictures()[50000:], classes[50000:]).under("test/"))
+	})
 	benchmarkForm(b, "pickle", func() folder { return pickles })
 	benchmarkForm(b, "binary.tar.gz", func() folder { return folder{"cifar.tar.gz": zipped(records.tar())} })
 	benchmarkForm(b, "pickle.tar.gz", func() folder { return folder{"cifar.tar.gz": zipped(pickles.tar())} })

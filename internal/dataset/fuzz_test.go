@@ -117,7 +117,7 @@ func FuzzPickle(f *testing.F) {
 }
 
 func FuzzCSV(f *testing.F) {
-	seeds := [][]byte{[]byte(csvRows), []byte("\ufeffshape 2x2\r\n\"id\";a;b;c;d;label\r\n\r\n0;1;2;\"3\";4,0;0\r\n")}
+	seeds := [][]byte{[]byte(csvRows), []byte("\ufeffshape 2x2\r\n\"id\";a;b;c;d;label\r\n\r\n0;1;2;\"3\";4,0;0\r\n1;0;0;0;0;1\r\n")}
 	fuzzFile(f, tables(""), "train.csv", seeds, func(t *testing.T, _ []byte, got *Source) {
 		t.Helper()
 		again, err := tables("label,a,b,c,d\n" + string(csvOf(got.Train.Labels, got.Train.Images.Uint8s()))).read()

@@ -19,7 +19,7 @@ func numbered() *Source {
 	}
 	return &Source{
 		Train: newSplit(pixels[:200], labels[:200], shape), Test: newSplit(pixels[200:], labels[200:], shape),
-		Shape: shape, Classes: 1 << 30,
+		Shape: shape, Classes: 1 << 30, unchecked: true, // so that random labels are drawn from all of those
 	}
 }
 

@@ -3,6 +3,7 @@ package dataset
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 
 	"genbound/internal/plan"
 )
@@ -50,10 +51,13 @@ func knownSetOf(pixels []uint8, shape plan.Shape) *knownSet {
 	return nil
 }
 
-// ClassName is what a known set calls a class, or empty.
+// ClassName is what a known set calls a class, or its label in the files where that is not its number.
 func (s *Source) ClassName(class int) string {
-	if names := classNames[s.Name]; s.Classes == len(names) {
-		return names[class]
+	switch number, isText := asNumber(s.Labels[class]); {
+	case isText == 0 && number >= 0 && number < len(classNames[s.Name]) && s.Classes <= len(classNames[s.Name]):
+		return classNames[s.Name][number]
+	case isText == 0 && number == class:
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("%.40q", s.Labels[class])
 }

@@ -125,7 +125,7 @@ func (s *rawSplit) flatLayout() (layout, error) {
 	if side := squareSide(width, 1); side > 0 {
 		return stored(planes(plan.Shape{Channels: 1, Height: side, Width: side}), "flat rows taken as square grey images"), nil
 	}
-	if side := squareSide(width, 3); side > 1 {
+	if side := squareSide(width, 3); side > 1 && !s.pixels.asIs {
 		shape := plan.Shape{Channels: 3, Height: side, Width: side}
 		if l := stored(planes(shape), "flat rows of CIFAR-10's planes"); s.isKnownIn(l) {
 			return l, nil
@@ -133,15 +133,15 @@ func (s *rawSplit) flatLayout() (layout, error) {
 		if l := stored(interleaved(shape), "flat rows of CIFAR-10 with the channels last"); s.isKnownIn(l) {
 			return l, nil
 		}
-		return layout{}, fmt.Errorf("%s: rows of %d pixels may hold three planes or interleaved colours; for planes, as CIFAR's, %s, and otherwise %s",
+		return layout{}, fmt.Errorf("%s: rows of %d pixels may hold three planes or interleaved colours; for planes, as CIFAR's, %s, and otherwise %s; for vectors give --normalize none",
 			s.origin, width, fmt.Sprintf(s.advice.shape, fmt.Sprintf("3, %d, %[1]d", side)), fmt.Sprintf(s.advice.shape, fmt.Sprintf("%d, %[1]d, 3", side)))
 	}
 	for near, fault := range map[int]string{
 		width + 1: "one short of a square image, so it seems to have no labels, like Kaggle's test.csv; supply a file with labels",
 		width - 1: "one more than a square image, so one column seems to be something else; remove it",
 	} {
-		if near >= smallestImage && (squareSide(near, 1) > 0 || squareSide(near, 3) > 0) {
-			return layout{}, fmt.Errorf("%s: its rows of %d pixels are %s, or if they are right, %s", s.origin, width, fault, fmt.Sprintf(s.advice.shape, "rows, columns"))
+		if near >= smallestImage && !s.pixels.asIs && (squareSide(near, 1) > 0 || squareSide(near, 3) > 0) {
+			return layout{}, fmt.Errorf("%s: its rows of %d pixels are %s, or if they are right, %s or give --normalize none", s.origin, width, fault, fmt.Sprintf(s.advice.shape, "rows, columns"))
 		}
 	}
 	return stored(planes(plan.Shape{Channels: 1, Height: 1, Width: width}), "flat rows taken as images one pixel high"), nil

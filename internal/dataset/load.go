@@ -1,13 +1,14 @@
 package dataset
 
 import (
+	"cmp"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"genbound/internal/dataset/disk"
 )
@@ -36,66 +37,66 @@ func Home() (string, error) {
 	return filepath.Join(cache, "genbound"), nil
 }
 
+// Load is [Reading.Load] for files that need no flags.
+func Load(location string) (*Source, error) { return Reading{}.Load(location) }
+
 // Load reads the built-in sample, the set in a folder or file, or a fetched set by its name.
-func Load(location string) (*Source, error) {
-	if location == Sample {
-		return loadSample()
+func (r Reading) Load(name string) (source *Source, err error) {
+	location, isFolder, err := locate(name)
+	if err == nil && r.TestData != "" {
+		r.TestData, _, err = locate(r.TestData)
 	}
-	info, err := os.Stat(location)
 	switch {
-	case err != nil && slices.ContainsFunc(knownSets, func(set knownSet) bool { return set.name == location }):
-		return loadFetched(location)
 	case err != nil:
-		return nil, fmt.Errorf("%w; give the folder or file of a data set, or one of mnist, fashion-mnist, cifar10 and %s", err, Sample)
-	}
-	if location, err = filepath.Abs(location); err != nil {
-		return nil, err
-	}
-	var source *Source
-	if info.IsDir() {
-		if source, err = readFolder(os.DirFS(location)); err != nil {
-			return nil, fmt.Errorf("%s: %w", location, err)
+	case r.TestData != "" || r.TestCount > 0:
+		source, err = r.loadApart(location)
+	case location == Sample:
+		source, err = r.readFolder(sampleFiles)
+	case isFolder:
+		if source, err = r.readFolder(os.DirFS(location)); err != nil {
+			err = fmt.Errorf("%s: %w", location, err)
 		}
-	} else if source, err = readFile(location); err != nil {
+	default:
+		source, err = r.readFile(location)
+	}
+	if err != nil && isFetched(name) {
+		return nil, fmt.Errorf("%w, or run `genbound data fetch %s`", err, name)
+	} else if err != nil {
 		return nil, err
 	}
-	source.Location = location
+	if source.Location, source.TestLocation = location, r.TestData; location == Sample {
+		source.Name, source.published = "mnist-sample", &mnistConstants
+	}
 	return source, nil
 }
 
-func loadSample() (*Source, error) {
-	files, err := fs.Sub(sampleFiles, "sample")
-	if err != nil {
-		return nil, err
-	}
-	source, err := readFolder(files)
-	if err != nil {
-		return nil, err
-	}
-	source.Location, source.Name, source.published = Sample, "mnist-sample", &mnistConstants
-	return source, nil
+func isFetched(name string) bool {
+	_, err := os.Stat(name)
+	return err != nil && slices.ContainsFunc(knownSets, func(set knownSet) bool { return set.name == name })
 }
 
-func loadFetched(name string) (*Source, error) {
-	home, err := Home()
-	if err != nil {
-		return nil, err
+// locate gives an absolute path, or Sample. A folder of pictures counts as a file.
+func locate(name string) (location string, isFolder bool, err error) {
+	advice := "give the folder or file of a data set, or one of mnist, fashion-mnist, cifar10 and " + Sample
+	if location = name; name == Sample {
+		return name, false, nil
+	} else if isFetched(name) {
+		location, err = Home()
+		location, advice = filepath.Join(location, name), "give the folder that holds its files"
 	}
-	folder, command := filepath.Join(home, name), "`genbound data fetch "+name+"`"
-	source, err := readFolder(os.DirFS(folder))
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.As(err, &noSet{}):
-		return nil, fmt.Errorf("%s is not in %s; run %s, or give the folder that holds its files", name, folder, command)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w, or run %s", folder, err, command)
+	if _, missing := os.Stat(location); err != nil || missing != nil {
+		return "", false, fmt.Errorf("%w; %s", cmp.Or(err, missing), advice)
 	}
-	source.Location = folder
-	return source, nil
+	if location, err = filepath.Abs(location); !utf8.ValidString(location) {
+		return "", false, fmt.Errorf("%q is not UTF-8; rename it, or give the absolute path of a link to it", location)
+	}
+	_, isFolder = disk.Stat(os.DirFS(filepath.Dir(location)), filepath.Base(location))
+	return location, isFolder || location == "/", err
 }
 
 // readFolder takes IDX files or binary batches in the folder itself as the set that is meant, so
 // whatever else is put beside or below them changes nothing. Otherwise it searches.
-func readFolder(folder fs.FS) (*Source, error) {
+func (r Reading) readFolder(folder fs.FS) (*Source, error) {
 	files, err := disk.List(folder, 0)
 	if err != nil {
 		return nil, err
@@ -104,16 +105,16 @@ func readFolder(folder fs.FS) (*Source, error) {
 		return c.form() != idxForm && c.form() != recordsForm || c.standing != claimed
 	})
 	if slices.ContainsFunc(loose, func(c candidate) bool { return whole(c.members) }) {
-		return readOnlySet(loose, files, false)
+		return r.readOnlySet(loose, files, false)
 	}
 	if files, err = disk.List(folder, searchLevels); err != nil {
 		return nil, err
 	}
-	return readOnlySet(candidatesAmong(files), files, false)
+	return r.readOnlySet(candidatesAmong(files), files, false)
 }
 
 // readFile reads an archive, or the set that the file forms with its neighbours.
-func readFile(location string) (*Source, error) {
+func (r Reading) readFile(location string) (*Source, error) {
 	parent, name := filepath.Dir(location), filepath.Base(location)
 	file, _ := disk.Stat(os.DirFS(parent), name)
 	if file == nil {
@@ -137,7 +138,7 @@ func readFile(location string) (*Source, error) {
 	if len(candidates) == 0 {
 		return nil, fmt.Errorf("%s is not one of the files of the set in its folder; give one of those, or move its set to a folder of its own", location)
 	}
-	source, err := readOnlySet(candidates, files, false)
+	source, err := r.readOnlySet(candidates, files, false)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", parent, err)
 	}

@@ -20,25 +20,16 @@ const (
 	recordsForm
 	pickleForm
 	csvForm
+	parquetForm
+	picturesForm
 	archiveForm
 )
 
 func (f form) String() string {
-	return [...]string{"", "IDX files", "NumPy arrays", "binary batches", "pickled batches", "CSV files", "an archive"}[f]
+	return [...]string{"", "IDX files", "NumPy arrays", "binary batches", "pickled batches", "CSV files", "Parquet tables", "folders of pictures", "an archive"}[f]
 }
 
 func (f form) isArrays() bool { return f == idxForm || f == npyForm }
-
-// read reads the files of one split.
-func (f form) read(files []member) (*rawSplit, error) {
-	switch {
-	case f.isArrays():
-		return readArrays(files)
-	case f == csvForm:
-		return readCSV(files)
-	}
-	return readBatches(files)
-}
 
 // slots are what a whole set has.
 func (f form) slots() []slot {
@@ -49,14 +40,19 @@ func (f form) slots() []slot {
 }
 
 // naming says how the files of a set are called.
-func (f form) naming() string {
-	switch f {
-	case idxForm:
+func (c candidate) naming() string {
+	switch f := c.form(); {
+	case f == idxForm:
 		return "a set has four IDX files, named as train-images-idx3-ubyte and t10k-labels-idx1-ubyte are"
-	case npyForm:
-		return "a set has the arrays x_train, y_train, x_test and y_test"
-	case csvForm:
-		return "a set is two CSV files, with train and test in their names"
+	case f == npyForm:
+		return "a set has the arrays x_train, y_train, x_test and y_test, so load them with numpy.load and " + disk.SaveAsNPZ +
+			". Arrays called x and y go with --test-data or --test-count"
+	case f == csvForm && len(c.members) >= 4:
+		return "a set is two CSV files with train and test in their names, so join any labels to their rows with `paste -d, LABELS IMAGES`"
+	case f == csvForm || f == parquetForm || f == picturesForm:
+		return fmt.Sprintf("a set has %v with train and test in their names; or else give --test-data or --test-count", f)
+	case f == pickleForm && !slices.ContainsFunc(c.members, func(m member) bool { return m.usual }):
+		return fromPickle
 	}
 	return "CIFAR-10 has data_batch_1 and test_batch, so unpack the whole archive"
 }
@@ -92,19 +88,26 @@ var (
 	roleWithin = regexp.MustCompile(`(train(?:ing)?|test(?:ing)?)`)
 	imagesWord = regexp.MustCompile(`^(x|data|features|inputs?)$|im(a?ge?s?)`)
 	labelsWord = regexp.MustCompile(`^(y|targets?|class(es)?)$|label`)
+	prefixed   = regexp.MustCompile(`^(.*[\pL\d])[-_. ]+([xy])[-_. ]*$`) // as mnist_x_
 	notAWord   = regexp.MustCompile(`[^\pL\d]+`)
 
 	formOfKind = map[disk.Kind]form{
 		disk.IDX: idxForm, disk.NPY: npyForm, disk.Records: recordsForm, disk.Pickle: pickleForm,
-		disk.Table: csvForm, disk.Zip: archiveForm, disk.Tar: archiveForm,
+		disk.Table: csvForm, disk.Zip: archiveForm, disk.Tar: archiveForm, disk.Parquet: parquetForm, disk.Pictures: picturesForm,
 	}
 	formOfEnding = map[string]form{
-		".npy": npyForm, ".csv": csvForm, ".tsv": csvForm, ".npz": archiveForm, ".zip": archiveForm, ".tar": archiveForm, ".tgz": archiveForm,
+		".npy": npyForm, ".parquet": parquetForm, ".csv": csvForm, ".tsv": csvForm, ".npz": archiveForm, ".zip": archiveForm, ".tar": archiveForm, ".tgz": archiveForm,
 	}
 )
 
-func (m member) base() string   { return plainBase(m.Name) }
-func (m member) folder() string { return setFolder(m.Name) }
+func (m member) base() string { return plainBase(m.Name) }
+
+func (m member) folder() string {
+	if m.form == parquetForm && m.role != "" && !roleWithin.MatchString(m.base()) {
+		return path.Dir(path.Dir(m.Name))
+	}
+	return setFolder(m.Name)
+}
 
 // batchName is the same for the copies of one batch.
 func (m member) batchName() string { return strings.TrimSuffix(m.base(), ".bin") }
@@ -145,12 +148,18 @@ func classify(file *disk.File) member {
 
 	before, after := m.findRole(strings.TrimSuffix(name, formEnding(name)))
 	switch m.part = examplesPart; {
-	case m.form == csvForm:
+	case m.form == csvForm || m.form == picturesForm:
 		m.stem = letters(before + after)
+	case m.form == parquetForm && m.role == "": // as in train/0000.parquet
+		m.findRole(path.Base(path.Dir(m.Name)))
 	case m.form == npyForm && name == axisPart+".npy":
 		m.part = axisPart
 	case m.form.isArrays():
-		m.part = m.arrayPart(letters(before + after))
+		if m.part = m.arrayPart(letters(before + after)); m.part == "" {
+			if match := prefixed.FindStringSubmatch(before + after); match != nil {
+				m.stem, m.part = match[1], m.arrayPart(match[2])
+			}
+		}
 	default:
 		m.stem = before
 	}
@@ -199,6 +208,22 @@ func (m member) arrayPart(rest string) string {
 		return labelsPart
 	}
 	return imagesPart
+}
+
+func membersAmong(files []*disk.File) (members []member) {
+	for _, file := range files {
+		if m := classify(file); m.form != noForm {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+func namesOf(members []member) (names []string) {
+	for _, m := range members {
+		names = append(names, m.Name)
+	}
+	return names
 }
 
 func keep(members []member, wanted func(member) bool) []member {

@@ -6,28 +6,34 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+
+	"github.com/x448/float16"
 )
 
 // numberType is how an array stores its values.
 type numberType struct {
-	kind      byte // NumPy's letter: b, u, i or f
+	kind      byte // NumPy's letter: b, u, i or f, or U and S for text
 	size      int
 	bigEndian bool
 }
 
-var numpyType = regexp.MustCompile(`^([<>])([iu][248]|f[248])$|^([<>|])([biu]1)$`)
+var numpyType = regexp.MustCompile(`^([<>])([iu][248]|f[248])$|^([<>|])([biu]1)$|^(<U|\|S)[1-9]\d{0,3}$`)
 
 // parseNumberType reads NumPy's description of a type, such as <f4.
 func parseNumberType(description string) (numberType, error) {
 	if !numpyType.MatchString(description) {
-		return numberType{}, fmt.Errorf("its values have the type %.24q, which is text, objects or otherwise no plain number; "+
-			"save integers or floats, with the classes numbered from 0", description)
+		return numberType{}, fmt.Errorf("its values have the type %.24q, which is objects or otherwise no plain number or text; "+
+			"load it with allow_pickle=True, and save it again after astype(int), astype(float) or astype(str)", description)
 	}
 	size, _ := strconv.Atoi(description[2:])
+	if description[1] == 'U' { // UTF-32
+		size *= 4
+	}
 	return numberType{description[1], size, description[0] == '>'}, nil
 }
 
 func (t numberType) isByte() bool    { return t.kind == 'u' && t.size == 1 }
+func (t numberType) isText() bool    { return t.kind == 'U' || t.kind == 'S' }
 func (t numberType) isInteger() bool { return t.kind == 'u' || t.kind == 'i' }
 
 // decode appends the values in raw. Only integers far past any pixel or label lose digits.
@@ -37,6 +43,9 @@ func (t numberType) decode(values []float64, raw []byte) []float64 {
 			values = append(values, float64(math.Float32frombits(binary.LittleEndian.Uint32(raw))))
 		}
 	}
+	for ; t == (numberType{kind: 'f', size: 8}) && len(raw) >= 8; raw = raw[8:] {
+		values = append(values, math.Float64frombits(binary.LittleEndian.Uint64(raw)))
+	}
 	for ; len(raw) >= t.size; raw = raw[t.size:] {
 		bits := t.bits(raw)
 		switch {
@@ -45,7 +54,7 @@ func (t numberType) decode(values []float64, raw []byte) []float64 {
 		case t.kind == 'f' && t.size == 8:
 			values = append(values, math.Float64frombits(bits))
 		case t.kind == 'f':
-			values = append(values, halfFloat(uint16(bits)))
+			values = append(values, float64(float16.Frombits(uint16(bits)).Float32()))
 		case t.kind == 'i':
 			unused := 64 - 8*t.size
 			values = append(values, float64(int64(bits<<unused)>>unused))
@@ -56,36 +65,15 @@ func (t numberType) decode(values []float64, raw []byte) []float64 {
 	return values
 }
 
-func (t numberType) bits(raw []byte) uint64 {
-	switch {
-	case t.size == 1:
-		return uint64(raw[0])
-	case t.size == 2 && t.bigEndian:
-		return uint64(binary.BigEndian.Uint16(raw))
-	case t.size == 2:
-		return uint64(binary.LittleEndian.Uint16(raw))
-	case t.size == 4 && t.bigEndian:
-		return uint64(binary.BigEndian.Uint32(raw))
-	case t.size == 4:
-		return uint64(binary.LittleEndian.Uint32(raw))
-	case t.bigEndian:
-		return binary.BigEndian.Uint64(raw)
+func (t numberType) bits(raw []byte) (bits uint64) {
+	for i := range t.size {
+		if t.bigEndian {
+			bits = bits<<8 | uint64(raw[i])
+		} else {
+			bits |= uint64(raw[i]) << (8 * i)
+		}
 	}
-	return binary.LittleEndian.Uint64(raw)
-}
-
-// halfFloat reads IEEE 754's binary16: a sign, five bits of exponent and ten of fraction.
-func halfFloat(bits uint16) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
-	switch {
-	case exponent == 0:
-		return sign * math.Ldexp(fraction, -24)
-	case exponent < 31:
-		return sign * math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		return math.Inf(int(sign))
-	}
-	return math.NaN()
+	return bits
 }
 
 // product is a float so that no header can overflow it.

@@ -17,6 +17,7 @@ const slack = 1e-6
 type pixels struct {
 	bytes    []uint8
 	reals    []float32
+	asIs     bool // any finite value is kept as a real
 	in255ths bool // a byte k stands for k/255
 	integer  bool // the file's type says that 255 is white, however dark the images are
 	likely   int  // how many are worth making room for at first
@@ -35,6 +36,11 @@ func (p *pixels) hasFractions() bool { return p.in255ths || p.reals != nil }
 
 // add gives the place of a value that it refuses.
 func (p *pixels) add(values []float64) (done int, err error) {
+	least, most := -slack, 1+slack
+	if p.asIs {
+		least, most = -math.MaxFloat32, math.MaxFloat32
+		p.keepAsIs()
+	}
 	if p.reals == nil {
 		if p.bytes, err = grow(p, p.bytes, len(values), 1); err != nil {
 			return 0, err
@@ -60,7 +66,7 @@ func (p *pixels) add(values []float64) (done int, err error) {
 	}
 	room := p.reals[len(p.reals):][:len(values)-done]
 	for i, value := range values[done:] {
-		if inRange := value >= -slack && value <= 1+slack; !inRange {
+		if inRange := value >= least && value <= most; !inRange {
 			return done + i, unusablePixel(value)
 		}
 		room[i] = float32(value)
@@ -114,11 +120,11 @@ func grow[T any](p *pixels, values []T, more, size int) ([]T, error) {
 }
 
 func unusablePixel(value float64) error {
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+	if isFinite := math.Abs(value) <= math.MaxFloat32; !isFinite {
 		return fmt.Errorf("the pixel %v, which is not finite; mend or remove that image", value)
 	}
 	return fmt.Errorf("the pixel %.7g, but pixels are all whole numbers from 0 to 255, or all fractions from 0 to 1; "+
-		"give them as they were before any standardising, or scale both splits alike into 0 to 1", value)
+		"give --normalize none to take the values as they are, or scale both splits alike into 0 to 1", value)
 }
 
 func (p *pixels) largestByte() uint8 {
@@ -147,6 +153,17 @@ func (p *pixels) toReals() {
 			p.reals[i] = the255ths[k]
 		}
 		p.bytes, p.in255ths = nil, false
+	}
+}
+
+// keepAsIs makes a real of the same value of each byte.
+func (p *pixels) keepAsIs() {
+	if p.reals == nil {
+		p.reals = make([]float32, len(p.bytes))
+		for i, value := range p.bytes {
+			p.reals[i] = float32(value)
+		}
+		p.bytes = nil
 	}
 }
 
@@ -182,11 +199,18 @@ func (p *pixels) white() int {
 
 // settleScale leaves both splits as bytes if that loses nothing, and otherwise both as reals. It
 // says what it did, if anything.
-func settleScale(train, test *rawSplit) (string, error) {
-	a, b := &train.pixels, &test.pixels
+func (r Reading) settleScale(train, test *rawSplit) (string, error) {
+	a, b, remark := &train.pixels, &test.pixels, "pixels stored as 255ths"
+	if max(a.largestByte(), b.largestByte()) == 1 && !a.hasFractions() && !b.hasFractions() && !r.Unchecked {
+		a.integer, b.integer, remark = false, false, "pixels of 0 and 1 taken as black and white"
+	}
 	switch {
+	case r.AsIs:
+		a.keepAsIs()
+		b.keepAsIs()
+		return "values as they are", nil
 	case a.white()*b.white() == 255:
-		return "", fmt.Errorf("the pixels of %s go from 0 to %d but those of %s from 0 to %d; scale both alike",
+		return "", fmt.Errorf("the pixels of %s go from 0 to %d but those of %s from 0 to %d; scale both alike, or give --normalize none",
 			train.origin, a.white(), test.origin, b.white())
 	case max(a.white(), b.white()) != 1:
 		return "", nil
@@ -195,7 +219,7 @@ func settleScale(train, test *rawSplit) (string, error) {
 	b.to255ths()
 	if trainBytes, testBytes := a.asBytes(), b.asBytes(); trainBytes != nil && testBytes != nil {
 		*a, *b = pixels{bytes: trainBytes}, pixels{bytes: testBytes}
-		return "pixels stored as 255ths", nil
+		return remark, nil
 	}
 	a.toReals()
 	b.toReals()

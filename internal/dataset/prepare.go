@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"genbound/internal/hostmem"
@@ -21,7 +22,7 @@ type Options struct {
 	N        int     // size of the training subset, at most the whole
 	Corrupt  float64 // portion of random labels, in the training and the test set
 	Standard bool    // normalise by channel; otherwise pixels are only divided by 255
-	Binary   bool    // label 0 for classes 0 to 4, and 1 for the rest; before any corruption
+	Binary   bool    // label 0 for classes 0 to 4 and 1 for the rest, or the two that there are; before any corruption
 	Seed     uint64
 	// Holdout training examples are set aside, beside the N. Twins are taken from the rest, and then from the test set.
 	Holdout, Twins int
@@ -37,19 +38,6 @@ type Prepared struct {
 	Normalization
 	// FromData says that the normalisation depends on the training file, which the bounds do not allow for.
 	FromData bool
-}
-
-const firstPositiveClass = 5
-
-// ClassesFor is the number of classes that a run has.
-func (s *Source) ClassesFor(binary bool) (int, error) {
-	switch {
-	case !binary:
-		return s.Classes, nil
-	case s.Classes <= firstPositiveClass:
-		return 2, fmt.Errorf("--binary sets classes 0 to 4 against the rest, but %s has only %d classes; drop it", s.Location, s.Classes)
-	}
-	return 2, nil
 }
 
 // Prepare draws the subset, corrupts labels and normalises the pixels. With one seed, subsets are
@@ -103,28 +91,38 @@ func (p preparer) examples(split Split, chosen []int) plan.Examples {
 	for i, example := range chosen {
 		clean[i] = split.Labels[example]
 		if p.Binary {
-			clean[i] = min(clean[i]/firstPositiveClass, 1)
+			clean[i] = min(clean[i]/p.firstPositive(), 1)
 		}
 	}
 	images := newSplit(split.normalized(chosen, p.Normalization), clean, p.Shape).Images
 	return plan.Examples{Images: images, Labels: slices.Clone(clean), CleanLabels: clean}
 }
 
+// randomLabel is never a class without examples.
+func (p preparer) randomLabel(draws *rand.Rand) int32 {
+	switch {
+	case p.Binary:
+		return int32(draws.IntN(2))
+	case p.unchecked:
+		return int32(draws.IntN(p.Classes))
+	}
+	return p.present[draws.IntN(len(p.present))]
+}
+
 // corrupt draws some labels anew, and says which. The examples have the given indices in their split.
 func (p preparer) corrupt(examples plan.Examples, indices []int, stream random.Stream) (isRandom []bool) {
-	classes, _ := p.ClassesFor(p.Binary)
 	isRandom = make([]bool, len(indices))
 	if p.CoinFlips {
 		for i, index := range indices {
 			if draws := random.New(p.Seed, stream, 1+uint64(index)); draws.Float64() < p.Corrupt {
-				examples.Labels[i], isRandom[i] = int32(draws.IntN(classes)), true
+				examples.Labels[i], isRandom[i] = p.randomLabel(draws), true
 			}
 		}
 		return isRandom
 	}
 	draws := random.New(p.Seed, stream, 0)
 	for _, i := range draws.Perm(len(indices))[:int(math.Round(float64(len(indices))*p.Corrupt))] {
-		examples.Labels[i], isRandom[i] = int32(draws.IntN(classes)), true
+		examples.Labels[i], isRandom[i] = p.randomLabel(draws), true
 	}
 	return isRandom
 }
@@ -144,10 +142,9 @@ func (p preparer) twins(leftOut []int, isRandom []bool) (twins plan.Examples, of
 	add(p.Train, leftOut)
 	add(p.Test, draws.Perm(len(p.Test.Labels))[:p.Twins-len(leftOut)])
 	twins.Images = newSplit(pixels, twins.Labels, p.Shape).Images
-	classes, _ := p.ClassesFor(p.Binary)
 	for k, partner := range of {
-		if label := draws.IntN(classes); isRandom[partner] {
-			twins.Labels[k] = int32(label)
+		if label := p.randomLabel(draws); isRandom[partner] {
+			twins.Labels[k] = label
 		}
 	}
 	return twins, of

@@ -17,7 +17,7 @@ import (
 func TestFingerprintsAndExamplesNeverChange(t *testing.T) {
 	sample, err := Load(Sample)
 	expect.Success(t, err)
-	cifar, err := cifarFolder().load(t)
+	cifar, err := cifarFolder().loadAs(t, Reading{Unchecked: true}, "") // as for a stored run, since it lacks some classes
 	expect.Success(t, err)
 	var got []string
 	for _, source := range []*Source{sample, cifar} {

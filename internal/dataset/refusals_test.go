@@ -43,11 +43,9 @@ func TestWhatArrivesInPlaceOfAnyFile(t *testing.T) {
 			{file, []byte("\n<!DOCTYPE html>"), "is an HTML"},
 			{file, zipped([]byte("<?xml version")), "is an HTML or XML"},
 			{file, []byte("version https://git-lfs.github.com/spec/v1"), "is a Git LFS pointer"},
-			{file, []byte("PAR1\x15\x04"), "is a Parquet table"},
+			{file, []byte("\x89HDF\r\n"), "is an HDF5 file"},
 		})
 	}
-	_, err := Load(filepath.Join(folder{"train.parquet": []byte("PAR1")}.write(t), "train.parquet"))
-	expect.Error(t, err, "train.parquet: it is a Parquet table", "numpy.savez")
 }
 
 func TestBadIDXIsNamed(t *testing.T) {
@@ -70,12 +68,16 @@ func TestBadIDXIsNamed(t *testing.T) {
 	_, err := good.with(folder{testImages: good[trainImages], testLabels: good[trainLabels]}).load(t)
 	expect.Error(t, err, trainImages, testImages, "identical")
 	_, err = good.with(folder{trainLabels: idx([]byte{0, 0}, 2), testLabels: idx([]byte{0}, 1)}).load(t)
-	expect.Error(t, err, "every label is 0")
+	expect.Error(t, err, `every label of the training set is "0"`)
+	letters := make([]byte, 26)
+	for i := range letters {
+		letters[i] = byte(i + 1)
+	}
 	_, err = folder{
-		trainImages: idx(make([]byte, 2*784), 2, 28, 28), trainLabels: idx([]byte{1, 26}, 2),
+		trainImages: idx(make([]byte, 26*784), 26, 28, 28), trainLabels: idx(letters, 26),
 		testImages: idx(make([]byte, 784), 1, 28, 28), testLabels: idx([]byte{1}, 1),
 	}.load(t)
-	expect.Error(t, err, "EMNIST letters")
+	expect.Error(t, err, "EMNIST letters", "--classes 1..26")
 }
 
 func TestBadArraysAreNamed(t *testing.T) {
@@ -94,7 +96,6 @@ func TestBadArraysAreNamed(t *testing.T) {
 		{"x_train.npy", npy("<f4", make([]float32, 3), 2, 1, 2), "read 3 of its 4 values"},
 		{"x_train.npy", []byte("\x93NUMPY\x01\x00\x02\x00{}"), `its header is "{}"`},
 		{"x_train.npy", []byte("\x93NUMPY\x04\x00"), "version 4"},
-		{"y_train.npy", npy("<i8", []int64{1, -1}, 2), "example 1 has the label -1, which is out of range"},
 		{"y_train.npy", npy("<i8", []int64{1, 1 << 32}, 2), "the label 4294967296"},
 		{"y_train.npy", npy("<f4", []float32{0.5, 1}, 2), "the label 0.5"},
 		{"y_train.npy", npy("<f4", []float32{nan, 1}, 2), "the label NaN"},
@@ -106,8 +107,7 @@ func TestBadArraysAreNamed(t *testing.T) {
 	_, err := arrayFolder().with(folder{"y_test.npy": npy("<i8", []int64{99999}, 1)}).read()
 	expect.Error(t, err, "the label 99999 is out of range")
 	for file, message := range map[string]string{
-		"text-labels.npz": `y_train.npy: its values have the type "<U3"`, "objects.npz": `"|O"`,
-		"standardised.npz": "before any standardising", "unnamed.npz": "arr_3.npy; a set has the arrays x_train",
+		"objects.npz": `"|O"`, "standardised.npz": "--normalize none", "unnamed.npz": "a set has the arrays x_train",
 	} {
 		_, err := Load(filepath.Join("testdata", "refused", file))
 		expect.Error(t, err, file, message)

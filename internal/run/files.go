@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"genbound/graph"
 	"genbound/internal/config"
@@ -54,7 +55,7 @@ func (j *Job) useStart(in *Inputs) (err error) {
 		return fmt.Errorf("--init: %w", err)
 	}
 	j.digest += j.start.digest
-	if wanted := j.start.normalize; (wanted == "unit" || wanted == "standard") && wanted != s.Normalize {
+	if wanted := j.start.normalize; slices.Contains([]string{"unit", "standard", "none"}, wanted) && wanted != s.Normalize {
 		// A run that began with the default keeps it.
 		if saved, _ := config.ReadSavedIfAny(s.Out); s.NormalizeGiven || saved != nil && saved.Settings.Normalize == s.Normalize {
 			j.warnings = append(j.warnings, fmt.Sprintf("the weights in %s are for --normalize %s, and this run has %s",

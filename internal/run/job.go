@@ -22,13 +22,20 @@ var ErrData = errors.New("--data")
 // Inputs loads each data set and builds each model once, however many runs share them.
 // The zero value is ready, and serves one goroutine.
 type Inputs struct {
-	sources  map[string]*dataset.Source
+	sources  map[sourceKey]*dataset.Source
 	models   map[graph.Spec]*graph.Model
 	features map[featureKey]*featureSet
 	exports  map[string]*onnx.Model
 	starts   map[startKey]*start
 	formulas map[string]*config.Train // whose schedules have been checked
 }
+
+type sourceKey struct {
+	location string
+	dataset.Reading
+}
+
+func (k sourceKey) load() (*dataset.Source, error) { return k.Load(k.location) }
 
 // Job is a run whose settings fit its data and model. It holds nothing that is its own alone.
 type Job struct {
@@ -40,15 +47,21 @@ type Job struct {
 	start    *start      // nil if the initial weights are drawn
 	digest   string      // see [store.Model]
 	warnings []string
+
+	labelsChecked bool // see [store.Data]
 }
 
 // Check checks all that can be checked without a device or a folder. It resolves settings in place.
 func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	j := &Job{Settings: settings}
-	if j.source, err = once(&in.sources, settings.Data, dataset.Load); err != nil {
+	key := sourceKey{settings.Data, settings.Reading()}
+	if saved, _ := config.ReadSavedIfAny(settings.Out); saved != nil {
+		key.Unchecked = saved.Reading().Unchecked
+	}
+	if j.source, err = once(&in.sources, key, sourceKey.load); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrData, err)
 	}
-	settings.Data = j.source.Location
+	settings.Data, settings.TestData, j.labelsChecked = j.source.Location, j.source.TestLocation, !key.Unchecked
 	shape := j.source.Shape
 	j.Spec = graph.Spec{Layers: settings.Model, Channels: shape.Channels, Height: shape.Height, Width: shape.Width, OneLogit: settings.Binary}
 	if j.Spec.Classes, err = j.source.ClassesFor(settings.Binary); err != nil {
@@ -88,7 +101,7 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 		}
 	}
 	if train := settings.Train; train != nil {
-		key := fmt.Sprint(train.RateFormula, "\n", train.SigmaFormula, "\n", train.Rate, train.RateDecay, train.Steps)
+		key := fmt.Sprint(train.RateFormula, "\n", train.SigmaFormula, "\n", train.Rate, train.RateDecay, train.Steps, train.StandsFor())
 		if _, err := once(&in.formulas, key, func(string) (*config.Train, error) {
 			return train, train.CheckFormulas()
 		}); err != nil {
@@ -98,6 +111,9 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	if settings.InitIsFile() {
 		err = j.useStart(in)
 	}
+	if err == nil && settings.Reading().AsIs != key.AsIs { // the file's normalisation reads the data in the other way
+		return in.Check(settings)
+	}
 	return j, err
 }
 
@@ -105,7 +121,7 @@ var objectives = map[string]graph.Loss{"cross-entropy": graph.CrossEntropy, "bou
 
 func (j *Job) specForMargin() error {
 	if j.Settings.Margin.Loss == "logistic" && j.Spec.Classes > 2 {
-		return fmt.Errorf("--loss logistic is for two classes, and the data has %d; add --binary, or use cross-entropy", j.Spec.Classes)
+		return fmt.Errorf("--loss logistic is for two classes, and the data has %d; choose two with --classes, add --binary, or use cross-entropy", j.Spec.Classes)
 	}
 	j.Spec.OneLogit = j.Spec.OneLogit || j.Spec.Classes == 2 && j.Settings.Margin.Loss != "cross-entropy"
 	// An output layer that is left to us must not spoil a list that is homogeneous.
@@ -208,7 +224,7 @@ func (j *Job) checkContinues(saved *config.Run, fingerprint, digest string, reac
 			"overwritten; put that file back, or choose another --out", j.Settings.Out)
 	case reached > j.Settings.Steps:
 		return fmt.Errorf("%s is already at %s %d, and a run cannot be shortened; give --%[2]ss %[3]d or more, or choose another --out",
-			j.Settings.Out, j.Settings.Unit(), reached)
+			j.Settings.Out, j.Settings.Unit(), reached*j.Settings.StandsFor())
 	}
 	return nil
 }

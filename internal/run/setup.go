@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 		return nil, err
 	}
 	r.describe(data)
-	for _, text := range j.warnings {
+	for _, text := range slices.Concat(j.source.Notes, j.warnings) {
 		r.Warn(text)
 	}
 	newLoop := newSteps
@@ -107,8 +108,13 @@ func (r *Run) describe(data *dataset.Prepared) {
 			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.featureName(),
 			Shape:   [3]int{r.Spec.Channels, r.Spec.Height, r.Spec.Width},
 			Classes: r.Spec.Classes, Normalization: store.Normalization(data.Normalization),
-			NormalizedFromData: data.FromData,
+			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked,
 		},
+	}
+	for class, label := range r.source.Labels {
+		if label != strconv.Itoa(class) {
+			r.summary.Data.Labels = r.source.Labels
+		}
 	}
 }
 
@@ -159,6 +165,10 @@ func (r *Run) restore(from *checkpoint.Checkpoint) error {
 	}
 	if err := r.checkContinues(settings, from.Fingerprint, from.Digest, from.Step); err != nil {
 		return err
+	}
+	if from.LabelsChecked != r.labelsChecked && slices.Contains(r.source.Train.ClassCounts(r.source.Classes), 0) {
+		return fmt.Errorf("%s holds a checkpoint whose labels may differ from this run's, and only its lost %s would tell; "+
+			"choose another --out", r.Settings.Out, store.SummaryFile)
 	}
 	return r.loop.Restore(from.State)
 }

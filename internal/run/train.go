@@ -115,7 +115,7 @@ func (r *Run) checkpoint() error {
 	state, err := r.loop.State()
 	if err == nil {
 		err = r.folder.Save(checkpoint.Checkpoint{State: state, Settings: string(r.config),
-			Fingerprint: r.source.Fingerprint, Digest: r.digest})
+			Fingerprint: r.source.Fingerprint, Digest: r.digest, LabelsChecked: r.labelsChecked})
 	}
 	if err == nil {
 		r.segment().ToStep, r.segment().Choices, r.savedAt = state.Step, state.Choices, time.Now()

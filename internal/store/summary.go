@@ -92,6 +92,10 @@ type Data struct {
 	Normalization Normalization `json:"normalization"`
 	// NormalizedFromData says that the normalisation was measured on the training file.
 	NormalizedFromData bool `json:"normalized_from_data"`
+	// Labels are what the files call the classes, where that is not their numbers.
+	Labels []string `json:"labels,omitempty"`
+	// LabelsChecked is false for a run that began before labels and scales were checked. It keeps those that it had.
+	LabelsChecked bool `json:"labels_checked,omitempty"`
 }
 
 // Normalization maps a pixel p of channel c to (p/255 − Mean[c]) / Deviation[c].

@@ -21,13 +21,17 @@ const ResolvedFile = "sweep.resolved.toml"
 // has another name: names change when an axis is added or removed.
 func (s *Sweep) Check() (err error) {
 	var inputs run.Inputs
-	seen, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "init": {}, "model": {}}
+	seen, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "test-data": {}, "init": {}, "model": {}}
 	for _, r := range s.Runs {
-		data, init, model := r.Settings.Data, r.Settings.Init, r.Settings.Model
+		given := r.Settings.Values()
 		if r.job, err = inputs.Check(r.Settings); err != nil {
 			return fmt.Errorf("%s: %w", r.Name, err)
 		}
-		paths["data"][data], paths["init"][init], paths["model"][model] = r.Settings.Data, r.Settings.Init, r.Settings.Model
+		for key, resolved := range r.Settings.Values() {
+			if paths[key] != nil {
+				paths[key][given[key]] = resolved
+			}
+		}
 		key := fmt.Sprint(r.job.Identity(), r.Settings.Steps)
 		if same := seen[key]; same != nil {
 			return fmt.Errorf("%s and %s are the same run on this data; drop one", same.Name, r.Name)
@@ -37,13 +41,16 @@ func (s *Sweep) Check() (err error) {
 	for key, resolved := range paths {
 		s.file.respell(key, resolved)
 	}
-	if s.Out != "" {
-		s.adopt()
+	for _, r := range s.adopt() { // its folder says how its data is read
+		if r.job, err = inputs.Check(r.Settings); err != nil {
+			return fmt.Errorf("%s: %w", r.Name, err)
+		}
 	}
 	return nil
 }
 
-func (s *Sweep) adopt() {
+// adopt returns the runs that it has moved.
+func (s *Sweep) adopt() (moved []*Run) {
 	entries, _ := os.ReadDir(s.Out)
 	strays := map[string]bool{}
 	for _, entry := range entries {
@@ -72,9 +79,11 @@ func (s *Sweep) adopt() {
 		}
 		if i >= 0 {
 			s.place(runs[i], entry.Name())
+			moved = append(moved, runs[i])
 			homeless[identity] = slices.Delete(runs, i, i+1)
 		}
 	}
+	return moved
 }
 
 // Record writes the resolved sweep and the list of its runs into its folder. It needs [Sweep.Check] first.

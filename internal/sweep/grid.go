@@ -55,7 +55,7 @@ func (f *File) Expand() (*Sweep, error) {
 				return nil, err
 			}
 			// Settings that differ only in a key that does not apply make one run.
-			if key := fmt.Sprint(settings.Identity(), settings.Steps, settings.Data); !seen[key] {
+			if key := fmt.Sprint(settings.Identity(), settings.Steps, settings.Data, "\n", settings.TestData); !seen[key] {
 				seen[key], s.Runs = true, append(s.Runs, &Run{Index: len(s.Runs), Settings: settings})
 			}
 		}

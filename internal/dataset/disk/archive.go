@@ -43,17 +43,22 @@ func (f *File) FirstMember() string {
 
 func memberName(name string) string { return path.Clean("/" + name)[1:] }
 
+// section is the content, for reading at any place.
+func (r *Reader) section() (*io.SectionReader, error) {
+	if content, seekable := r.closer.(io.ReaderAt); seekable && !r.file.gzipped {
+		return io.NewSectionReader(content, 0, r.file.size), nil
+	}
+	whole, err := r.file.ReadAll()
+	return io.NewSectionReader(bytes.NewReader(whole), 0, int64(len(whole))), err
+}
+
 // zipMembers leaves the members in the archive until they are read.
 func (f *File) zipMembers(reader *Reader) (members []*File, err error) {
-	content, seekable := reader.closer.(io.ReaderAt)
-	size := f.size
-	if !seekable || f.gzipped {
-		whole, err := f.ReadAll()
-		if err != nil {
-			return nil, err
-		}
-		content, size = bytes.NewReader(whole), int64(len(whole))
+	content, err := reader.section()
+	if err != nil {
+		return nil, err
 	}
+	size := content.Size()
 	archive, err := zip.NewReader(content, size)
 	if err != nil {
 		return nil, Damaged(err)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 
 	"github.com/klauspost/compress/gzip"
@@ -45,6 +46,9 @@ type File struct {
 	gzipped bool
 	held    []byte // what open gives, if that is in memory
 	err     error  // why it cannot be read
+
+	folder   fs.FS    // that holds a folder of pictures
+	pictures []string // the paths within that
 }
 
 // Reader reads a file's content.
@@ -87,7 +91,7 @@ func (f *File) Unusable(wanted, advice string) error {
 	if f.err != nil {
 		return f.err
 	}
-	return fmt.Errorf("it is %s, not %s; %s", f.Holds, wanted, f.advice(advice))
+	return fmt.Errorf("it is %s, not %s; %s", f.Holds, wanted, f.Advice(advice))
 }
 
 // CanHold says whether the file is large enough for the bytes that a header promises.

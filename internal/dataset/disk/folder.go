@@ -13,7 +13,8 @@ import (
 // MaxFiles limits the files of an archive, and those looked at below a folder.
 const MaxFiles = 20_000
 
-var errTooManyFiles = fmt.Errorf("it holds more than %d files; give the folder or file of the data set itself", MaxFiles)
+var errTooManyFiles = fmt.Errorf("it holds more than %d files; give the folder or file of the data set itself, and unpack "+
+	"an archive of pictures", MaxFiles)
 
 // List gives the files of a folder and of the given number of levels below it, in the order of their names.
 func List(folder fs.FS, levels int) ([]*File, error) {
@@ -53,6 +54,9 @@ func Stat(folder fs.FS, name string) (file *File, isFolder bool) {
 	case err != nil:
 		return &File{Name: name, Holds: "unreadable", err: err}, false
 	case info.IsDir():
+		if pictures := picturesIn(folder, name); pictures != nil {
+			return &File{Name: name, Kind: Pictures, Holds: "a folder of pictures", folder: folder, pictures: pictures}, false
+		}
 		return nil, true
 	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
 		return &File{Name: name, Holds: "a pipe or a device", err: errNotRegular}, false

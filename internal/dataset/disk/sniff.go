@@ -23,6 +23,8 @@ const (
 	Table // text that is mostly numbers
 	Zip
 	Tar
+	Parquet
+	Pictures // a folder with a folder of them for each class
 )
 
 // A CIFAR record is a label, or CIFAR-100's coarse and fine labels, and then three planes of 32×32.
@@ -45,37 +47,46 @@ type signature struct {
 	advice string
 }
 
+// The ends of advice on what is not read.
 const (
-	saveAsNPZ   = "save the images with numpy.savez as x_train, y_train, x_test and y_test"
+	SaveAsNPZ   = `save it with numpy.savez("set.npz", x_train=…, y_train=…, x_test=…, y_test=…), the examples along the first axis`
+	FromPyTorch = "load it with torch.load, and " + SaveAsNPZ
 	unpackFirst = "unpack it first"
 )
 
 var signatures = []signature{
 	{[]string{"\x00\x00\x08", "\x00\x00\x09", "\x00\x00\x0b", "\x00\x00\x0c", "\x00\x00\x0d", "\x00\x00\x0e"}, IDX, "an IDX file", ""},
 	{[]string{"\x93NUMPY"}, NPY, "a NumPy array", ""},
-	{[]string{"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"}, Other, "a PyTorch file", saveAsNPZ},
+	{[]string{"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"}, Other, "a PyTorch file", FromPyTorch},
 	{[]string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05", "(dp0\n", "(dp1\n", "}q\x00", "}q\x01"}, Pickle, "a Python pickle", ""},
 	{[]string{"PK\x03\x04", "PK\x05\x06"}, Zip, "a zip archive", ""},
 	{[]string{"version https://git-lfs"}, Other, "a Git LFS pointer", "run `git lfs pull` to get the file itself"},
-	{[]string{"PAR1"}, Other, "a Parquet table", saveAsNPZ},
-	{[]string{"ARROW1"}, Other, "an Arrow table", saveAsNPZ},
-	{[]string{"\x89HDF"}, Other, "an HDF5 file", saveAsNPZ},
-	{[]string{"MATLAB "}, Other, "a MATLAB file", saveAsNPZ},
-	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture", saveAsNPZ},
+	{[]string{"PAR1"}, Parquet, "a Parquet table", ""},
+	{[]string{"ARROW1", "\xff\xff\xff\xff"}, Other, "an Arrow table", "load it with datasets.Dataset.from_file, and save it with to_parquet"},
+	{[]string{"\x89HDF"}, Other, "an HDF5 file", "open it with h5py.File, and " + SaveAsNPZ},
+	{[]string{"MATLAB "}, Other, "a MATLAB file", "load it with scipy.io.loadmat, and " + SaveAsNPZ},
+	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture", "put pictures in the folders train/CLASS and test/CLASS, outside any archive"},
 	{[]string{"\xd0\xcf\x11\xe0"}, Other, "an Excel workbook", "save it as CSV"},
 	{[]string{"BZh"}, Other, "compressed with bzip2", unpackFirst},
 	{[]string{"\xfd7zXZ"}, Other, "compressed with xz", unpackFirst},
 	{[]string{"\x28\xb5\x2f\xfd"}, Other, "compressed with zstd", unpackFirst},
 	{[]string{"7z\xbc\xaf"}, Other, "a 7-Zip archive", unpackFirst},
 	{[]string{"\x1f\x8b"}, Other, "gzipped twice", unpackFirst},
+	{nil, Other, arff, "load it with scipy.io.arff.loadarff, and " + SaveAsNPZ},
+	{nil, Other, libsvm, "load it with sklearn.datasets.load_svmlight_files, make it dense with toarray, and " + SaveAsNPZ},
 }
 
+const arff, libsvm = "an ARFF file", "a LIBSVM file"
+
 var (
+	arffLine   = regexp.MustCompile(`(?im)^@relation\s`)
+	sparseLine = regexp.MustCompile(`^[-+.\d]+ \d+:[-+.\deE]+\s`)
 	markup     = regexp.MustCompile(`^\x{feff}?\s*<[!?a-zA-Z]`)
 	numberLine = regexp.MustCompile(`^[-+.\deE" ]*[\d"][,;\t| ][-+.\deE",;\t| ]*$`)
 )
 
-func (f *File) advice(fallback string) string {
+// Advice is that of the file's format, if it has any.
+func (f *File) Advice(fallback string) string {
 	for _, known := range signatures {
 		if known.holds == f.Holds && known.advice != "" {
 			return known.advice
@@ -128,6 +139,10 @@ func (f *File) identify(head []byte) (Kind, string) {
 		return Records, "a CIFAR batch"
 	case isText && markup.MatchString(text):
 		return Other, "an HTML or XML page"
+	case isText && arffLine.MatchString(text):
+		return Other, arff
+	case isText && sparseLine.MatchString(text):
+		return Other, libsvm
 	case isText && isTable(text):
 		return Table, "a table of numbers"
 	case isText:

@@ -53,7 +53,8 @@ func bytesOf(value any, longest int) ([]byte, bool) {
 	arguments := argumentsOf(value, "encode", 2)
 	if arguments == nil {
 		plain, ok := value.(text)
-		return plain, ok && len(plain) <= longest
+		empty, isCall := value.(*call)
+		return plain, ok && len(plain) <= longest || isCall && empty.callee == "bytes" && len(empty.arguments) == 0
 	}
 	wide, ok := arguments[0].(text)
 	if codec, _ := arguments[1].(text); !ok || string(codec) != "latin1" || len(wide) > 2*longest {

@@ -34,7 +34,7 @@ var ErrForeign = errors.New("it is not a dictionary of NumPy arrays and lists")
 
 // knownGlobals are all that NumPy's arrays and scalars need. NumPy 2 moved numpy.core to numpy._core.
 var knownGlobals = []string{
-	"numpy.ndarray", "numpy.dtype", "_codecs.encode",
+	"numpy.ndarray", "numpy.dtype", "_codecs.encode", "__builtin__.bytes", "builtins.bytes", // the last two for b""
 	"numpy.core.multiarray._reconstruct", "numpy.core.multiarray.scalar", "numpy.core.numeric._frombuffer",
 	"numpy._core.multiarray._reconstruct", "numpy._core.multiarray.scalar", "numpy._core.numeric._frombuffer",
 }

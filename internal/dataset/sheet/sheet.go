@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"slices"
 	"strings"
 
 	"golang.org/x/image/draw"
@@ -75,13 +76,18 @@ func fitted(size image.Point) image.Rectangle {
 // pictureOf shows the first three channels as colours, or the first as grey if there are fewer.
 func pictureOf(images *tensor.Dense, example int) *image.RGBA {
 	channels, height, width := images.Shape()[1], images.Shape()[2], images.Shape()[3]
+	black, white := float32(0), float32(1)
+	if images.Dtype() == tensor.Float32 { // values that were kept as they are may lie anywhere
+		own := images.Float32s()[example*channels*height*width:][:channels*height*width]
+		black, white = min(black, slices.Min(own)), max(white, slices.Max(own))
+	}
 	level := func(channel, x, y int) uint8 {
 		if channels < 3 {
 			channel = 0
 		}
 		at := ((example*channels+channel)*height+y)*width + x
 		if images.Dtype() == tensor.Float32 {
-			return uint8(255*images.Float32s()[at] + 0.5)
+			return uint8(255*(images.Float32s()[at]-black)/(white-black) + 0.5)
 		}
 		return images.Uint8s()[at]
 	}

@@ -3,6 +3,7 @@ package sheet
 import (
 	"image"
 	"image/color"
+	"strings"
 	"testing"
 
 	"gorgonia.org/tensor"
@@ -16,6 +17,7 @@ func TestEachImageIsInItsClassRowAboveItsLabel(t *testing.T) {
 		return dataset.Split{Images: tensor.New(tensor.WithShape(len(labels), 3, 1, 2), tensor.WithBacking(pixels)), Labels: labels}
 	}
 	page := Draw(&dataset.Source{
+		Labels:  strings.Fields("0 1 2 3 4 5 6 7"),
 		Classes: 8,
 		Train:   split([]uint8{1, 2, 3, 4, 5, 6, 11, 12, 13, 14, 15, 16, 21, 22, 23, 24, 25, 26}, 7, 1, 7),
 		Test:    split([]float32{0, 1, 0, 0.2, 0, 0}, 7),

@@ -22,11 +22,12 @@ type numberedLine struct {
 }
 
 // readPreamble stops at the first row, which decides the separator and the width.
-func (r *Reader) readPreamble() error {
+func (r *Reader) readPreamble(numbered bool) error {
 	var above []numberedLine
+	size, worded := 0, 0 // the bytes above; the width of the line before, if all its cells but one are numbers
 	for !r.unread {
 		err := r.scan()
-		if errors.Is(err, io.EOF) || len(above) > maxPreambleLines {
+		if errors.Is(err, io.EOF) || len(above) > maxPreambleLines || size > maxLineBytes {
 			return noRows(above)
 		} else if err != nil {
 			return err
@@ -35,10 +36,21 @@ func (r *Reader) readPreamble() error {
 		r.separator = separatorOf(line)
 		cells := split(line, r.separator)
 		numbers, counting := survey(cells)
+		before := worded
+		if size, worded = size+len(line), 0; numbers > 0 && numbers == len(cells)-1 && !(counting && numbers > 2) && line[0] != '#' {
+			worded = len(cells)
+		}
 		switch {
+		case worded > 0 && (worded == before || hasHeader(above, r.separator, worded)): // rows whose labels are text
+			if worded == before {
+				r.held, above = &above[len(above)-1], above[:len(above)-1]
+			}
+			r.Width, r.row, r.firstRow, r.unread = len(cells), make([]float64, len(cells)), r.line, true
+		case numbered && above == nil && numbers == len(cells) && counting && numbers > manyNumbers:
+			above = append(above, numberedLine{r.line, line})
 		case numbers == len(cells) && counting && numbers > 2 && numbers <= longestRamp && cells[0] == "0" && !hasHeader(above, r.separator, len(cells)):
 			return fmt.Errorf("line %d counts up from 0, so it may be a header as pandas writes it, or an image; "+
-				"give the file a header whose first cell is label", r.line)
+				"if it is the header, say where the labels are with --label-column, or else give the file a header", r.line)
 		case counting && (numbers < len(cells) || numbers > longestRamp),
 			numbers < 2, numbers < len(cells) && numbers < max(manyNumbers, len(cells)/2):
 			above = append(above, numberedLine{r.line, line})
@@ -50,7 +62,7 @@ func (r *Reader) readPreamble() error {
 }
 
 func noRows(above []numberedLine) error {
-	const wanted = "each row needs a label and its pixels, all numbers"
+	const wanted = "each row needs a label and its pixels as numbers"
 	if len(above) == 0 {
 		return errors.New("it is empty; " + wanted)
 	}

@@ -7,29 +7,35 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const maxLineBytes = 256 << 20
+const maxLineBytes = 16 << 20
 
 // Reader gives the rows of a table, which all have the same width.
 type Reader struct {
 	Titles []string // the lines above the rows, other than the header
 	Header []string // the columns' names, if the table has them
 	Width  int
+	// Word is the last row's one cell that is no number, if it has such. The row has NaN at WordAt.
+	Word   string
+	WordAt int
 
 	lines     *bufio.Scanner
 	line      int // counted from 1
 	firstRow  int // its line
 	separator byte
 	row       []float64
-	unread    bool // the scanner is on a row that Next has yet to give
+	unread    bool          // the scanner is on a row that Next has yet to give
+	held      *numberedLine // and so is the row before that
 }
 
-// NewReader reads as far as the first row.
-func NewReader(from io.Reader) (*Reader, error) {
+// NewReader reads as far as the first row. With numbered, a first line of 0, 1, 2, … is a header, as pandas writes it.
+func NewReader(from io.Reader, numbered bool) (*Reader, error) {
 	buffered := bufio.NewReader(from)
 	from = buffered
 	if first, _ := buffered.Peek(1); len(first) == 1 && first[0] >= 0x80 { // perhaps a byte-order mark
@@ -38,7 +44,7 @@ func NewReader(from io.Reader) (*Reader, error) {
 	r := &Reader{lines: bufio.NewScanner(from)}
 	r.lines.Buffer(make([]byte, 64<<10), maxLineBytes)
 	r.lines.Split(splitLines)
-	return r, r.readPreamble()
+	return r, r.readPreamble(numbered)
 }
 
 // splitLines ends a line at LF, CRLF or a bare CR.
@@ -91,6 +97,11 @@ func (r *Reader) LineLength() int { return len(r.lines.Bytes()) }
 
 // Next gives a row, which is valid until the next call, or io.EOF.
 func (r *Reader) Next() ([]float64, error) {
+	r.Word = ""
+	if held := r.held; held != nil {
+		r.held = nil
+		return r.parse(held.text)
+	}
 	if !r.unread {
 		if err := r.scan(); err != nil {
 			return nil, err
@@ -100,15 +111,21 @@ func (r *Reader) Next() ([]float64, error) {
 	if r.readPlainRow(r.lines.Bytes()) {
 		return r.row, nil
 	}
-	cells := split(r.lines.Text(), r.separator)
+	return r.parse(r.lines.Text())
+}
+
+func (r *Reader) parse(line string) ([]float64, error) {
+	cells := split(line, r.separator)
 	if len(cells) != r.Width {
 		return nil, fmt.Errorf("line %d has %d cells but line %d has %d; mend or remove the line, which may be cut off",
 			r.line, len(cells), r.firstRow, r.Width)
 	}
 	for i, cell := range cells {
 		var ok bool
-		if r.row[i], ok = number(cell); !ok {
+		if r.row[i], ok = number(cell); !ok && (cell == "" || r.Word != "") {
 			return nil, notANumber(r.line, i, cell)
+		} else if !ok {
+			r.row[i], r.Word, r.WordAt = math.NaN(), strings.Clone(cell), i
 		}
 		if mayHaveThousands(cells, i) {
 			return nil, fmt.Errorf("line %d, column %d has %q, whose mark may be for decimals or for thousands; write the number without it", r.line, i+1, cell)
@@ -121,7 +138,7 @@ func notANumber(line, column int, cell string) error {
 	if cell == "" {
 		return fmt.Errorf("line %d, column %d is empty; every label and pixel needs a number", line, column+1)
 	}
-	return fmt.Errorf("line %d, column %d has %.24q, which is not a number; every label and pixel must be one", line, column+1, cell)
+	return fmt.Errorf("line %d, column %d has %.24q, which is not a number; only labels may be text", line, column+1, cell)
 }
 
 // readPlainRow is the quick way, for a row of nothing but short whole numbers.

@@ -41,6 +41,7 @@ type subject struct {
 // Job is a request whose models and data have been checked.
 type Job struct {
 	Request
+	reading  dataset.Reading // the runs'
 	source   *dataset.Source
 	images   []float32 // the first test images, in [0, 1]
 	subjects []*subject
@@ -56,11 +57,14 @@ func Check(request Request) (*Job, error) {
 	if j.Data == "" {
 		return nil, fmt.Errorf("robustness needs --data, since %s is not in a run's folder", files[0])
 	}
-	if j.source, err = dataset.Load(j.Data); err != nil {
+	if j.source, err = j.reading.Load(j.Data); err != nil {
 		return nil, fmt.Errorf("--data: %w", err)
 	}
 	if request.Data == "" && fingerprint != j.source.Fingerprint {
 		return nil, fmt.Errorf("%s no longer holds the data that the run had; give --data", j.Data)
+	}
+	if slices.ContainsFunc(j.source.Test.Channels(), func(c dataset.Channel) bool { return c.Min < -1e-6 || c.Max > 1+1e-6 }) {
+		return nil, fmt.Errorf("the attack keeps each value from 0 to 1, and %s has others; scale it, and train again", j.Data)
 	}
 	j.Count = min(j.Count, len(j.source.Test.Labels))
 	for i, name := range distinctNames(files) {
@@ -100,11 +104,13 @@ func (j *Job) findFiles() (files []string, fingerprint string, err error) {
 			}
 		}
 		files = append(files, own...)
-		if run, _ := config.ReadSaved(folder); run != nil && !given {
+		if run, _ := config.ReadSaved(folder); run != nil && given { // the same classes, from other files
+			j.reading.Classes, j.reading.AsIs = run.Settings.Classes, run.Reading().AsIs
+		} else if run != nil {
 			if j.Data != "" && fingerprint != run.Summary.Data.Fingerprint {
 				return nil, "", fmt.Errorf("%s was trained on other data than the runs before it; give --data, or attack it by itself", path)
 			}
-			j.Data, fingerprint = run.Settings.Data, run.Summary.Data.Fingerprint
+			j.Data, j.reading, fingerprint = run.Settings.Data, run.Reading(), run.Summary.Data.Fingerprint
 		}
 	}
 	return files, fingerprint, nil

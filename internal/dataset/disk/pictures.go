@@ -1,0 +1,81 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+)
+
+// Picture is an image file's content, with its label.
+type Picture struct {
+	Name, Label string
+	Content     []byte
+}
+
+const picturesAtOnce = 256
+
+var pictureName = regexp.MustCompile(`(?i)\.(png|jpe?g|bmp|gif|tiff?|webp|p[bgp]m)$`)
+
+// EachPicture passes on those of some Parquet tables or folders of classes, a few at a time, with the number that the
+// files so far promise. A table's labels are in the first of the named columns that it has.
+func EachPicture(files []*File, labelNames []string, use func(some []Picture, total int) error) error {
+	before := 0
+	for _, f := range files {
+		each, count := f.eachInTable, 0
+		if f.Kind == Pictures {
+			each = f.eachInFolder
+		}
+		if err := each(labelNames, func(some []Picture, total int) error { count = total; return use(some, before+total) }); err != nil {
+			return fmt.Errorf("%s: %w", f.Name, err)
+		}
+		before += count
+	}
+	return nil
+}
+
+// picturesIn lists the pictures in a folder's folders, by name, if each of those has some.
+func picturesIn(folder fs.FS, name string) (names []string) {
+	classes, _ := fs.ReadDir(folder, name)
+	for _, class := range classes {
+		if info, err := fs.Stat(folder, path.Join(name, class.Name())); err == nil && !info.IsDir() || hidden(class.Name()) {
+			continue
+		}
+		entries, err := fs.ReadDir(folder, path.Join(name, class.Name()))
+		before := len(names)
+		for _, entry := range entries {
+			if entry.IsDir() && !hidden(entry.Name()) {
+				return nil
+			} else if pictureName.MatchString(entry.Name()) && !hidden(entry.Name()) {
+				names = append(names, path.Join(class.Name(), entry.Name()))
+			}
+		}
+		if err != nil || len(names) == before && len(entries) > 0 {
+			return nil
+		}
+	}
+	return names
+}
+
+func (f *File) eachInFolder(_ []string, use func([]Picture, int) error) error {
+	const mostBytes = 64 << 20
+	for names := range slices.Chunk(f.pictures, picturesAtOnce) {
+		var some []Picture
+		for _, name := range names {
+			if info, err := fs.Stat(f.folder, path.Join(f.Name, name)); err == nil && (!info.Mode().IsRegular() || info.Size() > mostBytes) {
+				return fmt.Errorf("%s is not a file of at most %d MiB; remove it", name, mostBytes>>20)
+			}
+			content, err := fs.ReadFile(f.folder, path.Join(f.Name, name))
+			if err != nil {
+				return fmt.Errorf("%q: %w; its name must be UTF-8, and the file readable", name, errors.Unwrap(err))
+			}
+			some = append(some, Picture{name, path.Dir(name), content})
+		}
+		if err := use(some, len(f.pictures)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"genbound/internal/dataset/disk"
+)
+
+// Reading says what a set's files do not. Its fields are the flags of the same names.
+type Reading struct {
+	TestData             string
+	TestCount            int64
+	LabelColumn, Classes string
+	AsIs                 bool // keep the values as they are, not as pixels from black to white
+	// Unchecked is for a run that began before labels and scales were checked, and must keep those that it had.
+	Unchecked bool
+}
+
+// loadApart reads a set whose test examples are elsewhere, or are the last of its only split.
+func (r Reading) loadApart(location string) (source *Source, err error) {
+	train, err := r.readSplitAt(location, trainRole)
+	if err != nil {
+		return nil, err
+	}
+	var test *rawSplit
+	if r.TestData == "" {
+		test, err = train.cutLast(int(r.TestCount))
+	} else if test, err = r.readSplitAt(r.TestData, testRole); err != nil {
+		err = fmt.Errorf("--test-data: %w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.assemble(train, test)
+}
+
+func (r Reading) readSplitAt(location, role string) (split *rawSplit, err error) {
+	parent, name := os.DirFS(filepath.Dir(location)), filepath.Base(location)
+	file, isFolder := disk.Stat(parent, name)
+	files := []*disk.File{file}
+	switch {
+	case location == Sample:
+		files, err = disk.List(sampleFiles, 1)
+	case isFolder:
+		files, err = disk.List(os.DirFS(location), searchLevels)
+	case classify(file).form.isArrays(): // the images and the labels are a file each
+		files, err = disk.List(parent, 0)
+		files = slices.DeleteFunc(files, func(other *disk.File) bool { return classify(other).role != classify(file).role })
+	}
+	if err == nil {
+		split, err = r.readSplit(files, role)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", location, err)
+	}
+	return split, nil
+}
+
+// readSplit takes the files whose names have the role, or else those whose names have none, or else the rest.
+func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, err error) {
+	all := keep(membersAmong(files), func(m member) bool { return m.part != "" })
+	chosen := all
+	for _, wanted := range []string{"", role} {
+		if fitting := withRole(all, wanted); len(fitting) > 0 {
+			chosen = preferUsual(fitting)
+		}
+	}
+	groups := groupBy(chosen, func(m member) string { return fmt.Sprint(m.folder(), m.form, m.stem) })
+	switch {
+	case len(groups) == 0:
+		return nil, nothingFound(files)
+	case len(groups) > 1:
+		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one", role, listed(namesOf(chosen)))
+	case r.TestCount > 0 && chosen[0].role != testRole && len(withRole(all, testRole)) > 0:
+		return nil, errors.New("it has a test set of its own; drop --test-count, or give the training file alone")
+	case chosen[0].form == archiveForm:
+		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
+			isArchive := func(file *disk.File) bool { return classify(file).form == archiveForm }
+			split, err = r.readSplit(slices.DeleteFunc(inside, isArchive), role)
+			return err
+		})
+		return split, err
+	case chosen[0].form.isArrays() && (len(withPart(chosen, imagesPart)) == 0 || len(withPart(chosen, labelsPart)) == 0):
+		return nil, fmt.Errorf("%s are not both the examples and their labels; call those x and y", listed(namesOf(chosen)))
+	}
+	return r.read(chosen, withPart(all, axisPart))
+}
+
+// cutLast moves the last examples into a split of their own.
+func (s *rawSplit) cutLast(count int) (*rawSplit, error) {
+	l, err := s.layout()
+	kept := len(s.labels) - count
+	if err != nil || kept < 1 {
+		return nil, cmp.Or(err, fmt.Errorf("--test-count %d leaves none of the %d examples to train on; lower it", count, len(s.labels)))
+	}
+	last := new(*s)
+	if s.pixels.reals != nil {
+		s.pixels.reals, last.pixels.reals = cutAt(arrange(s.pixels.reals, len(s.labels), l), kept*l.Size())
+	} else {
+		s.pixels.bytes, last.pixels.bytes = cutAt(arrange(s.pixels.bytes, len(s.labels), l), kept*l.Size())
+	}
+	s.labels, last.labels = cutAt(s.labels, kept)
+	for _, part := range []*rawSplit{s, last} {
+		part.dims, part.channelAxis, part.fortran = []int{l.Channels, l.Height, l.Width}, channelsFirst, false
+	}
+	return last, nil
+}
+
+func cutAt[T any](values []T, at int) (first, rest []T) { return values[:at:at], values[at:] }
