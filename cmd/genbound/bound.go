@@ -17,7 +17,7 @@ var constantGroups = map[bool]string{
 
 func boundCommand() *cli.Command {
 	flags := []cli.Flag{
-		&cli.StringFlag{Name: "format", Value: "text", Usage: "`FORMAT`: text, csv or json"},
+		&cli.StringFlag{Name: "format", Value: "text", Usage: "`FORMAT`: text, csv, json or latex"},
 		&cli.BoolFlag{Name: "relaxed", Category: constantGroups[false], Usage: "the 84.4 form of Theorem 11",
 			DisableDefaultText: true},
 	}
@@ -36,7 +36,7 @@ func boundCommand() *cli.Command {
 func bound(c *cli.Context) error {
 	printer, known := analysis.Printers[c.String("format")]
 	if !known {
-		return fmt.Errorf("--format must be text, csv or json, not %q", c.String("format"))
+		return fmt.Errorf("--format must be text, csv, json or latex, not %q", c.String("format"))
 	}
 	values := map[string]float64{}
 	for _, constant := range bounds.AllConstants() {
@@ -60,7 +60,7 @@ func bound(c *cli.Context) error {
 	case c.IsSet("relaxed"):
 		err = errors.New("--relaxed is a setting of the run, since its audit follows every step; give it to train")
 	default:
-		tables, err = analysis.ForRuns(c.Args().Slice(), bounds.NewConstants(values))
+		tables, err = analysis.ForRuns(c.Args().Slice(), bounds.NewConstants(values), warner(c))
 	}
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,18 +40,31 @@ func failed(err error) error {
 	return failure{err}
 }
 
+// watched keeps the first error of any write, so that no command succeeds whose output was lost.
+type watched struct {
+	io.Writer
+	err error
+}
+
+func (w *watched) Write(content []byte) (int, error) {
+	written, err := w.Writer.Write(content)
+	w.err = cmp.Or(w.err, err)
+	return written, err
+}
+
 func main() {
 	cpu.SpareProcessors()
 	os.Exit(execute(context.Background(), os.Args, os.Stdout, os.Stderr))
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	output := &watched{Writer: stdout}
 	app := &cli.App{
 		Name:     "genbound",
 		Usage:    "train with noisy gradient methods and log generalization bounds",
 		Version:  buildVersion(),
 		Commands: commands(),
-		Writer:   stdout, ErrWriter: stderr,
+		Writer:   output, ErrWriter: stderr,
 		OnUsageError:   explainUsage,
 		ExitErrHandler: func(*cli.Context, error) {}, // the status is set below
 		Action: func(c *cli.Context) error {
@@ -62,7 +76,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	checkUsage(app.Commands)
 	err := app.RunContext(ctx, flagsFirst(app, args))
-	if err == nil {
+	if err = cmp.Or(err, failed(output.err)); err == nil {
 		return exitFinished
 	}
 	_, _ = fmt.Fprintf(stderr, "genbound: %s\n", shortened(err.Error()))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"genbound/internal/analysis"
 	"genbound/internal/config"
 	"genbound/internal/margin/robustness"
 	"genbound/internal/progress"
@@ -102,5 +103,5 @@ func attackModels(c *cli.Context) (err error) {
 	if err != nil {
 		return failed(err)
 	}
-	return failed(writeReport(c, []string{request.Out}, "", ""))
+	return failed(writeReport(c, analysis.Request{Paths: []string{request.Out}}))
 }

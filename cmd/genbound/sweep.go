@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"genbound/internal/analysis"
 	"genbound/internal/config"
 	"genbound/internal/run"
 	"genbound/internal/store"
@@ -136,6 +137,13 @@ func checkedRuns(c *cli.Context, s *sweep.Sweep) (chosen, left []*sweep.Run, err
 	if s.Out == "" {
 		return chosen, chosen, nil
 	}
+	for _, r := range chosen {
+		if saved, _ := config.ReadSavedIfAny(r.Settings.Out); saved != nil {
+			if err := warnOfLosses(c, saved); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
 	left, err = sweep.Unfinished(chosen)
 	return chosen, left, err
 }
@@ -171,7 +179,7 @@ func trainSweep(c *cli.Context, s *sweep.Sweep, started time.Time) error {
 		err = fmt.Errorf("%d of %d runs did not finish: %s", len(unfinished), len(chosen), strings.Join(unfinished, ", "))
 	}
 	if !c.IsSet("index") {
-		err = errors.Join(writeReport(c, []string{s.Out}, "", ""), err)
+		err = errors.Join(writeReport(c, analysis.Request{Paths: []string{s.Out}}), err)
 	}
 	return failed(err)
 }

@@ -56,6 +56,9 @@ func train(c *cli.Context) error {
 		return errors.New("--config has the settings of a margin run; give it to genbound margin")
 	}
 	values[config.CommandKey] = c.Command.Name
+	if !c.IsSet("config") {
+		values = config.Extending(values)
+	}
 	settings, err := config.Parse(values)
 	if err != nil {
 		return err
@@ -65,6 +68,9 @@ func train(c *cli.Context) error {
 		return err
 	}
 	saved, err := job.Saved()
+	if err == nil && saved != nil {
+		err = warnOfLosses(c, saved)
+	}
 	if err != nil {
 		return err
 	}
@@ -96,6 +102,14 @@ func train(c *cli.Context) error {
 	return failed(errors.Join(err, printSummary(c.App.Writer, summary, settings.Out)))
 }
 
+func warnOfLosses(c *cli.Context, saved *config.Saved) error {
+	losses, err := saved.Losses()
+	if losses != "" {
+		warn(c, losses)
+	}
+	return err
+}
+
 func nothingToDo(c *cli.Context, saved *config.Saved) error {
 	_, _ = fmt.Fprintf(c.App.ErrWriter, "nothing to do: this run has already %s\n", saved.Summary.Status)
 	err := printSummary(c.App.Writer, &saved.Summary, saved.Path)
@@ -104,6 +118,8 @@ func nothingToDo(c *cli.Context, saved *config.Saved) error {
 	}
 	return failed(err)
 }
+
+func warner(c *cli.Context) func(string) { return func(text string) { warn(c, text) } }
 
 func warn(c *cli.Context, text string) { _, _ = fmt.Fprintln(c.App.ErrWriter, "warning:", text) }
 

@@ -14,6 +14,13 @@ import (
 	"genbound/internal/config"
 )
 
+const (
+	// weightsKey is the model's size, which serves as a setting for --x.
+	weightsKey = "weights"
+	// leastValid is the series of each experiment's own least valid bound.
+	leastValid = "least valid bound"
+)
+
 // against plots each experiment's last point against one of its settings.
 func (r *Report) against(key string) ([]sheet, error) {
 	for setting, symbol := range symbols {
@@ -21,14 +28,21 @@ func (r *Report) against(key string) ([]sheet, error) {
 			key = setting
 		}
 	}
+	keys := slices.Clone(r.varied)
+	if slices.ContainsFunc(r.experiments, func(e *experiment) bool { return e.values[weightsKey] != r.experiments[0].values[weightsKey] }) {
+		keys = append(keys, weightsKey)
+	}
 	switch {
-	case len(r.varied) == 0:
+	case key == r.unit(): // which every report has
+		return nil, nil
+	case len(keys) == 0:
 		return nil, fmt.Errorf("--x %s needs runs that differ in a setting, and these differ only in their seeds", key)
-	case !slices.Contains(r.varied, key):
-		return nil, fmt.Errorf("--x must be a setting in which the runs differ (%s), not %q", strings.Join(r.varied, ", "), key)
+	case !slices.Contains(keys, key):
+		return nil, fmt.Errorf("--x must be a setting in which the runs differ (%s), not %q", strings.Join(keys, ", "), key)
 	}
 	axis, positions := r.axisFor(key)
-	p := plotting{x: axis, discrete: true, isMargin: r.isMargin, notes: []string{r.lastStepsNote() + " " + r.seedsNote("bars")}}
+	p := r.newPlotting(axis, r.lastStepsNote()+" "+r.seedsNote("bars"))
+	p.discrete, p.unjoined = true, axis.Ticks != nil
 
 	// A setting that goes with x, as in a sweep's cases, does not start a line of its own.
 	var others []string
@@ -44,6 +58,10 @@ func (r *Report) against(key string) ([]sheet, error) {
 	byX := slices.Clone(r.experiments)
 	slices.SortStableFunc(byX, func(a, b *experiment) int { return compareValues(a.values[key], b.values[key]) })
 	for _, e := range byX {
+		if e.divergence != "" {
+			p.notes = append(p.notes, e.Label+" is left out: "+e.divergence+".")
+			continue
+		}
 		label, theorem := describe(e.values, others), e.theorem()
 		i := slices.IndexFunc(p.lines, func(l line) bool { return l.label == label && l.theorem == theorem })
 		if i < 0 {
@@ -52,7 +70,10 @@ func (r *Report) against(key string) ([]sheet, error) {
 		for _, s := range e.quantities {
 			last := s.points[len(s.points)-1]
 			last.x = positions[e.values[key]]
-			p.lines[i].add(s.name, last).bound = s.bound
+			if p.lines[i].add(s.name, last).bound = s.bound; s.name == e.leastValid() {
+				p.lines[i].least = leastValid
+				p.lines[i].add(leastValid, last)
+			}
 		}
 	}
 	mixed := slices.ContainsFunc(p.lines, func(l line) bool { return l.theorem != p.lines[0].theorem })
@@ -63,7 +84,7 @@ func (r *Report) against(key string) ([]sheet, error) {
 		}
 	}
 	return r.paginate(p, func(p plotting, suffix string) []sheet {
-		return p.sheets("final-"+key+suffix, "final-"+key+"-bounds"+suffix, key)
+		return slices.Concat(p.sheets("final-"+key+suffix, "final-"+key+"-bounds"+suffix, key), p.columnSheets(key, suffix))
 	}), nil
 }
 
@@ -82,9 +103,11 @@ func (r *Report) follows(other, key string) bool {
 func (r *Report) lastStepsNote() string {
 	first, last := int64(math.MaxInt64), int64(0)
 	for _, e := range r.experiments {
-		first, last = min(first, e.step), max(last, e.step)
+		if step := e.step * e.runs[0].Settings.StandsFor(); e.divergence == "" {
+			first, last = min(first, step), max(last, step)
+		}
 	}
-	if first == last {
+	if first >= last {
 		return fmt.Sprintf("At %s %d.", r.unit(), last)
 	}
 	return fmt.Sprintf("The points are at different %ss, from %d to %d.", r.unit(), first, last)
@@ -108,12 +131,13 @@ func (r *Report) axisFor(key string) (axis figure.Axis, positions map[string]flo
 		case int64, float64:
 			positions[text], _ = strconv.ParseFloat(fmt.Sprint(value), 64)
 		default:
-			numeric = false
+			positions[text], _ = strconv.ParseFloat(text, 64)
+			numeric = numeric && key == weightsKey
 		}
 	}
 	for i, text := range texts {
 		if !numeric {
-			positions[text], axis.Include = float64(i), []float64{-0.3, float64(i) + 0.3}
+			positions[text], axis.Include = float64(i), []float64{-0.4, float64(i) + 0.4}
 		}
 		axis.Ticks = append(axis.Ticks, plot.Tick{Value: positions[text], Label: cmp.Or(text, "not set")})
 	}

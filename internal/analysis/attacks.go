@@ -28,7 +28,16 @@ func (r *Report) readAttacks(folders []string, inner string) (others []string, e
 		case err != nil:
 			return nil, err
 		case result != nil:
-			r.attacks = append(r.attacks, attacked{result, filepath.Base(folder)})
+			result.Models = slices.DeleteFunc(result.Models, func(m robustness.Model) bool {
+				isStale := m.IsStale(filepath.Join(folder, inner))
+				if isStale {
+					r.warn("The attack on %s in %s is left out, since those weights have changed or gone; run `genbound robustness` again", m.Name, folder)
+				}
+				return isStale
+			})
+			if len(result.Models) > 0 {
+				r.attacks = append(r.attacks, attacked{result, filepath.Base(folder)})
+			}
 		default:
 			others = append(others, folder)
 		}
@@ -69,10 +78,10 @@ func (r *Report) addAttacks() {
 	r.Tables = append(r.Tables, table)
 	r.sheets = append(r.sheets, r.paginate(p, func(p plotting, suffix string) []sheet {
 		y := figure.Axis{Label: "robust accuracy", Include: []float64{0, 1}}
-		return []sheet{{p.paper(
-			paperPanel{Panel: p.panel("Under attack: an upper bound", y, named("attacked"))},
-			paperPanel{Panel: p.panel("Certified: a lower bound", y, named("certified"))},
-		), "robustness" + suffix, "Robust accuracy against ε."}}
+		return []sheet{{Figure: p.paper(
+			p.panel("Under attack: an upper bound", y, named("attacked")),
+			p.panel("Certified: a lower bound", y, named("certified")),
+		), name: "robustness" + suffix, caption: "Robust accuracy against ε."}}
 	})...)
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 // Printers write tables in each format.
-var Printers = map[string]func(io.Writer, []*BoundTable) error{"text": printText, "csv": printCSV, "json": printJSON}
+var Printers = map[string]func(io.Writer, []*BoundTable) error{"text": printText, "csv": printCSV, "json": printJSON,
+	"latex": printLaTeX}
 
 func printJSON(out io.Writer, tables []*BoundTable) error {
 	encoder := json.NewEncoder(out)
@@ -87,9 +88,9 @@ func (t *BoundTable) heading() []string {
 	if t.Step == nil {
 		return nil
 	}
-	gap := fmt.Sprintf("measured gap at step %d: %.4g", *t.Step, *t.Gap)
+	gap := fmt.Sprintf("measured gap at step %d: %s", *t.Step, withError(*t.Gap, t.GapError))
 	if t.GapError != nil {
-		gap += fmt.Sprintf(" ± %.2g, the mean of %d seeds and its standard error", *t.GapError, len(t.Runs))
+		gap += fmt.Sprintf(", the mean of %d seeds and its standard error", len(t.Runs))
 	}
 	lines := []string{strings.Trim(fmt.Sprintf("%q", t.Runs), "[]"), gap}
 	for _, note := range t.Notes {

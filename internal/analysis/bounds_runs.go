@@ -22,8 +22,8 @@ type seeds struct {
 
 // ForRuns makes a table for each experiment among the runs, at the last step where all its seeds were
 // evaluated. A path is a run's folder, or a folder of them.
-func ForRuns(paths []string, given bounds.Constants) (tables []*BoundTable, err error) {
-	folders, err := store.Find(paths)
+func ForRuns(paths []string, given bounds.Constants, warn func(string)) (tables []*BoundTable, err error) {
+	folders, err := store.Find(paths, warn)
 	if err != nil {
 		return nil, err
 	}

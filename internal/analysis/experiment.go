@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"genbound/bounds"
 	"genbound/internal/config"
@@ -66,7 +67,10 @@ type experiment struct {
 	Notes []string
 	Final *BoundTable // nil for margin runs
 
-	step       int64        // the last
+	step       int64 // the last
+	isUnderWay bool
+	divergence string       // which seed diverged and when, if one did. The experiment then has no final figures
+	logged     []string     // the columns of its logs
 	marks      [][]epochRow // for each margin run
 	runs       []*config.Saved
 	values     config.Values
@@ -90,6 +94,7 @@ func (e *experiment) describe() {
 	first := e.runs[0]
 	e.values = first.Settings.Experiment()
 	e.values["data"] = cmp.Or(first.Summary.Data.Name, filepath.Base(first.Settings.Data))
+	e.values[weightsKey] = fmt.Sprint(first.Summary.Model.Weights)
 	if slices.ContainsFunc(e.runs, func(h *config.Saved) bool { return h.Reached() != first.Reached() }) {
 		e.note("its seeds have different lengths, and all are taken to %s %d", first.Settings.Unit(), e.step)
 	}
@@ -104,6 +109,25 @@ func (e *experiment) theorem() string {
 		return certified
 	}
 	return e.Final.Find(bounds.Audited()).Name
+}
+
+// leastValid names the least of the logged bounds whose assumptions are met at the end, or is empty.
+func (e *experiment) leastValid() (name string) {
+	var least *Entry
+	for _, s := range e.quantities {
+		if b := s.bound; b != nil && b.bound != nil && b.bound.Column != "" && b.Assumptions == bounds.Met && (least == nil || *b.Value < *least.Value) {
+			least, name = b, s.name
+		}
+	}
+	return name
+}
+
+func speedupRemark(run *config.Saved) string {
+	k := run.Settings.StandsFor()
+	if k == 1 {
+		return ""
+	}
+	return fmt.Sprintf("With --speedup %d, each step taken stands for %[1]d; conditions are judged for the steps taken.", k)
 }
 
 func (e *experiment) average(runs []thinned) error {
@@ -122,7 +146,11 @@ func (e *experiment) average(runs []thinned) error {
 	e.Final = tables[len(tables)-1]
 	e.step = *e.Final.Step
 	e.describe()
+	if remark := speedupRemark(e.runs[0]); remark != "" {
+		e.Final.Notes = append(e.Final.Notes, strings.TrimSuffix(remark, "."))
+	}
 	for _, run := range records {
+		e.logged = append(e.logged, run.Columns...)
 		if last := run.Points[len(run.Points)-1].Step; run.Summary.Status != store.Finished || last != e.step {
 			e.Final.Notes = append(e.Final.Notes, fmt.Sprintf("%q has the status %s, and was last evaluated at step %d",
 				run.Path, run.Summary.Status, last))
@@ -147,6 +175,17 @@ func (e *experiment) average(runs []thinned) error {
 				p, found := run.PointAt(*table.Step)
 				return []float64{p.TrainAccuracy, p.TestAccuracy, p.CleanTestAccuracy, p.Gap}[i], found
 			})
+		}
+	}
+	for _, column := range e.columns {
+		if isNew := e.find(column).points == nil && boundOf(column) == nil && column != certified; isNew {
+			for _, step := range steps {
+				mean(column, step, func(run thinned) (float64, bool) {
+					p, _ := run.PointAt(step)
+					value, found := p.Asked[column]
+					return value, found
+				})
+			}
 		}
 	}
 	for _, step := range slices.Sorted(maps.Keys(runs[0].moving)) {

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +28,7 @@ func (r *Report) label() {
 			e.values["data"] += fmt.Sprintf(" (%.8s)", e.runs[0].Summary.Data.Fingerprint)
 		}
 		if byLength {
-			e.values[r.unit()+"s"] = strconv.FormatInt(e.runs[0].Settings.Steps, 10)
+			e.values[r.unit()+"s"] = strconv.FormatInt(e.runs[0].Settings.Steps*e.runs[0].Settings.StandsFor(), 10)
 		}
 	}
 	r.varied = config.Varied(all...)
@@ -42,7 +43,7 @@ func (r *Report) label() {
 	}
 }
 
-// compareValues puts numbers first, in their order.
+// compareValues puts numbers first, in their order, and fc:64 before fc:128.
 func compareValues(a, b string) int {
 	x, xErr := strconv.ParseFloat(a, 64)
 	y, yErr := strconv.ParseFloat(b, 64)
@@ -54,8 +55,13 @@ func compareValues(a, b string) int {
 	case yErr == nil:
 		return 1
 	}
-	return cmp.Compare(a, b)
+	widened := func(text string) string {
+		return digits.ReplaceAllStringFunc(text, func(number string) string { return fmt.Sprintf("%020s", number) })
+	}
+	return cmp.Or(cmp.Compare(widened(a), widened(b)), cmp.Compare(a, b))
 }
+
+var digits = regexp.MustCompile(`\d+`)
 
 // symbols are the paper's names for settings.
 var symbols = map[string]string{

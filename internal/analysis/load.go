@@ -21,6 +21,8 @@ type loader struct {
 	// curves keeps some hundreds of steps of each experiment, and not the last alone. It also sets aside the seeds that
 	// are under way, so that they do not cut the curves short.
 	curves bool
+	// columns are read at each evaluated step, beside those that every report has.
+	columns []string
 	// leaveOut is told of each run that cannot be read. If it is nil, such a run is an error.
 	leaveOut func(error)
 }
@@ -111,6 +113,10 @@ func (l loader) choose(group []*config.Saved) (readings []reading) {
 	e, horizon := &experiment{loader: l}, int64(math.MaxInt64)
 	group = slices.DeleteFunc(group, func(run *config.Saved) bool {
 		status, reached := run.Summary.Status, run.Reached()
+		e.isUnderWay = e.isUnderWay || status == store.Running || status == store.Interrupted
+		if status == store.Diverged {
+			e.divergence = fmt.Sprintf("seed %d diverged at %s %d", run.Settings.Seed, run.Settings.Unit(), reached)
+		}
 		switch {
 		case status == store.Finished:
 		case anyFinished && status != store.Diverged && status != store.Stuck:
@@ -131,7 +137,7 @@ func (l loader) choose(group []*config.Saved) (readings []reading) {
 }
 
 func (r reading) read() (thinned, error) {
-	record, err := readRecord(r.path)
+	record, err := readRecord(r.path, r.columns)
 	if err != nil {
 		return thinned{}, err
 	}

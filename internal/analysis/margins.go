@@ -68,6 +68,7 @@ func (e *experiment) averageMargins(runs []marginRun) error {
 		}
 	}
 	e.describe()
+	e.logged = margin.Columns.Names()
 	if !e.runs[0].Summary.Margin.Homogeneous {
 		e.note("the network is not homogeneous, so its margins change with the scale of its weights")
 	}
@@ -76,15 +77,15 @@ func (e *experiment) averageMargins(runs []marginRun) error {
 
 func (p plotting) marginPanels() []paperPanel {
 	return []paperPanel{
-		{Panel: p.panel("Training loss", figure.Axis{Label: "log10 of the mean loss"}, named("log10_loss")), name: "loss"},
-		{Panel: fitted(p.panel("Normalised margin", figure.Axis{Label: "min q / ‖θ‖ᴸ"}, named("margin"))), name: "margin"},
-		{Panel: fitted(p.panel("Layerwise margin", figure.Axis{Label: "min q / product of layer norms"}, named("margin_layerwise"))), name: "layerwise"},
-		{Panel: p.panel("Stationarity", figure.Axis{Label: "cosine of θ and descent"}, named("kkt_cosine")), name: "stationarity"},
+		p.panel("Training loss", figure.Axis{Label: "log10 of the mean loss"}, named("log10_loss")).in("loss"),
+		fitted(p.panel("Normalised margin", figure.Axis{Label: "min q / ‖θ‖ᴸ"}, named("margin"))).in("margin"),
+		fitted(p.panel("Layerwise margin", figure.Axis{Label: "min q / product of layer norms"}, named("margin_layerwise"))).in("layerwise"),
+		p.panel("Stationarity", figure.Axis{Label: "cosine of θ and descent"}, named("kkt_cosine")).in("stationarity"),
 	}
 }
 
 // fitted leaves out the negative margins of the first epochs, which would dwarf the rest, unless there are no others.
-func fitted(panel figure.Panel) figure.Panel {
+func fitted(panel paperPanel) paperPanel {
 	isPositive := func(p figure.Point) bool { return p.Y > 0 }
 	if !slices.ContainsFunc(panel.Curves, func(c figure.Curve) bool { return slices.ContainsFunc(c.Points, isPositive) }) {
 		return panel

@@ -14,7 +14,7 @@ import (
 //go:embed page.html
 var pageSource string
 
-func (r *Report) page(files map[string][]byte, version string) ([]byte, error) {
+func (r *Report) page(files map[string][]byte) ([]byte, error) {
 	type picture struct {
 		Name, Caption string
 		Source        template.URL
@@ -26,16 +26,17 @@ func (r *Report) page(files map[string][]byte, version string) ([]byte, error) {
 	}
 	content := struct {
 		Title, Version, Statement string
-		Warnings                  []string
+		Warnings, Remarks         []string
 		Tables                    []Table
-		HasBounds                 bool
+		HasBounds, Reloads        bool
 		Pictures                  []picture
 		Settings                  [][2]string
 		Sections                  []section
-	}{Title: strings.Join(r.paths, ", "), Version: version, Statement: r.Statement, Warnings: r.Warnings,
+	}{Title: strings.Join(r.Paths, ", "), Version: r.Version, Remarks: r.Remarks, Reloads: r.Watch && r.IsUnderWay,
+		Statement: r.Statement, Warnings: r.Warnings,
 		Tables: r.Tables, HasBounds: r.experiments != nil && !r.isMargin}
 	for _, s := range r.sheets {
-		if s.caption != "" {
+		if !s.isPart {
 			source := template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(files[s.name+".svg"]))
 			content.Pictures = append(content.Pictures, picture{s.name, s.caption, source, s.Columns == 1})
 		}

@@ -1,11 +1,8 @@
 package analysis
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,8 +14,22 @@ import (
 // PageFile is the page's name in the report's folder.
 const PageFile = "index.html"
 
+// Request says what to report on. Its fields are the command's flags.
+type Request struct {
+	Paths       []string // of runs, or of folders of them
+	Out         string
+	X, Y        []string
+	Bare, Watch bool
+	Version     string
+}
+
 // Report is the experiments among some runs.
 type Report struct {
+	Request
+	// IsUnderWay says that some run has yet to start or to end.
+	IsUnderWay bool
+	// Remarks belong with any figure that is quoted.
+	Remarks []string
 	// Warnings say which runs are missing or were left out.
 	Warnings []string
 
@@ -29,19 +40,23 @@ type Report struct {
 
 	isMargin    bool
 	attacks     []attacked
-	paths       []string
 	experiments []*experiment
 	varied      []string // the keys that tell the experiments apart
 	sheets      []sheet
 }
 
-// NewReport reads runs, finished or not. A path is a run's folder, or a folder of them. If x names a
-// setting, the final figures are also plotted against it.
-func NewReport(paths []string, x string) (*Report, error) {
-	r := &Report{paths: paths}
-	ofRuns, err := r.readAttacks(paths, "")
-	if err == nil && ofRuns != nil {
-		err = r.readRuns(ofRuns, x)
+// newReport reads runs, finished or not.
+func newReport(request Request) (*Report, error) {
+	r := &Report{Request: request}
+	r.X, r.Y = slices.Compact(slices.Sorted(slices.Values(r.X))), slices.Compact(slices.Sorted(slices.Values(r.Y)))
+	ofRuns, err := r.readAttacks(r.Paths, "")
+	switch {
+	case err == nil && ofRuns != nil:
+		err = r.readRuns(ofRuns)
+	case err == nil && r.attacks == nil:
+		err = errors.New("there is nothing to report. " + strings.Join(r.Warnings, ". "))
+	case err == nil && len(r.X)+len(r.Y) > 0:
+		err = errors.New("--x and --y are for runs, and these folders hold only attacks; drop them")
 	}
 	if err != nil {
 		return nil, err
@@ -50,15 +65,15 @@ func NewReport(paths []string, x string) (*Report, error) {
 	return r, nil
 }
 
-func (r *Report) readRuns(paths []string, x string) error {
-	folders, err := store.Find(paths)
+func (r *Report) readRuns(paths []string) error {
+	folders, err := store.Find(paths, func(text string) { r.warn("%s", text) })
 	if err == nil {
 		_, err = r.readAttacks(folders, robustness.InRun)
 	}
 	if err != nil {
 		return err
 	}
-	r.experiments, err = loader{given: bounds.NewConstants(nil), curves: true, leaveOut: r.leaveOut}.load(folders)
+	r.experiments, err = loader{given: bounds.NewConstants(nil), curves: true, columns: r.Y, leaveOut: r.leaveOut}.load(folders)
 	if err != nil {
 		return err
 	}
@@ -74,11 +89,18 @@ func (r *Report) readRuns(paths []string, x string) error {
 		r.Tables = []Table{r.overview()}
 		r.addCertificates()
 	}
-	if x != "" {
-		r.sheets, err = r.against(x)
+	if err := r.checkColumns(); err != nil {
+		return err
+	}
+	for _, key := range r.X {
+		sheets, err := r.against(key)
+		if err != nil {
+			return err
+		}
+		r.sheets = append(r.sheets, sheets...)
 	}
 	r.sheets = append(r.sheets, r.overSteps()...)
-	return err
+	return nil
 }
 
 func (r *Report) unit() string { return r.experiments[0].runs[0].Settings.Unit() }
@@ -91,14 +113,18 @@ func (r *Report) leaveOut(err error) { r.warn("A run is left out: %v", err) }
 
 // noteMissing names the runs that a sweep has yet to start, and the seeds that some experiments lack.
 func (r *Report) noteMissing() {
-	for _, path := range r.paths {
+	for _, path := range r.Paths {
 		if names := store.Unstarted(path); len(names) > 0 {
+			r.IsUnderWay = true
 			r.warn("Runs of %s that are missing, or have not started: %s", path, some(names))
 		}
 	}
 	var every []int64
 	for _, e := range r.experiments {
-		every = append(every, e.Seeds()...)
+		every, r.IsUnderWay = append(every, e.Seeds()...), r.IsUnderWay || e.isUnderWay
+		if remark := speedupRemark(e.runs[0]); remark != "" && !slices.Contains(r.Remarks, remark) {
+			r.Remarks = append(r.Remarks, remark)
+		}
 	}
 	slices.Sort(every)
 	every = slices.Compact(every)
@@ -124,38 +150,4 @@ func some[T any](items []T) string {
 		texts = append(texts, fmt.Sprintf("and %d more", len(items)-most))
 	}
 	return strings.Join(texts, ", ")
-}
-
-// Write puts the figures, the tables and the page in a folder. Each file is replaced whole.
-func (r *Report) Write(folder, version string) error {
-	files := map[string][]byte{}
-	if r.experiments != nil {
-		files["summary.csv"], files["curves.csv"] = r.table(lastPoint), r.table(everyPoint)
-	}
-	for _, table := range r.Tables {
-		if table.File != "" {
-			files[table.File] = table.csv()
-		}
-	}
-	renderings, errs := inParallel(r.sheets, func(s sheet) (map[string][]byte, error) { return s.Render() })
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	for i, s := range r.sheets {
-		for format, content := range renderings[i] {
-			files[s.name+"."+format] = content
-		}
-	}
-	page, pageErr := r.page(files, version)
-	files[PageFile] = page
-	writeErr := cmp.Or(pageErr, os.MkdirAll(folder, 0o777))
-	for name, content := range files {
-		if writeErr == nil {
-			writeErr = store.ReplaceFile(filepath.Join(folder, name), content)
-		}
-	}
-	if writeErr != nil {
-		return fmt.Errorf("cannot write the report: %w; `genbound report` takes another --out", writeErr)
-	}
-	return nil
 }

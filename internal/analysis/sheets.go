@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -15,13 +16,15 @@ import (
 type sheet struct {
 	figure.Figure
 	name    string
-	caption string // empty for one that is not on the page
+	caption string
+	isPart  bool // of another, and so not on the page
 }
 
 // line is what gets one style in the paper's panels, and one panel where bounds are compared.
 type line struct {
 	label   string
 	theorem string // the paper's bound
+	least   string // the least valid one, if there is any
 	quantities
 }
 
@@ -30,6 +33,8 @@ type plotting struct {
 	lines    []line
 	x        figure.Axis
 	discrete bool
+	unjoined bool     // the axis has categories
+	columns  []string // that get a figure each
 	isMargin bool
 	notes    []string
 }
@@ -38,37 +43,59 @@ type plotting struct {
 const maxSheets = 6
 
 func (r *Report) overSteps() []sheet {
-	p := plotting{x: figure.Axis{Label: r.unit()}, notes: []string{r.seedsNote("bands")}, isMargin: r.isMargin}
+	p := r.newPlotting(figure.Axis{Label: r.unit()}, r.seedsNote("bands"))
 	for _, e := range r.experiments {
-		p.lines = append(p.lines, line{e.Label, e.theorem(), e.quantities})
+		l := line{label: e.Label, theorem: e.theorem(), least: e.leastValid()}
+		for _, s := range e.quantities {
+			for _, at := range s.points {
+				at.x *= float64(e.runs[0].Settings.StandsFor())
+				l.add(s.name, at).bound = s.bound
+			}
+		}
+		if p.lines = append(p.lines, l); e.divergence != "" {
+			p.notes = append(p.notes, e.Label+": "+e.divergence+".")
+		}
+	}
+	if r.Remarks != nil {
+		p.x.Label = "original step"
 	}
 	return r.paginate(p, func(p plotting, suffix string) []sheet {
-		sheets := p.sheets("figure"+suffix, "bounds"+suffix, r.unit())
-		for _, panel := range p.panels() {
-			sheets = append(sheets, sheet{Figure: p.paper(panel), name: "panel-" + panel.name + suffix})
+		sheets := slices.Concat(p.sheets("figure"+suffix, "bounds"+suffix, r.unit()), p.columnSheets(r.unit(), suffix))
+		for panels := p.panels(); len(panels) > 0; {
+			count := 1
+			if len(panels) > 1 && panels[1].name == panels[0].name {
+				count = 2
+			}
+			part := sheet{Figure: p.paper(panels[:count]...), name: "panel-" + panels[0].name + suffix, isPart: true}
+			part.Columns = 1
+			sheets, panels = append(sheets, part), panels[count:]
 		}
 		return sheets
 	})
 }
 
-// sheets are the four panels and, where there are bounds, their comparison.
+func (r *Report) newPlotting(x figure.Axis, note string) plotting {
+	return plotting{x: x, notes: slices.Concat([]string{note}, r.Remarks), isMargin: r.isMargin, columns: r.Y}
+}
+
+// sheets are the main panels and, where there are bounds, their comparison.
 func (p plotting) sheets(name, boundsName, against string) []sheet {
 	if p.isMargin {
-		return []sheet{{p.paper(p.panels()...), name, "Loss and margins against " + against + "."}}
+		return []sheet{{Figure: p.paper(p.panels()...), name: name, caption: "Loss and margins against " + against + "."}}
 	}
-	sheets := []sheet{{p.paper(p.panels()...), name, "The paper's four panels against " + against + "."}}
+	sheets := []sheet{{Figure: p.paper(p.panels()...), name: name, caption: "Accuracy, gradients and bounds against " + against + "."}}
 	if names := slices.DeleteFunc(p.boundNames(), func(name string) bool { return name == certified }); len(names) > 0 {
 		f := p.comparison(names, gap, "|measured gap|", "generalization error", "A bound of 1 or more is vacuous.")
-		sheets = append(sheets, sheet{f, boundsName, "Every bound beside the absolute measured gap, against " +
+		sheets = append(sheets, sheet{Figure: f, name: boundsName, caption: "Every bound beside the absolute measured gap, against " +
 			against + "."})
 	}
 	p.lines = slices.DeleteFunc(slices.Clone(p.lines), func(l line) bool { return l.find(certified).bound == nil })
 	if len(p.lines) > 0 {
-		p.notes = nil // they speak of means
+		p.notes = p.notes[1:] // the first speaks of means
 		f := p.comparison([]string{certified}, certifiedErr, "measured test error", "error",
 			"Each point holds for a step chosen beforehand. Of K seeds it is the best, and pays δ/K.")
-		sheets = append(sheets, sheet{f, strings.Replace(boundsName, "bounds", "certificate", 1),
-			"The certificate beside the measured test error, against " + against + "."})
+		sheets = append(sheets, sheet{Figure: f, name: strings.Replace(boundsName, "bounds", "certificate", 1),
+			caption: "The certificate beside the measured test error, against " + against + "."})
 	}
 	return sheets
 }
@@ -109,7 +136,7 @@ func (r *Report) seedsNote(errorsAre string) string {
 }
 
 func (p plotting) curve(style int, s *series) figure.Curve {
-	curve := figure.Curve{Style: style, Discrete: p.discrete}
+	curve := figure.Curve{Style: style, Discrete: p.discrete, Unjoined: p.unjoined}
 	for _, at := range s.points {
 		point := figure.Point{X: at.x, Y: at.value, Hollow: at.standing == bounds.NotMet}
 		if at.standardError != nil {
@@ -120,18 +147,24 @@ func (p plotting) curve(style int, s *series) figure.Curve {
 	return curve
 }
 
-// paperPanel is a panel with the name of its own files.
+// paperPanel is a panel with the name of its own files, which two neighbours may share.
 type paperPanel struct {
 	figure.Panel
-	name string
+	name   string
+	series func(line) string
 }
 
-func (p plotting) panel(title string, y figure.Axis, name func(line) string) figure.Panel {
+func (p paperPanel) in(name string) paperPanel {
+	p.name = name
+	return p
+}
+
+func (p plotting) panel(title string, y figure.Axis, series func(line) string) paperPanel {
 	drawn := figure.Panel{Title: title, X: p.x, Y: y}
 	for style, l := range p.lines {
-		drawn.Curves = append(drawn.Curves, p.curve(style, l.find(name(l))))
+		drawn.Curves = append(drawn.Curves, p.curve(style, l.find(series(l))))
 	}
-	return drawn
+	return paperPanel{Panel: drawn, series: series}
 }
 
 func named(name string) func(line) string { return func(line) string { return name } }
@@ -140,22 +173,32 @@ func (p plotting) panels() []paperPanel {
 	if p.isMargin {
 		return p.marginPanels()
 	}
-	theorem, zero := p.lines[0].theorem, []float64{0}
-	if slices.ContainsFunc(p.lines, func(l line) bool { return l.theorem != theorem }) {
-		theorem = "the paper's bound"
-		if slices.ContainsFunc(p.lines, func(l line) bool { return l.theorem == certified }) {
-			theorem += ", or the certificate"
+	zero, whole := []float64{0}, []float64{0, 1}
+	// A bound's axis has its name where all lines have the same bound.
+	boundPanel := func(title, mixed string, series func(line) string) paperPanel {
+		label := series(p.lines[0])
+		if slices.ContainsFunc(p.lines, func(l line) bool { return series(l) != label }) {
+			label = mixed
 		}
+		return p.panel(title, figure.Axis{Label: label, Include: zero}, series).in("bound")
 	}
 	panels := []paperPanel{
-		{p.panel("Training accuracy", figure.Axis{Label: "training accuracy", Include: []float64{0, 1}}, named(trainAccuracy)), "accuracy"},
-		{p.panel("Generalization error", figure.Axis{Label: "training − test accuracy", Include: zero}, named(gap)), "gap"},
-		{p.panel("Bound", figure.Axis{Label: theorem, Include: zero}, func(l line) string { return l.theorem }), "bound"},
-		{p.panel("Squared gradient norm", figure.Axis{Label: "gₑ, moving average", Include: zero}, named(gradient)), "gradient"},
+		p.panel("Training accuracy", figure.Axis{Label: "training accuracy", Include: whole}, named(trainAccuracy)).in("accuracy"),
+		p.panel("Test accuracy", figure.Axis{Label: "test accuracy", Include: whole}, named(testAccuracy)).in("test-accuracy"),
+		p.panel("Generalization error", figure.Axis{Label: "training − test accuracy", Include: zero}, named(gap)).in("gap"),
+		p.panel("Squared gradient norm", figure.Axis{Label: "gₑ, moving average", Include: zero}, named(gradient)).in("gradient"),
 	}
-	for i := range panels[2:] {
+	if slices.ContainsFunc(p.lines, func(l line) bool { return l.least != "" }) {
+		panels = append(panels, boundPanel("Least valid bound", "least valid bound", func(l line) string { return l.least }))
+	}
+	title := "The paper's bound"
+	if slices.ContainsFunc(p.lines, func(l line) bool { return l.theorem == certified }) {
+		title = "Bound"
+	}
+	panels = append(panels, boundPanel(title, strings.ToLower(title), func(l line) string { return l.theorem }))
+	for i := range panels[3:] {
 		// A linear axis would flatten all curves but the largest.
-		if drawn := &panels[2+i]; spread(drawn.Curves) > 200 {
+		if drawn := &panels[3+i]; spread(drawn.Curves) > 200 {
 			drawn.Y.Log = true
 		}
 	}
@@ -233,19 +276,21 @@ func (p plotting) paper(panels ...paperPanel) figure.Figure {
 	for style, l := range p.lines {
 		f.Legend = append(f.Legend, figure.Key{Label: l.label, Style: style})
 	}
-	for i, panel := range panels {
-		if panel.name == "bound" {
-			var worst bounds.Standing
-			for style, l := range p.lines {
-				f.Legend[style].Label += sign(l.find(l.theorem).standing())
-				worst = bounds.Worse(worst, l.find(l.theorem).standing())
+	for _, panel := range panels {
+		var worst bounds.Standing
+		var own []string // where the lines have different bounds
+		for style, l := range p.lines {
+			s := l.find(panel.series(l))
+			f.Legend[style].Label += sign(s.standing())
+			if worst = bounds.Worse(worst, s.standing()); s.name != panel.Y.Label && panel.name == "bound" {
+				own = append(own, l.label+": "+cmp.Or(s.name, "none"))
 			}
-			panel.Title += sign(worst)
-			f.Notes = append(f.Notes, p.footnotes(p.boundNames(), func(l line, name string) bool { return name == l.theorem })...)
 		}
-		if len(panels) > 1 {
-			panel.Title = fmt.Sprintf("(%c) %s", 'a'+i, panel.Title)
+		if own != nil {
+			f.Notes = append(f.Notes, panel.Title+" for "+strings.Join(own, "; ")+".")
 		}
+		panel.Title += sign(worst)
+		f.Notes = append(f.Notes, p.footnotes(p.boundNames(), func(l line, name string) bool { return name == panel.series(l) })...)
 		f.Panels = append(f.Panels, panel.Panel)
 	}
 	return f

@@ -24,6 +24,9 @@ type record struct {
 	Points       []evaluation
 	Rows         []logRow
 	Certificates []store.Certificate
+
+	Columns []string // of its log
+	asked   []string
 }
 
 // logRow is the gradient figures of the steps since the row before.
@@ -39,7 +42,8 @@ type evaluation struct {
 	Condition                                      bounds.Condition
 	TrainAccuracy, TestAccuracy, CleanTestAccuracy float64
 	Gap                                            float64
-	MaxNorm                                        float64 // the largest ‖g_i‖ seen so far, before clipping
+	MaxNorm                                        float64            // the largest ‖g_i‖ seen so far, before clipping
+	Asked                                          map[string]float64 // the cells of the columns that were asked for
 	flaw                                           string
 }
 
@@ -63,18 +67,18 @@ func (p evaluation) Check(path string) error {
 }
 
 // readRecord reads a run, finished or not.
-func readRecord(path string) (*record, error) {
+func readRecord(path string, columns []string) (*record, error) {
 	header, err := config.ReadSaved(path)
 	if err != nil {
 		return nil, err
 	}
-	r := &record{Saved: header}
+	r := &record{Saved: header, asked: columns}
 	if err = r.readSteps(filepath.Join(path, store.StepsFile)); err == nil {
 		return r, nil
 	}
 	if now, _ := config.ReadSaved(path); now != nil &&
 		!reflect.DeepEqual(now.Summary, header.Summary) { // it was resumed meanwhile
-		return readRecord(path)
+		return readRecord(path, columns)
 	}
 	return nil, fmt.Errorf("%s in %s: %w", store.StepsFile, path, err)
 }
@@ -107,6 +111,7 @@ func (r *record) readSteps(path string) error {
 		return err
 	}
 	setting := r.Settings.Train.Bounds()
+	r.Columns = rows.Columns()
 	for rows.Next() {
 		step := rows.Number("step")
 		if step < 0 || step > float64(r.Settings.Steps) || step != math.Trunc(step) {
@@ -151,7 +156,12 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 	point := evaluation{
 		Step: step, Gap: figure("gen_error"), Condition: bounds.NoFormula,
 		TrainAccuracy: figure("train_acc"), TestAccuracy: figure("test_acc"), CleanTestAccuracy: figure("test_acc_clean"),
-		Totals: bounds.Totals{},
+		Totals: bounds.Totals{}, Asked: map[string]float64{},
+	}
+	for _, column := range r.asked {
+		if rows.Text(column) != "" && column != "condition" && column != "assumptions" {
+			point.Asked[column] = rows.Number(column)
+		}
 	}
 	for _, condition := range []bounds.Condition{bounds.Holds, bounds.Unchecked, bounds.Violated} {
 		if strings.EqualFold(rows.Text("condition"), string(condition)) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ func (r *Report) table(all bool) []byte {
 	var file bytes.Buffer
 	rows := csv.NewWriter(&file)
 	_ = rows.Write(slices.Concat([]string{"experiment"}, r.varied,
-		[]string{"seeds", r.unit(), "quantity", "value", "standard_error", "vacuous", "assumptions", "reasons"}))
+		[]string{"seeds", r.unit(), "quantity", "value", "standard_error", "vacuous", "assumptions", "reasons", "status"}))
 	for _, e := range r.experiments {
 		first := []string{store.Inert(e.Label)}
 		for _, key := range r.varied {
@@ -37,6 +38,7 @@ func (r *Report) table(all bool) []byte {
 					continue
 				}
 				var standardError, vacuous, reasons string
+				value, standing := store.Number(p.value).String(), string(p.standing)
 				if p.standardError != nil {
 					standardError = store.Number(*p.standardError).String()
 				}
@@ -46,13 +48,27 @@ func (r *Report) table(all bool) []byte {
 						reasons = store.Inert(strings.Join(s.bound.Reasons, "; "))
 					}
 				}
+				if !all && e.divergence != "" { // its last point is no result
+					value, standardError, vacuous, standing, reasons = "", "", "", "", e.divergence
+				}
 				_ = rows.Write(append(first, strconv.Itoa(len(e.runs)), strconv.FormatInt(int64(p.x), 10), s.name,
-					store.Number(p.value).String(), standardError, vacuous, string(p.standing), reasons))
+					value, standardError, vacuous, standing, reasons, e.status()))
 			}
 		}
 	}
 	rows.Flush()
 	return file.Bytes()
+}
+
+// status is that of the first seed that has not finished, unless one diverged.
+func (e *experiment) status() string {
+	status := store.Finished
+	for _, run := range e.runs {
+		if status == store.Finished || run.Summary.Status == store.Diverged {
+			status = run.Summary.Status
+		}
+	}
+	return string(status)
 }
 
 // Table is a header and rows of rounded figures, each after a name.
@@ -72,7 +88,7 @@ func (t Table) csv() []byte {
 }
 
 func (r *Report) overview() Table {
-	rows := [][]string{{"experiment", "seeds", "step", "training accuracy", "gap"}}
+	rows := [][]string{{"experiment", "seeds", "step", "training accuracy", "test accuracy", "gap"}}
 	logged := slices.DeleteFunc(slices.Clone(bounds.All), func(b *bounds.Bound) bool {
 		return b.Column == "" || !slices.ContainsFunc(r.experiments, func(e *experiment) bool {
 			setting := e.runs[0].Settings.Train.Bounds()
@@ -86,10 +102,15 @@ func (r *Report) overview() Table {
 		}
 	}
 	for _, e := range r.experiments {
-		accuracy := e.find(trainAccuracy).points
-		last := accuracy[len(accuracy)-1]
-		row := []string{e.Label, strconv.Itoa(len(e.runs)), fmt.Sprint(*e.Final.Step),
-			withError(last.value, last.standardError), withError(*e.Final.Gap, e.Final.GapError)}
+		row := []string{e.Label, strconv.Itoa(len(e.runs)), fmt.Sprint(*e.Final.Step)}
+		if e.divergence != "" {
+			rows = append(rows, slices.Concat(row[:2], []string{"diverged"}, make([]string, len(rows[0])-len(row))))
+			continue
+		}
+		for _, name := range []string{trainAccuracy, testAccuracy, gap} {
+			points := e.find(name).points
+			row = append(row, withError(points[len(points)-1].value, points[len(points)-1].standardError))
+		}
 		for _, bound := range logged {
 			entry := cmp.Or(e.Final.Find(bound), &Entry{Assumptions: bounds.LeftOut})
 			cell := boundValue(entry)
@@ -110,9 +131,22 @@ func boundValue(entry *Entry) string {
 	return withError(float64(*entry.Value), entry.Error)
 }
 
+// withError rounds both to the error's first digit, as in 0.009 ± 0.006.
 func withError(value float64, standardError *float64) string {
-	if standardError == nil {
+	switch {
+	case standardError == nil:
 		return store.Number(value).Short()
+	case *standardError <= 1e-9*math.Abs(value): // the seeds agree but for rounding
+		return store.Number(value).Short() + " ± 0"
 	}
-	return fmt.Sprintf("%s ± %.2g", store.Number(value).Short(), *standardError)
+	_, exponent, _ := strings.Cut(fmt.Sprintf("%.0e", *standardError), "e")
+	place, _ := strconv.Atoi(exponent)
+	rounded := func(x float64) string {
+		x = math.Round(x/math.Pow10(place))*math.Pow10(place) + 0 // which makes −0 into 0
+		if x != 0 && (place < -6 || place > 6) {
+			return strconv.FormatFloat(x, 'e', max(0, int(math.Floor(math.Log10(math.Abs(x))+1e-9))-place), 64)
+		}
+		return strconv.FormatFloat(x, 'f', max(0, -place), 64)
+	}
+	return rounded(value) + " ± " + rounded(*standardError)
 }

@@ -46,10 +46,10 @@ func spell(value any) string {
 }
 
 // Experiment is the same for runs on the same data whose figures may be averaged: all settings but the
-// seeds, the length and where the run took place. It needs [Run.Fit] first.
+// seeds, the length, the weights that are kept and where the run took place. It needs [Run.Fit] first.
 func (r *Run) Experiment() Values {
 	values := r.Values().Without(PlaceKeys...).Without(EndingKeys...).Without("data", "test-data", "seed", "data-seed", "init-seed",
-		"steps", "epochs")
+		"steps", "epochs", "save-at")
 	if r.Batch == r.N {
 		values["batch"] = "full"
 	}
@@ -59,6 +59,9 @@ func (r *Run) Experiment() Values {
 // Identity is the same for runs on the same data of which one is the start of the other.
 func (r *Run) Identity() Values {
 	values := r.Experiment()
+	if len(r.SaveAt) > 0 {
+		values["save-at"] = r.asWritten("save-at", spell(r.SaveAt))
+	}
 	values["seed"], values["data-seed"], values["init-seed"] = spell(r.Seed), spell(r.DataSeed), spell(r.InitSeed)
 	return values
 }
@@ -93,12 +96,18 @@ func Varied(all ...Values) (keys []string) {
 	return keys
 }
 
-// Changes says how the identity of r differs from that of a saved run, and is empty if it does not.
-func (r *Run) Changes(saved *Run) string {
+// Changes says how the identity of r differs from that of a saved run, and is empty if it does not. It may
+// add steps to save at, past the one that was reached.
+func (r *Run) Changes(saved *Run, reached int64) string {
 	if r.Command() != saved.Command() {
 		return "it was made by genbound " + saved.Command()
 	}
 	now, before := r.Identity(), saved.Identity()
+	if slices.Equal(saved.SaveAt, slices.DeleteFunc(slices.Clone(r.SaveAt), func(step int64) bool {
+		return step > reached && !slices.Contains(saved.SaveAt, step)
+	})) {
+		now["save-at"] = before["save-at"]
+	}
 	var changes []string
 	for _, key := range Varied(now, before) {
 		if followsSeed := strings.HasSuffix(key, "-seed") && !r.given.has(key) && !saved.given.has(key); !followsSeed {

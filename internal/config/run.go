@@ -113,6 +113,9 @@ func (v Values) present(keys []string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !v.has(key) })
 }
 
+// incomplete marks values that lack a required setting.
+type incomplete struct{ error }
+
 // Parse reads and checks everything that can be checked without the data.
 func Parse(values Values) (*Run, error) {
 	r := newRun(values.withDefaults())
@@ -147,7 +150,7 @@ func Parse(values Values) (*Run, error) {
 		if r.Margin != nil {
 			example = MarginExample
 		}
-		return nil, fmt.Errorf("%s needs %s. For example:\n  %s", r.Command(), strings.Join(missing, ", "), example)
+		return nil, incomplete{fmt.Errorf("%s needs %s. For example:\n  %s", r.Command(), strings.Join(missing, ", "), example)}
 	}
 	if !values.has("data-seed") {
 		r.DataSeed = r.Seed

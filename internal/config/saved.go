@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"genbound/bounds"
 	"genbound/graph"
@@ -80,7 +81,8 @@ func (run *Saved) Ended(settings *Run) bool {
 	atEnd := last == settings.Steps || settings.Margin != nil && hasLoss && loss <= settings.Margin.StopAt()
 	lacksSVM := settings.Margin != nil && settings.Margin.SVM &&
 		(run.Summary.Margin == nil || run.Summary.Margin.SVM == nil)
-	return run.Summary.Status == store.Finished && atEnd && !lacksSVM || run.Summary.Status == store.Diverged
+	canRestore := run.lostResults() != nil && store.HasCheckpoint(run.Path)
+	return run.Summary.Status == store.Finished && atEnd && !lacksSVM && !canRestore || run.Summary.Status == store.Diverged
 }
 
 // Reached is the step of the last row that was written, by a run that ended or one that has not.
@@ -96,4 +98,21 @@ func (run *Saved) Spec() graph.Spec {
 	shape := run.Summary.Data.Shape
 	return graph.Spec{Layers: run.Summary.Model.Layers, Channels: shape[0], Height: shape[1], Width: shape[2],
 		Classes: run.Summary.Data.Classes}
+}
+
+// Extending lays values over those of the run in their --out, if they are too few to describe a run of their own. Its
+// steps to save at are then kept beside theirs.
+func Extending(values Values) Values {
+	saved, _ := ReadSavedIfAny(values["out"])
+	_, err := Parse(values)
+	onlyLength := len(values.Without(slices.Concat(PlaceKeys, EndingKeys, []string{CommandKey, "steps", "epochs", "save-at"})...)) == 0
+	if saved == nil || saved.Settings.Command() != values[CommandKey] || !onlyLength && !errors.As(err, &incomplete{}) {
+		return values
+	}
+	own := saved.Settings.Values().Without("out", "time-limit")
+	extended := own.Override(values)
+	if own.has("save-at") && values.has("save-at") {
+		extended["save-at"] += "," + own["save-at"]
+	}
+	return extended
 }

@@ -213,7 +213,7 @@ func (j *Job) Saved() (*config.Saved, error) {
 
 func (j *Job) checkContinues(saved *config.Run, fingerprint, digest string, reached int64) error {
 	const advice = "and a run is never overwritten; give the same settings to resume it, or choose another --out"
-	switch changes := j.Settings.Changes(saved); {
+	switch changes := j.Settings.Changes(saved, reached); {
 	case fingerprint != j.source.Fingerprint:
 		return fmt.Errorf("%s holds a run on other data (fingerprint %.12s from %s, not %.12s), %s",
 			j.Settings.Out, fingerprint, saved.Data, j.source.Fingerprint, advice)

@@ -18,8 +18,9 @@ func IsRun(path string) bool {
 	return stepsErr == nil || configErr == nil
 }
 
-// Find returns the folders of runs. A path is a run's folder, or a folder of them.
-func Find(paths []string) (folders []string, err error) {
+// Find returns the folders of runs. A path is a run's folder, or a folder of them. A sweep's folder stands for the runs
+// that the sweep has now, and warn is told of any others.
+func Find(paths []string, warn func(string)) (folders []string, err error) {
 	for _, path := range paths {
 		if IsRun(path) {
 			folders = append(folders, path)
@@ -29,11 +30,20 @@ func Find(paths []string) (folders []string, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; give the --out folder of a run", err)
 		}
-		before := len(folders)
+		before, names := len(folders), planned(path)
+		var dropped []string
 		for _, entry := range entries {
-			if inner := filepath.Join(path, entry.Name()); IsRun(inner) {
+			switch inner := filepath.Join(path, entry.Name()); {
+			case !IsRun(inner):
+			case names != nil && !slices.Contains(names, entry.Name()):
+				dropped = append(dropped, entry.Name())
+			default:
 				folders = append(folders, inner)
 			}
+		}
+		if dropped != nil {
+			warn(fmt.Sprintf("Runs that the sweep in %s no longer has are left out, unless you give their own folders: %.300s", path,
+				strings.Join(dropped, ", ")))
 		}
 		if len(folders) == before {
 			return nil, fmt.Errorf("%s holds no run; give the --out folder of one, or a folder of such folders", path)
@@ -42,9 +52,16 @@ func Find(paths []string) (folders []string, err error) {
 	return folders, nil
 }
 
+// planned names the runs of the sweep in a folder, and is nil if it has none.
+func planned(path string) []string {
+	content, err := os.ReadFile(filepath.Join(path, PlanFile))
+	if err != nil {
+		return nil
+	}
+	return strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
 // Unstarted names the runs that a sweep's folder is meant to hold, and does not.
 func Unstarted(path string) []string {
-	content, _ := os.ReadFile(filepath.Join(path, PlanFile))
-	return slices.DeleteFunc(strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' }),
-		func(name string) bool { return IsRun(filepath.Join(path, name)) })
+	return slices.DeleteFunc(planned(path), func(name string) bool { return IsRun(filepath.Join(path, name)) })
 }

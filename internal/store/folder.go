@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -22,8 +23,9 @@ const (
 	ConfigFile     = "config.toml"
 	StepsFile      = "steps.csv"
 	EpochsFile     = "epochs.csv"
+	WeightsFile    = "weights.safetensors"
 	SummaryFile    = "summary.json"
-	examplesFile   = "examples.csv"
+	ExamplesFile   = "examples.csv"
 	checkpointFile = "checkpoint"
 	previousFile   = "checkpoint.previous"
 )
@@ -107,6 +109,9 @@ func WeightFiles(path string) (files []string) {
 	return files
 }
 
+// HasCheckpoint reports whether the run in a folder can go on.
+func HasCheckpoint(path string) bool { return slices.Contains(matching(path, runFile), checkpointFile) }
+
 func logFile(unit string) string { return unit + "s.csv" }
 
 // Example is a line of examples.csv.
@@ -124,7 +129,7 @@ func (f *Folder) WriteExamples(examples []Example) error {
 		content = fmt.Appendf(content, "%d,%d,%d,%v,%d\n", e.Index, e.OriginalLabel, e.UsedLabel, Number(e.TermSum),
 			e.Steps)
 	}
-	return f.replace(examplesFile, content)
+	return f.replace(ExamplesFile, content)
 }
 
 func (f *Folder) replace(name string, content []byte) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -88,6 +89,9 @@ func (t *Table) setColumns(names, needed []string) error {
 	}
 	return nil
 }
+
+// Columns are in no order.
+func (t *Table) Columns() []string { return slices.Collect(maps.Keys(t.columns)) }
 
 // Next moves to the next row that is not empty.
 func (t *Table) Next() bool {

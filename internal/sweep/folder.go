@@ -74,7 +74,8 @@ func (s *Sweep) adopt() (moved []*Run) {
 		identity := run.SavedIdentity(saved)
 		runs := homeless[identity] // several if the number of steps is varied
 		i := slices.IndexFunc(runs, func(r *Run) bool { return r.Settings.Steps == saved.Settings.Steps })
-		if i < 0 && len(runs) == 1 && runs[0].Settings.Steps > saved.Settings.Steps {
+		namesItsLength := strings.Contains("_"+entry.Name(), "_"+saved.Settings.Unit()+"s=") // and so must keep it
+		if i < 0 && !namesItsLength && len(runs) == 1 && runs[0].Settings.Steps > saved.Settings.Steps {
 			i = 0
 		}
 		if i >= 0 {

@@ -120,7 +120,9 @@ func (c Curve) draw(canvas *draw.Canvas, stretch []placed) {
 		pale.A = 50
 		canvas.FillPolygon(pale, band)
 	}
-	canvas.StrokeLines(look.line(), line)
+	if !c.Unjoined {
+		canvas.StrokeLines(look.line(), line)
+	}
 	spacing := canvas.Size().X / markersPerCurve
 	next := canvas.Min.X + spacing*vg.Length(0.2+math.Mod(0.38*float64(c.Style), 1))
 	for i, point := range stretch {

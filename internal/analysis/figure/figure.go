@@ -41,6 +41,7 @@ type Curve struct {
 	Style    int // from 0 to Styles − 1
 	Points   []Point
 	Discrete bool // a marker and an error bar at every point, in place of a few markers and a band
+	Unjoined bool // by a line, as categories are
 }
 
 // Point is a value with its standard error, which is 0 if there is none.
@@ -50,12 +51,12 @@ type Point struct {
 }
 
 const (
-	pageWidth   = 7 * vg.Inch
-	columnWidth = 3.4 * vg.Inch
-	panelHeight = 2.3 * vg.Inch
-	margin      = vg.Length(6)
-	lineHeight  = vg.Length(11)
-	sampleWidth = vg.Length(30) // of a key's line
+	pageWidth        = 7 * vg.Inch
+	columnWidth      = 3.4 * vg.Inch
+	usualPanelHeight = 2.3 * vg.Inch
+	margin           = vg.Length(6)
+	lineHeight       = vg.Length(11)
+	sampleWidth      = vg.Length(26) // of a key's line
 )
 
 func lettering(size vg.Length) text.Style {
@@ -72,7 +73,7 @@ func (f Figure) width() vg.Length {
 func (f Figure) rows() int { return (len(f.Panels) + f.Columns - 1) / f.Columns }
 
 func (f Figure) size() (width, height vg.Length) {
-	return f.width(), vg.Length(f.rows())*panelHeight + f.footer(nil)
+	return f.width(), vg.Length(f.rows())*f.panelHeight() + f.footer(nil)
 }
 
 func (f Figure) draw(to vg.CanvasSizer) {
@@ -119,7 +120,7 @@ func (f Figure) footer(canvas *draw.Canvas) vg.Length {
 			depth += vg.Length(min(j, 1)) * lineHeight
 			write(style, line)
 		}
-		x += style.Width(lines[0]) + 3*margin
+		x += style.Width(lines[0]) + 2*margin
 		if len(lines) > 1 {
 			x = right
 		}

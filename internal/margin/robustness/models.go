@@ -89,7 +89,7 @@ func (j *Job) findFiles() (files []string, fingerprint string, err error) {
 	for _, path := range j.Paths {
 		found := []string{path}
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			if found, err = store.Find(found); err != nil {
+			if found, err = store.Find(found, func(string) {}); err != nil {
 				return nil, "", err
 			}
 		}
@@ -141,6 +141,9 @@ func (j *Job) load(path string) (*subject, error) {
 		return nil, fmt.Errorf("its model takes the features %q, and the attack needs a gradient in the pixels", name)
 	}
 	s := &subject{Model: Model{Path: path, Figures: map[string]float64{}}, weights: weights}
+	if s.Digest, err = digestOf(path); err != nil {
+		return nil, err
+	}
 	for _, name := range store.SavedFigures {
 		if value, err := strconv.ParseFloat(metadata[name], 64); err == nil && value-value == 0 {
 			s.Figures[name] = value

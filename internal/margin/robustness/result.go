@@ -2,6 +2,7 @@ package robustness
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"genbound/internal/store"
 )
@@ -33,8 +35,9 @@ type Result struct {
 type Model struct {
 	Name      string             `json:"name"`
 	Path      string             `json:"path"`
-	Figures   map[string]float64 `json:"figures"` // of [store.SavedFigures], where the file has them
-	Images    string             `json:"images"`  // the file of its adversarial images
+	Digest    string             `json:"digest,omitempty"` // of the file's content then
+	Figures   map[string]float64 `json:"figures"`          // of [store.SavedFigures], where the file has them
+	Images    string             `json:"images"`           // the file of its adversarial images
 	Lipschitz float64            `json:"lipschitz"`
 	Examples  []Example          `json:"examples"` // the first of the test set
 }
@@ -125,4 +128,31 @@ func (r *Result) write(folder string) error {
 		}
 	}
 	return store.ReplaceFile(filepath.Join(folder, resultFile), content)
+}
+
+func digestOf(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	return fmt.Sprintf("%.16x", sha256.Sum256(content)), err
+}
+
+// IsStale reports whether the weights that were attacked have changed or gone since. The result is in the given folder.
+// Away from its run it may have been moved without them, so there only a change counts.
+func (m Model) IsStale(folder string) bool {
+	path, isInRun := m.Path, store.IsRun(filepath.Dir(folder))
+	if isInRun {
+		path = filepath.Join(filepath.Dir(folder), filepath.Base(m.Path))
+	}
+	digest, err := digestOf(path)
+	if err != nil {
+		return isInRun
+	} else if m.Digest != "" {
+		return digest != m.Digest
+	}
+	_, metadata, _ := store.ReadWeights(path) // an older result has only the epoch, or else its time, to go by
+	if epoch, known := m.Figures["epoch"]; known {
+		return metadata["epoch"] != strconv.FormatFloat(epoch, 'f', -1, 64)
+	}
+	weights, weightsErr := os.Stat(path)
+	result, err := os.Stat(filepath.Join(folder, resultFile))
+	return weightsErr == nil && err == nil && weights.ModTime().After(result.ModTime().Add(time.Second))
 }
