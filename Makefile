@@ -1,7 +1,7 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 export CUDA ?= auto
 
-.PHONY: build demo install test lint kernels clean
+.PHONY: build demo install dist test lint kernels clean
 
 build:
 	@scripts/build
@@ -14,6 +14,9 @@ install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install bin/genbound "$(DESTDIR)$(PREFIX)/bin/genbound"
 
+dist:
+	@scripts/dist
+
 test:
 	@scripts/test
 
@@ -24,4 +27,4 @@ kernels:
 	@scripts/kernels
 
 clean:
-	rm -rf bin build
+	rm -rf bin build dist

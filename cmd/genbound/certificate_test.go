@@ -132,7 +132,7 @@ func TestTwinsReachEveryOutput(t *testing.T) {
 		false)
 	stdout, _ := genbound(t, exitFinished, "report --out", t.TempDir(), first.path, second.path, plain.path)
 	expect.Contains(t, stdout, "twin bound", "(left out)",
-		fmt.Sprintf(" ± %.2g", math.Abs(a.number("bound_twin")-b.number("bound_twin"))/2))
+		fmt.Sprintf(" ± %.1g", math.Abs(a.number("bound_twin")-b.number("bound_twin"))/2))
 }
 
 func TestBadCertificatesAreRefused(t *testing.T) {

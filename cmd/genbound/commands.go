@@ -15,5 +15,6 @@ func commands() []*cli.Command {
 		devicesCommand(),
 		selftestCommand(),
 		benchCommand(),
+		completionCommand(),
 	}
 }

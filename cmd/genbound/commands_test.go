@@ -1,7 +1,11 @@
 package main
 
 import (
+	"os"
+	"os/exec"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"genbound/internal/expect"
@@ -47,6 +51,7 @@ func TestWrongUsage(t *testing.T) {
 		"--fast":                          "not defined",
 		"train --lr":                      "needs an argument: --lr",
 		"graph mlp alexnet":               "one model",
+		"completion csh":                  "bash, zsh or fish",
 		"graph vgg":                       "use mlp",
 		"selftest --device tpu":           "--device must be",
 		"selftest --shapes -1":            "--shapes must be",
@@ -57,4 +62,33 @@ func TestWrongUsage(t *testing.T) {
 		"bench --seconds NaN":             "--seconds must be",
 		"bench --device cpu --threads -2": "threads must be",
 	})
+}
+
+func TestBashCompletesCommandsFlagsAndPresets(t *testing.T) {
+	script, _ := genbound(t, exitFinished, "completion bash")
+	for typed, want := range map[string]string{
+		"tr": "train", "--ver": "--version", "data ''": "fetch info", "data info x --she": "--sheet", "sweep fig4": "fig4-valid fig4",
+		"sweep fig2 --spee": "--speedup", "train --out fig": "", "report --wa": "--watch",
+	} {
+		got, err := exec.CommandContext(t.Context(), "bash", "-c", script+"COMP_WORDS=(genbound "+typed+`)
+			COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _genbound; echo -n "${COMPREPLY[*]}"`).Output()
+		expect.Success(t, err)
+		expect.Equal(t, typed, slices.Sorted(strings.FieldsSeq(string(got))), slices.Sorted(strings.FieldsSeq(want)))
+	}
+	script, _ = genbound(t, exitFinished, "completion fish")
+	expect.Contains(t, script, "complete -c genbound", "-l speedup")
+}
+
+func TestOutputThatIsLostIsAFailure(t *testing.T) {
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	expect.Success(t, err)
+	defer func() { _ = full.Close() }()
+	for _, line := range []string{
+		"bench --device cpu --workload mlp-sgld --n 20 --batch 10 --seconds 0.001", "graph mlp", "devices", "data info sample",
+		"sweep --list", "sweep demo --count", "sweep demo --print", "bound --weights 10 --sigma 1", "completion zsh", "--help",
+	} {
+		var log strings.Builder
+		expect.Equal(t, line, execute(t.Context(), strings.Fields("genbound "+line), full, &log), exitFailed)
+		expect.Contains(t, log.String(), "no space left")
+	}
 }

@@ -32,7 +32,7 @@ func (run *Saved) Losses() (string, error) {
 	if run.Summary.Status != store.Finished {
 		return "", nil
 	} else if run.lacks(log, 1) {
-		return "", fmt.Errorf("%s has finished, but its %s is lost; %s", run.Path, log, again)
+		return "", fmt.Errorf("%s has finished, but its %s is lost. Nothing was changed; %s", run.Path, log, again)
 	}
 	lost := run.lostResults()
 	if lost != nil && store.HasCheckpoint(run.Path) {

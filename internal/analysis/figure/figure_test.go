@@ -45,3 +45,22 @@ func TestAnyCurveAndLabelCanBeDrawn(t *testing.T) {
 		expect.Equal(t, "a line fits", lettering(8).Width(line) <= 100, true)
 	}
 }
+
+func TestALegendTakesAtMostAFifth(t *testing.T) {
+	source := rand.New(rand.NewPCG(3, 4))
+	for range 200 {
+		given := Figure{Columns: 1 + source.IntN(2), Panels: make([]Panel, 1+source.IntN(6))}
+		for style := range 1 + source.IntN(Styles) {
+			given.Legend = append(given.Legend, Key{Label: strings.Repeat("fc:64,", 1+source.IntN(1<<source.IntN(6))), Style: style})
+		}
+		f, caption := given.Finished(true)
+		if _, height := f.size(); !(f.footer(nil) <= height/5+1e-9) {
+			t.Fatalf("the legend takes %v of %v", f.footer(nil), height)
+		}
+		for i, key := range f.Legend {
+			if key.Label != given.Legend[i].Label {
+				expect.Contains(t, strings.Join(caption, " "), key.Label+": "+given.Legend[i].Label)
+			}
+		}
+	}
+}
