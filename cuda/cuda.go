@@ -1,7 +1,3 @@
-// Package cuda runs models on an NVIDIA GPU, with data, weights and statistics resident on the card.
-//
-// It needs the build tag gpu. The driver and cuBLAS are loaded at run time, so the same binary
-// also starts where there are none.
 package cuda
 
 import "genbound/internal/plan"

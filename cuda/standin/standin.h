@@ -1,5 +1,12 @@
 // A test-only libcuda.so.1 and libcublas.so, which runs the real kernel sources on the host and is
 // stricter than a card. It models neither races between blocks nor speed.
+//
+// Each thread is a fiber. Fresh memory is NaN, work waits until its stream is synchronised, and the context belongs to
+// a thread. mma works on the PTX manual's register fragments and cuts its factors to TF32, and an asynchronous copy
+// lands only at its wait. It refuses bad pointers, launches past the limits, shared memory without the opt-in,
+// instructions that the card lacks, unpinned asynchronous copies, calls forbidden during a capture and wrong cuBLAS
+// arguments. scripts/standin plants such mistakes to show that they are caught. It also counts calls, for the tests
+// that a step is one graph launch and a block of steps one wait.
 #pragma once
 #include <cuda.h>
 

@@ -1,5 +1,10 @@
 // Package checkpoint defines all that a run needs to go on, and its form as a file: a safetensors
 // file followed by its own SHA-256.
+//
+// Its metadata "checkpoint" is JSON with the version, the step, the settings as TOML, the data's fingerprint, the audit,
+// a GPU's choices, and the length and CRC-32 of the log's earlier rows. The weights and the method's other vectors are
+// float32, laid out as the parameter vector, and the sums are float64. Batches and noise follow from the seed and the
+// step, so there is no generator state. A resumed run cuts the log back to that length and writes its own row again.
 package checkpoint
 
 import (

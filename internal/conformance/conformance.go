@@ -1,5 +1,3 @@
-// Package conformance is the one suite that every device must pass, in tests and in `genbound selftest`.
-// It compares a device with the graph run one example at a time in float64.
 package conformance
 
 import (

@@ -1,8 +1,3 @@
-// Package plan is the contract between a compiled model and the devices that run it.
-//
-// A [Plan] lists the kernels for one example; a device runs them on a chunk of examples at once.
-// A [Script] strings passes and vector updates into a step, and [Script.Calls] puts the kernels
-// of that step in order, once for all devices.
 package plan
 
 import "fmt"

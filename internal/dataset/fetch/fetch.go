@@ -1,4 +1,8 @@
 // Package fetch downloads the known data sets. It is the only package that uses the network.
+//
+// What has arrived is kept in .FILE.part, and a file that fails its digest is renamed .FILE.bad. The wait between rounds
+// of the mirrors doubles from a second, or follows Retry-After, up to a minute. A round that gains 1% is no retry, and a
+// mirror that twice sends something else is dropped. Without file locks, each process downloads its own copy.
 package fetch
 
 import (
