@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxClasses is as many units as a layer may have.
@@ -125,13 +127,19 @@ func (s Split) ClassCounts(classes int) []int {
 	return counts
 }
 
-// checkClasses notes the classes that are never trained.
+// checkClasses notes the classes that are never trained, and those that may be one.
 func (s *Source) checkClasses() error {
 	train, test := s.Train.ClassCounts(s.Classes), s.Test.ClassCounts(s.Classes)
 	var trained []string
+	spellings := map[string]string{}
 	for class := range int32(s.Classes) {
-		if train[class] > 0 {
-			trained = append(trained, s.Labels[class])
+		if label := s.Labels[class]; train[class] > 0 {
+			trained = append(trained, label)
+			plain := strings.ToLower(norm.NFKC.String(strings.TrimRight(label, ". ")))
+			if other, seen := spellings[plain]; seen && len(s.Notes) < 10 {
+				s.Notes = append(s.Notes, fmt.Sprintf("the labels %+.24q and %+.24q look alike, and are two classes", other, label))
+			}
+			spellings[plain] = label
 		}
 		if train[class]+test[class] > 0 {
 			s.present = append(s.present, class)

@@ -28,7 +28,9 @@ type columns struct {
 func columnsOf(header []string, width int, flag string) (c columns, err error) {
 	names := make([]string, len(header))
 	for i, name := range header {
-		names[i] = strings.ToLower(name)
+		if names[i] = strings.ToLower(name); strings.EqualFold(name, flag) && !slices.Contains(header, flag) && !labelEnd.MatchString(flag) {
+			flag = name
+		}
 	}
 	for c.first < len(names)-1 && indexColumn.MatchString(names[c.first]) && (flag == "" || header[c.first] != flag) {
 		c.first++
