@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """PyTorch's side of the tests of ONNX models.
 
-    onnx_peer.py write FOLDER     exports the tests' models, with PyTorch's own figures for each
-    onnx_peer.py check GENBOUND   trains every export with that binary, and loads the weights back into its module
+onnx_peer.py write FOLDER     exports the tests' models, with PyTorch's own figures for each
+onnx_peer.py check GENBOUND   trains every export with that binary, and loads the weights back into its module
 """
 
 import gzip
@@ -46,7 +46,9 @@ class Block(nn.Module):
         super().__init__()
         self.conv1, self.norm1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.GroupNorm(2, outputs)
         self.conv2, self.norm2 = nn.Conv2d(outputs, outputs, 3, padding="same", bias=False), nn.GroupNorm(2, outputs)
-        self.shortcut = nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride), nn.GroupNorm(1, outputs)) if stride > 1 else nn.Identity()
+        self.shortcut = (
+            nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride), nn.GroupNorm(1, outputs)) if stride > 1 else nn.Identity()
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.gelu(self.norm2(self.conv2(functional.gelu(self.norm1(self.conv1(x))))) + self.shortcut(x))

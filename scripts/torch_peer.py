@@ -56,7 +56,9 @@ class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
-        self.body = nn.Sequential(*normed_convolution(inputs, outputs, stride), nn.ReLU(), *normed_convolution(outputs, outputs, 1))
+        self.body = nn.Sequential(
+            *normed_convolution(inputs, outputs, stride), nn.ReLU(), *normed_convolution(outputs, outputs, 1)
+        )
         self.shortcut = nn.Identity() if stride == 1 else nn.Conv2d(inputs, outputs, 1, stride, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -66,7 +68,9 @@ class Block(nn.Module):
 def resnet20() -> nn.Sequential:
     widths = [16] * 4 + [32] * 3 + [64] * 3
     blocks = [Block(inputs, outputs) for inputs, outputs in zip(widths, widths[1:])]
-    return nn.Sequential(*normed_convolution(3, 16, 1), nn.ReLU(), *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 10))
+    return nn.Sequential(
+        *normed_convolution(3, 16, 1), nn.ReLU(), *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 10)
+    )
 
 
 def build(workload: Workload) -> nn.Sequential:

@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"image"
 	"image/color"
-	_ "image/jpeg" // for image.Decode, as the next two
+	_ "image/jpeg" // for image.Decode
 	_ "image/png"
 	"regexp"
 	"runtime"
 	"slices"
 	"sync"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // for image.Decode
 
 	"genbound/internal/dataset/disk"
 	"genbound/internal/plan"

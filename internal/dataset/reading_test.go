@@ -52,7 +52,7 @@ func TestHowLabelsAreNumbered(t *testing.T) {
 		source, err := c.files.loadAs(t, Reading{Classes: c.classes}, "")
 		expect.Success(t, err)
 		places := slices.DeleteFunc(slices.Clone(source.Train.Images.Uint8s()), func(pixel uint8) bool { return pixel == 200 })
-		expect.Equal(t, "classes, labels and examples", fmt.Sprint(source.Labels, source.Train.Labels, places), c.want)
+		expect.Equal(t, "classes, labels and examples", fmt.Sprintf("%v %v %d", source.Labels, source.Train.Labels, places), c.want)
 	}
 }
 

@@ -37,7 +37,7 @@ func (r *Reader) readPreamble(numbered bool) error {
 		cells := split(line, r.separator)
 		numbers, counting := survey(cells)
 		before := worded
-		if size, worded = size+len(line), 0; numbers > 0 && numbers == len(cells)-1 && !(counting && numbers > 2) && line[0] != '#' {
+		if size, worded = size+len(line), 0; numbers > 0 && numbers == len(cells)-1 && (!counting || numbers <= 2) && line[0] != '#' {
 			worded = len(cells)
 		}
 		switch {
