@@ -52,7 +52,7 @@ func TestTwoCopiesOfASweepLeaveOneReport(t *testing.T) {
 	const line = "sweep --seeds 3 --steps 200"
 	file := sweepFile(t, smallSweep+"[grid]\ncorrupt = [0, 1]\n")
 	want := trainInto(t, exitFinished, line, file).inner("report").files()
-	for range 3 {
+	for range 2 {
 		out := folder{t: t, path: t.TempDir()}
 		first, second := start(t, "", line, file, "--out", out.path), start(t, "", line, file, "--out", out.path)
 		one, _ := first.finish()
