@@ -11,8 +11,8 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	for _, set := range usableKernelSets() {
-		for _, check := range conformance.Checks(2 * conformance.DefaultShapes) {
+	for _, check := range conformance.Checks(2 * conformance.DefaultShapes) {
+		for _, set := range usableKernelSets() {
 			t.Run(set.name+"/"+check.Name, func(t *testing.T) {
 				_, err := check.Run(&device{set, 3})
 				expect.Success(t, err)

@@ -21,22 +21,43 @@ const (
 // Check is one test of a device. On success Run says what it measured.
 type Check struct {
 	Name string
-	Run  func(plan.Device) (outcome string, err error)
+	Run  deviceCheck
 	// Core marks the quick checks that together reach each kernel of a GPU's tile.
 	Core bool
 }
 
-// Checks is the suite, with the given number of generated models. It is the same at every call.
+type deviceCheck = func(plan.Device) (outcome string, err error)
+
+// Checks is the suite, with the given number of generated models. It is the same at every call. Run one at a time.
 func Checks(shapes int) []Check {
+	// The reference is slow, so devices that take a check one after another share its results.
+	var latest struct {
+		owner *int
+		check deviceCheck
+		err   error
+	}
+	sharing := func(prepare func() (deviceCheck, error)) deviceCheck {
+		own := new(int)
+		return func(device plan.Device) (string, error) {
+			if latest.owner != own {
+				latest.owner = own
+				latest.check, latest.err = prepare()
+			}
+			if latest.err != nil {
+				return "", latest.err
+			}
+			return latest.check(device)
+		}
+	}
 	var checks []Check
 	for _, c := range append(fixedCases(), generatedCases(shapes)...) {
-		checks = append(checks, Check{"step, " + c.String(), c.checkStep, c.core})
+		checks = append(checks, Check{"step, " + c.String(), sharing(c.stepCheck), c.core})
 		if c.trajectory {
-			checks = append(checks, Check{"20 steps, " + c.String(), c.checkTrajectory, false})
+			checks = append(checks, Check{"20 steps, " + c.String(), sharing(c.trajectoryCheck), false})
 		}
 	}
 	for _, c := range methodCases() {
-		checks = append(checks, Check{"20 steps, " + c.variant, c.checkTrajectory, false})
+		checks = append(checks, Check{"20 steps, " + c.variant, sharing(c.trajectoryCheck), false})
 	}
 	return append(checks,
 		Check{"noise stream, Gaussian", gaussian.check, false},

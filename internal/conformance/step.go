@@ -12,12 +12,13 @@ import (
 	"genbound/internal/plan"
 )
 
-// checkStep compares everything that a single pass computes.
-func (c testCase) checkStep(device plan.Device) (string, error) {
+// stepCheck compares everything that a single pass computes.
+func (c testCase) stepCheck() (deviceCheck, error) {
 	p, err := c.draw(c.batch, 0)
-	if err != nil {
-		return "", err
-	}
+	return func(device plan.Device) (string, error) { return c.compareStep(device, p) }, err
+}
+
+func (c testCase) compareStep(device plan.Device, p *problem) (string, error) {
 	kernels := p.model.Plan()
 	if c.unfused {
 		kernels = p.model.Network().Lower()

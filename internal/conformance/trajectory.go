@@ -21,14 +21,14 @@ type smallChunks struct {
 
 func (d smallChunks) Load(p *plan.Plan, _ int) (plan.Engine, error) { return d.Device.Load(p, d.chunk) }
 
-// checkTrajectory runs the real trainer beside the definitions in float64, on the same batches and
+// trajectoryCheck runs the real trainer beside the definitions in float64, on the same batches and
 // noise. Cases alternate between mini-batches and full ones, with clipping and without.
-func (c testCase) checkTrajectory(device plan.Device) (string, error) {
+func (c testCase) trajectoryCheck() (deviceCheck, error) {
 	n := c.batch + int(1-c.seed%2)*3
 	for attempt := range uint64(maxRedraws) {
 		p, err := c.draw(n+testExamples, attempt)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		settings := sgld.Settings{
 			Batch: c.batch, Steps: trajectorySteps, Seed: c.seed<<32 | attempt, EvalEvery: 7, LogEvery: 1,
@@ -49,12 +49,11 @@ func (c testCase) checkTrajectory(device plan.Device) (string, error) {
 		if errors.Is(err, errNearTies) {
 			continue
 		}
-		if err != nil {
-			return "", err
-		}
-		return p.compareTrajectory(smallChunks{device, c.chunk}, settings, n, want)
+		return func(device plan.Device) (string, error) {
+			return p.compareTrajectory(smallChunks{device, c.chunk}, settings, n, want)
+		}, err
 	}
-	return "", errNearTies
+	return nil, errNearTies
 }
 
 // testExamples follow a trajectory's n training examples.
