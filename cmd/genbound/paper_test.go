@@ -37,7 +37,7 @@ func TestAnyColumnAgainstAnySetting(t *testing.T) {
 	for _, x := range []string{"step", "model", "weights", "n"} {
 		for _, y := range []string{"test_loss", "bound_variance"} {
 			expect.Contains(t, svgText(t, report.file(y+"-vs-"+x+".svg")), x, y)
-			expect.Contains(t, report.file(y+"-vs-"+x+".txt"), y+" against "+x, "Means of 2 seeds")
+			expect.Contains(t, report.file(y+"-vs-"+x+".txt"), y+" against "+x+". ", "Means of 2 seeds")
 		}
 	}
 	var losses float64
@@ -122,7 +122,8 @@ func TestTheTablesCompileAndAPDFHasText(t *testing.T) {
 		out.inner(fmt.Sprint("\n}own", seed)).again(exitFinished, line+" --data", data)
 		out.inner(fmt.Sprint("sample", seed)).again(exitFinished, line+" --sigma 0.02")
 	}
-	genbound(t, exitFinished, "report", out.path)
+	genbound(t, exitFinished, "report --y certificate", out.path)
+	expect.Contains(t, svgText(t, out.file("report/certificate-vs-step.svg")), "the best, not the mean")
 	forRuns, _ := genbound(t, exitFinished, "bound --format latex", out.path)
 	forConstants, _ := genbound(t, exitFinished, "bound --format latex --n 60000 --beta 200 --weight-decay 1 --lipschitz 1 --time inf --weights 932362 --sigma 0.01")
 	out.write("paper.tex", `\documentclass{article}\usepackage{booktabs}\pdfpagewidth=50cm\textwidth=45cm\begin{document}\input{report/summary}`+

@@ -85,6 +85,9 @@ func (r *Report) render() (files map[string][]byte, err error) {
 		s := &r.sheets[i]
 		var sentences []string
 		s.Figure, sentences = s.Finished(r.Bare)
+		sentences = slices.DeleteFunc(sentences, func(title string) bool { // that the caption already starts with
+			return strings.HasPrefix(s.caption, strings.TrimSuffix(title, ".")+" ")
+		})
 		if s.caption = strings.TrimSpace(s.caption + " " + strings.Join(sentences, " ")); sentences != nil {
 			files[s.name+".txt"] = []byte(s.caption + "\n")
 		}

@@ -1,0 +1,57 @@
+package analysis
+
+import (
+	"fmt"
+	"strings"
+
+	"genbound/bounds"
+)
+
+// marks and their meanings flag a bound in the figures.
+var marks = []struct {
+	bounds.Standing
+	sign, meaning string
+}{
+	{bounds.NotMet, "†", "Assumptions not met (hollow markers), so not a proven bound"},
+	{bounds.NotCheckable, "‡", "Assumptions cannot be checked"},
+}
+
+func (s *series) standing() (worst bounds.Standing) {
+	for _, at := range s.points {
+		worst = bounds.Worse(worst, at.standing)
+	}
+	return worst
+}
+
+func sign(standing bounds.Standing) string {
+	for _, mark := range marks {
+		if mark.Standing == standing {
+			return " " + mark.sign
+		}
+	}
+	return ""
+}
+
+// footnotes name the bounds that have each mark, and their lines unless all have it.
+func (p plotting) footnotes(names []string, shown func(line, string) bool) (notes []string) {
+	for _, mark := range marks {
+		var marked []string
+		for _, name := range names {
+			var labels []string
+			for _, l := range p.lines {
+				if shown(l, name) && l.find(name).standing() == mark.Standing {
+					labels = append(labels, l.label)
+				}
+			}
+			if len(labels) == len(p.lines) {
+				marked = append(marked, name)
+			} else if labels != nil {
+				marked = append(marked, name+" ("+strings.Join(labels, "; ")+")")
+			}
+		}
+		if marked != nil {
+			notes = append(notes, fmt.Sprintf("%s %s: %s.", mark.sign, mark.meaning, strings.Join(marked, "; ")))
+		}
+	}
+	return notes
+}
