@@ -27,13 +27,15 @@ type kernelSet struct {
 func (k kernelSet) lanes() int { return int(k.code.lanes) }
 func (k kernelSet) panel() int { return int(k.code.panel) }
 
+func (k kernelSet) sparsePanel() int { return C.SPARSE_VECTORS * k.lanes() }
+
 // usableKernelSets lists the kernel sets that this processor can run, fastest first.
 func usableKernelSets() []kernelSet {
 	var sets []kernelSet
-	if features.X86.HasAVX512F && features.X86.HasFMA {
+	if features.X86.HasAVX512F && features.X86.HasFMA && features.X86.HasBMI1 {
 		sets = append(sets, kernelSet{"avx512", &C.avx512_kernels})
 	}
-	if features.X86.HasAVX2 && features.X86.HasFMA {
+	if features.X86.HasAVX2 && features.X86.HasFMA && features.X86.HasBMI1 {
 		sets = append(sets, kernelSet{"avx2", &C.avx2_kernels})
 	}
 	return append(sets, kernelSet{"portable", &C.portable_kernels})

@@ -21,10 +21,23 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-// stepper compiles a clipped, noisy step of 700 examples, which is two chunks.
-func stepper(t *testing.T, d *device) (run func(steps int) []plan.Stats, weights func() []float32) {
+const convolutional = "conv:20:3:pad=1,pool:2,conv:70:3,pool:2,fc:150,fc:70"
+
+// withoutSkipping is a device that multiplies the zeros too.
+type withoutSkipping struct{ *device }
+
+func (d withoutSkipping) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
+	loaded, err := d.device.Load(p, maxChunk)
+	if err == nil {
+		loaded.(*engine).marks = nil
+	}
+	return loaded, err
+}
+
+// stepper compiles a clipped step of 700 examples, which is two chunks.
+func stepper(t *testing.T, d plan.Device, layers string) (run func(steps int) []plan.Stats, weights func() []float32) {
 	t.Helper()
-	spec := graph.Spec{Layers: "conv:20:3:pad=1,pool:2,conv:70:3,pool:2,fc:150", Channels: 2, Height: 8, Width: 9, Classes: 5}
+	spec := graph.Spec{Layers: layers, Channels: 2, Height: 8, Width: 9, Classes: 5}
 	model, err := graph.New(spec)
 	expect.Success(t, err)
 	p := model.Plan()
@@ -56,18 +69,31 @@ func stepper(t *testing.T, d *device) (run func(steps int) []plan.Stats, weights
 
 func TestResultsDoNotDependOnThreads(t *testing.T) {
 	for _, set := range usableKernelSets() {
-		run, weights := stepper(t, &device{set, 1})
+		run, weights := stepper(t, &device{set, 1}, convolutional)
 		wantStats, wantWeights := run(3), weights()
 		for _, threads := range []int{2, 5, 16} {
-			run, weights := stepper(t, &device{set, threads})
+			run, weights := stepper(t, &device{set, threads}, convolutional)
 			expect.Equal(t, set.name+" statistics", run(3), wantStats)
 			expect.Equal(t, set.name+" weights", weights(), wantWeights)
 		}
 	}
 }
 
+// The widths end inside a vector, a slice of marks and a panel, or just on them, and 1,100 is deeper than one panel.
+func TestSkippingZerosChangesNoResult(t *testing.T) {
+	for _, layers := range []string{"fc:64,fc:128,fc:65", "fc:131,fc:3,fc:200,fc:33", "fc:70,fc:1100,fc:90"} {
+		for _, set := range usableKernelSets() {
+			run, weights := stepper(t, withoutSkipping{&device{set, 2}}, layers)
+			wantStats, wantWeights := run(2), weights()
+			run, weights = stepper(t, &device{set, 3}, layers)
+			expect.Equal(t, layers+" "+set.name+" statistics", run(2), wantStats)
+			expect.Equal(t, layers+" "+set.name+" weights", weights(), wantWeights)
+		}
+	}
+}
+
 func TestAStepAllocatesNothing(t *testing.T) {
-	run, _ := stepper(t, &device{usableKernelSets()[0], 1})
+	run, _ := stepper(t, &device{usableKernelSets()[0], 1}, convolutional)
 	expect.Equal(t, "allocations of three steps beside those of one",
 		testing.AllocsPerRun(2, func() { run(3) }), testing.AllocsPerRun(2, func() { run(1) }))
 }

@@ -30,6 +30,7 @@ type engine struct {
 	meanWindows  map[*plan.Layer]*C.window
 	own          map[*plan.Layer]*ownGradients
 	transposed   []float32 // a dense layer's δ
+	marks        []uint64  // where a ReLU's output or δ is not zero
 	norms        []float64 // ‖g_i‖²
 	shares       []float32
 	scores       []score
@@ -90,6 +91,7 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 		}
 	}
 	e.transposed = allocate[float32](&e.arena, rowStride(widest)*rowStride(e.chunk))
+	e.marks = allocate[uint64](&e.arena, ceilDiv(widest, C.MARKS)*ceilDiv(e.chunk, C.MARKS)*C.MARKS)
 	e.norms, e.shares = allocate[float64](&e.arena, e.chunk), allocate[float32](&e.arena, e.chunk)
 	e.scores = make([]score, e.chunk)
 	if e.err != nil {

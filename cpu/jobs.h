@@ -6,6 +6,10 @@
 enum {
   TILE_ROWS = 6,      // rows of a product held in registers
   DEPTH_BLOCK = 1024, // rows of a packed panel, which stays in the L2 cache
+  SPARSE_VECTORS = 8, // of a sparse product's row, held in registers
+  SPARSE_ROWS = 48,   // rows that it takes through one slice of the panel
+  MARKS = 64,         // rows of that slice: one for each bit of a word
+  LINE = 16,          // floats in a cache line
   SLOT_TILE = 8,      // vectors of a patch held in registers
   NOISE_GROUP = 64,   // coordinates that share a run of 16 Philox counters
 };
@@ -15,7 +19,8 @@ enum {
 typedef struct {
   int64_t rows, columns, depth, row_block, panel_block;
   const float *a, *b;
-  int64_t a_row, b_depth, b_column;          // strides; b_depth or b_column is 1
+  int64_t a_row, a_depth, b_depth, b_column; // strides, of which one of each pair is 1; without marks, a_depth is
+  uint64_t *marks;                           // [depth / MARKS][rows]: a bit for each value of A that is not zero
   const float *scale, *bias, *mask;          // scale needs b_column = 1; mask has C's stride
   float *c;
   int64_t c_row, relu, accumulate;
@@ -165,7 +170,7 @@ typedef struct {
 } peak_job;
 
 typedef enum {
-  PRODUCT, PACKED_PRODUCT, TRANSPOSE, DENSE_NORMS, BIAS_GRADIENT,
+  PRODUCT, PACKED_PRODUCT, MARK_NONZEROS, TRANSPOSE, DENSE_NORMS, BIAS_GRADIENT,
   CONV_FORWARD, CONV_BACKWARD, CONV_NORMS, CONV_GRADIENT, CONV_PAIRS,
   CONVOLVE, OWN_GRADIENTS, NORM_FORWARD, NORM_BACKWARD,
   ACTIVATE, ACTIVATE_BACKWARD, ADD, MEAN_POOL, MEAN_POOL_BACKWARD,

@@ -1,6 +1,7 @@
 // The kernels, compiled once for each instruction set by the set_*.c files.
 #include "polynomial.h"
 #include "product.h"
+#include "sparse.h"
 #include "sums.h"
 #include "conv_forward.h"
 #include "conv_backward.h"
@@ -13,8 +14,9 @@
 
 KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   switch (which) {
-  case PRODUCT: product(job, task, scratch, 1); break;
-  case PACKED_PRODUCT: product(job, task, scratch, 0); break;
+  case PRODUCT:
+  case PACKED_PRODUCT: (((const product_job *)job)->marks ? sparse_product : product)(job, task, scratch, which == PRODUCT); break;
+  case MARK_NONZEROS: mark_nonzeros(job, task); break;
   case TRANSPOSE: transpose_rows(job, task); break;
   case DENSE_NORMS: dense_norms(job, task); break;
   case BIAS_GRADIENT: bias_gradient(job, task); break;

@@ -25,14 +25,14 @@ INLINE void sweep(int vectors, tile sums, const float *const rows[TILE_ROWS], in
   }
 }
 
-// panels[j / PANEL][k][j % PANEL] = scale[k]·b[k·stride + j], for panels that are `size` apart.
-KERNEL void pack_rows(float *panels, int64_t size, const float *b, int64_t stride, const float *scale, int64_t depth,
-                      int64_t columns) {
+// panels[j / panel][k][j % panel] = scale[k]·b[k·stride + j], for panels that are `size` apart.
+INLINE void pack_rows(int panel, float *panels, int64_t size, const float *b, int64_t stride, const float *scale,
+                      int64_t depth, int64_t columns) {
   for (int64_t k = 0; k < depth; k++) {
     const vec factor = splat(scale ? scale[k] : 1);
     for (uint64_t j = 0; j < (uint64_t)columns; j += LANES) {
       __builtin_prefetch(b + (k + 8) * stride + j);
-      store(panels + j / PANEL * size + k * PANEL + j % PANEL, factor * load(b + k * stride + j));
+      store(panels + j / panel * size + k * panel + j % panel, factor * load(b + k * stride + j));
     }
   }
 }
@@ -62,54 +62,87 @@ KERNEL void transpose_rows(const transpose_job *job, int64_t task) {
             least(job->block, job->rows - first));
 }
 
-// Multiplies a tile's rows by a packed panel that starts at `column` and at depth k. Meanwhile it asks for two rows of
-// the next tile, `ahead`, since they may be in another core's cache.
-INLINE void multiply_tile(int vectors, const product_job *job, const float *const rows[TILE_ROWS], const float *ahead,
-                          const float *panel, int64_t row, int64_t end, int64_t column, int64_t k, int64_t depth) {
-  const int resume = k > 0 || job->accumulate, finish = k + depth == job->depth;
+// A task's share of a product: rows [first, end), `columns` from `column` on, and `depth` terms of each sum from k on.
+typedef struct { int64_t first, end, column, columns, k, depth; } piece;
+
+INLINE piece first_piece(const product_job *job, int64_t task, int64_t width) {
+  const int64_t blocks = (job->rows + job->row_block - 1) / job->row_block;
+  const int64_t first = task % blocks * job->row_block, column = task / blocks * width;
+  return (piece){first, least(first + job->row_block, job->rows), column, least(width, job->columns - column), 0,
+                 least(DEPTH_BLOCK, job->depth)};
+}
+
+#define EACH_PIECE(p, job, task, width) \
+  for (piece p = first_piece(job, task, width); p.depth > 0; p.k += p.depth, p.depth = least(p.depth, (job)->depth - p.k))
+
+// Packs a piece's part of B into panels of `panel` columns, and depth + LANES rows.
+INLINE void pack(int panel, const product_job *job, piece p, float *panels) {
+  const int64_t size = (p.depth + LANES) * panel;
+  const float *b = job->b + p.k * job->b_depth + p.column * job->b_column;
+  if (job->b_column == 1) return pack_rows(panel, panels, size, b, job->b_depth, job->scale ? job->scale + p.k : 0, p.depth, p.columns);
+  for (int64_t j = 0; j < p.columns; j += panel)
+    transpose(panels + j / panel * size, panel, b + j * job->b_column, job->b_column, p.depth, least(panel, p.columns - j));
+}
+
+#define EACH_LIVE(v, vectors, width) UNROLL for (int v = 0; v < (vectors); v++) if (v * LANES < (width))
+
+INLINE void prefetch_results(int vectors, const product_job *job, int64_t at) {
+  UNROLL for (int j = 0; j < vectors * LANES; j += LINE) __builtin_prefetch(job->c + at + j, 1);
+  if (job->mask) UNROLL for (int j = 0; j < vectors * LANES; j += LINE) __builtin_prefetch(job->mask + at + j);
+}
+
+// Puts a piece's sums into `width` columns of a row of C.
+INLINE void write_results(int vectors, const product_job *job, piece p, vec *sums, int64_t row, int64_t column, int64_t width) {
+  const int64_t at = row * job->c_row + column;
+  if (p.k > 0 || job->accumulate) EACH_LIVE(v, vectors, width) sums[v] += load(job->c + at + v * LANES);
+  if (p.k + p.depth == job->depth) {
+    if (job->bias) EACH_LIVE(v, vectors, width) sums[v] += load(job->bias + column + v * LANES);
+    if (job->relu) EACH_LIVE(v, vectors, width) sums[v] = relu(sums[v]);
+    if (job->mask) EACH_LIVE(v, vectors, width) sums[v] = keep(load(job->mask + at + v * LANES) > 0, sums[v]);
+  }
+  EACH_LIVE(v, vectors, width) store_first(job->c + at + v * LANES, sums[v], width - v * LANES);
+}
+
+// Multiplies `height` rows by a packed panel of `width` columns. Meanwhile it asks for ROWS_AHEAD rows of the next
+// tile, `ahead`, since they may be in another core's cache.
+enum { ROWS_AHEAD = PANEL_VECTORS == 4 ? TILE_ROWS : 2 };
+INLINE void multiply_tile(int vectors, const product_job *job, piece p, const float *const rows[TILE_ROWS], const float *ahead,
+                          const float *panel, int64_t row, int64_t height, int64_t column, int64_t width) {
   tile sums;
-  EACH_IN_TILE(r, v, vectors) {
-    const int64_t at = least(row + r, end - 1) * job->c_row + column + v * LANES;
-    sums[r][v] = splat(0);
-    __builtin_prefetch(job->c + at, 1);
-    if (job->mask) __builtin_prefetch(job->mask + at);
-  }
+  EACH_IN_TILE(r, v, vectors) sums[r][v] = splat(0);
+  UNROLL for (int r = 0; r < TILE_ROWS; r++) prefetch_results(vectors, job, (row + TILE_ROWS + r) * job->c_row + column);
   int64_t done = 0;
-  for (; done + 16 <= depth; done += 16) { // a cache line of each row
-    __builtin_prefetch(ahead + done, 0, 2), __builtin_prefetch(ahead + job->a_row + done, 0, 2);
-    UNROLL for (int i = 0; i < 16; i++) sweep(vectors, sums, rows, done + i, panel + (done + i) * PANEL, PANEL, 1);
+  for (; done + LINE <= p.depth; done += LINE) {
+    UNROLL for (int r = 0; r < ROWS_AHEAD; r++) __builtin_prefetch(ahead + r * job->a_row + done, 0, 2);
+#ifdef HAS_SWEEP_LINE
+    if (vectors == PANEL_VECTORS && height >= TILE_ROWS) {
+      sweep_line(sums, rows[0] + done, job->a_row, panel + done * PANEL);
+      continue;
+    }
+#endif
+    UNROLL for (int i = 0; i < LINE; i++) sweep(vectors, sums, rows, done + i, panel + (done + i) * PANEL, PANEL, 1);
   }
-  sweep(vectors, sums, rows, done, panel + done * PANEL, PANEL, depth - done);
-  EACH_IN_TILE(r, v, vectors) {
-    if (row + r >= end) continue;
-    const int64_t j = column + v * LANES, at = (row + r) * job->c_row + j, lanes = job->columns - j;
-    vec c = sums[r][v];
-    if (resume) c += load(job->c + at);
-    if (finish && job->bias) c += load(job->bias + j);
-    if (finish && job->relu) c = relu(c);
-    if (finish && job->mask) c = keep(load(job->mask + at) > 0, c);
-    store_first(job->c + at, c, v < vectors - 1 ? LANES : lanes);
-  }
+  sweep(vectors, sums, rows, done, panel + done * PANEL, PANEL, p.depth - done);
+  UNROLL for (int r = 0; r < TILE_ROWS; r++) if (r < height) write_results(vectors, job, p, sums[r], row + r, column, width);
 }
 
 // Scratch: panel_block panels of DEPTH_BLOCK + LANES rows at most. Without `packs`, it holds them already.
 KERNEL void product(const product_job *shared, int64_t task, float *panels, int packs) {
   const product_job job = *shared; // a copy, which the stores to C cannot alias
-  const int64_t width = job.panel_block * PANEL, blocks = (job.rows + job.row_block - 1) / job.row_block;
-  const int64_t column = task / blocks * width, columns = least(width, job.columns - column);
-  const int64_t first = task % blocks * job.row_block, end = least(first + job.row_block, job.rows);
-  for (int64_t k = 0; k < job.depth; k += DEPTH_BLOCK) {
-    const int64_t depth = least(DEPTH_BLOCK, job.depth - k), size = (depth + LANES) * PANEL;
-    const float *b = job.b + k * job.b_depth + column * job.b_column;
-    if (packs && job.b_column == 1) pack_rows(panels, size, b, job.b_depth, job.scale ? job.scale + k : 0, depth, columns);
-    for (int64_t j = 0; packs && job.b_column != 1 && j < columns; j += PANEL)
-      transpose(panels + j / PANEL * size, PANEL, b + j * job.b_column, job.b_column, depth, least(PANEL, columns - j));
-    for (int64_t row = first; row < end; row += TILE_ROWS) {
+  EACH_PIECE(p, &job, task, job.panel_block * PANEL) {
+    if (packs) pack(PANEL, &job, p, panels);
+    for (int64_t row = p.first; row < p.end; row += TILE_ROWS) {
       const float *rows[TILE_ROWS];
-      UNROLL for (int r = 0; r < TILE_ROWS; r++) rows[r] = job.a + least(row + r, end - 1) * job.a_row + k;
-      for (int64_t j = 0; j < columns; j += PANEL)
-        WITH_PANEL_WIDTH(columns - j, multiply_tile, &job, rows, rows[0] + (TILE_ROWS + j / PANEL % 3 * 2) * job.a_row,
-                         panels + j / PANEL * size, row, end, column + j, k, depth);
+      UNROLL for (int r = 0; r < TILE_ROWS; r++) rows[r] = job.a + least(row + r, p.end - 1) * job.a_row + p.k;
+      for (uint64_t j = 0; j < (uint64_t)p.columns; j += PANEL) {
+        const float *panel = panels + j * (p.depth + LANES);
+        const float *ahead = rows[0] + (TILE_ROWS + j / PANEL * ROWS_AHEAD % TILE_ROWS) * job.a_row;
+        const int64_t height = p.end - row, column = p.column + j, width = p.columns - j;
+        if (height >= TILE_ROWS && width >= PANEL) // the usual tile gets code without checks on its size
+          multiply_tile(PANEL_VECTORS, &job, p, rows, ahead, panel, row, TILE_ROWS, column, PANEL);
+        else
+          WITH_PANEL_WIDTH(width, multiply_tile, &job, p, rows, ahead, panel, row, height, column, width);
+      }
     }
   }
 }

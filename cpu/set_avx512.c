@@ -2,7 +2,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #define KERNEL_SET avx512_kernels
-#define TARGET __attribute__((target("avx512f,fma")))
+#define TARGET __attribute__((target("avx512f,fma,bmi")))
 #define LANES 16
 #define PANEL_VECTORS 4
 #include "vector.h"
@@ -13,6 +13,7 @@ INLINE dvec wide_multiply_add(dvec a, dvec b, dvec c) { return _mm512_fmadd_pd(a
 INLINE dvec load_wide(const float *x) { return _mm512_cvtps_pd(_mm256_loadu_ps(x)); }
 INLINE vec square_root(vec x) { return _mm512_sqrt_ps(x); }
 INLINE vec to_float(ivec x) { return _mm512_cvtepi32_ps((__m512i)x); }
+INLINE uint64_t nonzero_lanes(vec x) { return _mm512_cmpneq_ps_mask(x, splat(0)); }
 INLINE float sum_lanes(vec x) { return _mm512_reduce_add_ps(x); }
 
 INLINE void interleave(vec a, vec b, vec *low, vec *high) {
