@@ -39,25 +39,19 @@ INLINE void normal_pair(uvec radial, uvec angular, vec *first, vec *second) {
   *second = signed_radius * choose(odd, cosine, sine);
 }
 
-// sums += {‖d‖², ⟨d, ε⟩}, in float64 throughout.
-KERNEL void add_drift(double sums[2], const float *drift, const float *noise, int64_t count) {
-  dvec squares[4] = {0}, products[4] = {0};
-  int64_t i = 0;
-  for (; i + 2 * LANES <= count; i += 2 * LANES) {
-    UNROLL for (int part = 0; part < 4; part++) {
-      const dvec d = load_wide(drift + i + part * LANES / 2);
-      squares[part] = wide_multiply_add(d, d, squares[part]);
-      products[part] = wide_multiply_add(d, load_wide(noise + i + part * LANES / 2), products[part]);
-    }
+// ‖d‖² and ⟨d, ε⟩, in float64 throughout.
+typedef struct { dvec squares[2], products[2]; } drift_sums;
+
+INLINE void add_drift(drift_sums *sums, vec drift, vec noise) {
+  UNROLL for (int half = 0; half < 2; half++) {
+    const dvec d = widen(drift, half);
+    sums->squares[half] = wide_multiply_add(d, d, sums->squares[half]);
+    sums->products[half] = wide_multiply_add(d, widen(noise, half), sums->products[half]);
   }
-  for (; i < count; i++) sums[0] += (double)drift[i] * drift[i], sums[1] += (double)drift[i] * noise[i];
-  const dvec squared = squares[0] + squares[1] + squares[2] + squares[3];
-  const dvec product = products[0] + products[1] + products[2] + products[3];
-  for (int lane = 0; lane < LANES / 2; lane++) sums[0] += squared[lane], sums[1] += product[lane];
 }
 
-// Updates coordinates [first, end), and keeps their draws if `drawn` is not null.
-INLINE void update_run(const update_job *shared, int64_t first, int64_t end, float *drawn) {
+// Updates coordinates [first, end). If `sums` is not null, it measures the drift against their draws.
+INLINE void update_run(const update_job *shared, int64_t first, int64_t end, drift_sums *sums) {
   const update_job job = *shared;
   const uint64_t step = job.state->step;
   const float deviation = job.deviation ? *job.deviation : 0;
@@ -79,7 +73,8 @@ INLINE void update_run(const update_job *shared, int64_t first, int64_t end, flo
       UNROLL for (int output = 0; output < 4; output++) {
         const int64_t at = group + output * (NOISE_GROUP / 4) + lane;
         if (at >= job.size) continue;
-        if (drawn) store(drawn + at - first, noise[output]);
+        if (sums && at + LANES <= job.size) add_drift(sums, load(job.drift + at), noise[output]);
+        else if (sums) add_drift(sums, keep_first(load(job.drift + at), job.size - at), noise[output]);
         vec increment = deviation * noise[output];
         for (int k = 0; k < job.terms; k++)
           increment = multiply_add(splat(*job.scalars[k]), load(job.vectors[k] + at), increment);
@@ -90,15 +85,14 @@ INLINE void update_run(const update_job *shared, int64_t first, int64_t end, flo
 }
 
 KERNEL void update(const update_job *job, int64_t task) {
-  enum { RUN = 16 * NOISE_GROUP }; // stays in the L1 cache
   const int64_t first = task * job->block, end = least(first + job->block, job->size);
   if (job->state->halted) return;
   if (!job->drift) return update_run(job, first, end, 0);
-  float drawn[RUN] __attribute__((aligned(64)));
-  for (int64_t at = first; at < end; at += RUN) {
-    update_run(job, at, least(at + RUN, end), drawn);
-    add_drift(job->drift_sums + 2 * task, job->drift + at, drawn, least(RUN, end - at));
-  }
+  drift_sums sums = {0};
+  update_run(job, first, end, &sums);
+  const dvec squares = sums.squares[0] + sums.squares[1], products = sums.products[0] + sums.products[1];
+  for (int lane = 0; lane < LANES / 2; lane++)
+    job->drift_sums[2 * task] += squares[lane], job->drift_sums[2 * task + 1] += products[lane];
 }
 
 KERNEL void adam(const adam_job *shared, int64_t task) {
