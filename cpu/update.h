@@ -1,15 +1,22 @@
 // The update, with its noise drawn in place. random.Normal and random.Laplace define the streams.
 
-INLINE void philox(uvec words[4], uint64_t seed) {
+enum {
+  STREAMS = 3,                // vectors of counters that go through Philox side by side, since each round waits for the last
+  COUNTERS = NOISE_GROUP / 4, // of a group: output i of counter j is its coordinate i·COUNTERS + j
+};
+
+INLINE void philox(uvec streams[STREAMS][4], uint64_t seed) {
   uint32_t key0 = seed, key1 = seed >> 32;
   UNROLL for (int round = 0; round < 10; round++, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
-    uvec high0, low0, high1, low1;
-    multiply_wide(words[0], 0xD2511F53, &high0, &low0);
-    multiply_wide(words[2], 0xCD9E8D57, &high1, &low1);
-    words[0] = high1 ^ words[1] ^ key0;
-    words[1] = low1;
-    words[2] = high0 ^ words[3] ^ key1;
-    words[3] = low0;
+    UNROLL for (int s = 0; s < STREAMS; s++) {
+      uvec *words = streams[s], high0, low0, high1, low1;
+      multiply_wide(words[0], 0xD2511F53, &high0, &low0);
+      multiply_wide(words[2], 0xCD9E8D57, &high1, &low1);
+      words[0] = high1 ^ words[1] ^ key0;
+      words[1] = low1;
+      words[2] = high0 ^ words[3] ^ key1;
+      words[3] = low0;
+    }
   }
 }
 
@@ -39,6 +46,23 @@ INLINE void normal_pair(uvec radial, uvec angular, vec *first, vec *second) {
   *second = signed_radius * choose(odd, cosine, sine);
 }
 
+// The four draws of each of STREAMS·LANES counters.
+INLINE void draw(vec noise[STREAMS][4], const update_job *job, uint64_t step, uint32_t counter) {
+  const uvec zero = {0};
+  uvec words[STREAMS][4];
+  UNROLL for (int s = 0; s < STREAMS; s++) {
+    words[s][0] = (uvec)lane_numbers() + (counter + s * LANES), words[s][1] = zero;
+    words[s][2] = zero + (uint32_t)step, words[s][3] = zero + (uint32_t)(step >> 32);
+  }
+  philox(words, job->seed);
+  if (job->laplace) {
+    UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int i = 0; i < 4; i++) noise[s][i] = laplace(words[s][i]);
+  } else {
+    UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int i = 0; i < 4; i += 2)
+      normal_pair(words[s][i], words[s][i + 1], &noise[s][i], &noise[s][i + 1]);
+  }
+}
+
 // ‖d‖² and ⟨d, ε⟩, in float64 throughout.
 typedef struct { dvec squares[2], products[2]; } drift_sums;
 
@@ -55,31 +79,20 @@ INLINE void update_run(const update_job *shared, int64_t first, int64_t end, dri
   const update_job job = *shared;
   const uint64_t step = job.state->step;
   const float deviation = job.deviation ? *job.deviation : 0;
-  for (int64_t group = first; group < end; group += NOISE_GROUP) {
-    for (int lane = 0; lane < NOISE_GROUP / 4; lane += LANES) {
-      vec noise[4] = {0};
-      if (deviation != 0) {
-        const uvec zero = {0};
-        uvec words[4] = {(uvec)lane_numbers() + (uint32_t)(group / 4 + lane), zero, zero + (uint32_t)step,
-                         zero + (uint32_t)(step >> 32)};
-        philox(words, job.seed);
-        if (job.laplace) {
-          UNROLL for (int output = 0; output < 4; output++) noise[output] = laplace(words[output]);
-        } else {
-          normal_pair(words[0], words[1], &noise[0], &noise[1]);
-          normal_pair(words[2], words[3], &noise[2], &noise[3]);
-        }
-      }
-      UNROLL for (int output = 0; output < 4; output++) {
-        const int64_t at = group + output * (NOISE_GROUP / 4) + lane;
-        if (at >= job.size) continue;
-        if (sums && at + LANES <= job.size) add_drift(sums, load(job.drift + at), noise[output]);
-        else if (sums) add_drift(sums, keep_first(load(job.drift + at), job.size - at), noise[output]);
-        vec increment = deviation * noise[output];
-        for (int k = 0; k < job.terms; k++)
-          increment = multiply_add(splat(*job.scalars[k]), load(job.vectors[k] + at), increment);
-        store_first(job.target + at, job.replace ? increment : load(job.target + at) + increment, job.size - at);
-      }
+  for (uint64_t counters = first / 4; counters / COUNTERS * NOISE_GROUP < (uint64_t)end; counters += STREAMS * LANES) {
+    vec noise[STREAMS][4];
+    if (deviation != 0) draw(noise, &job, step, counters);
+    else UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int i = 0; i < 4; i++) noise[s][i] = splat(0);
+    UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int output = 0; output < 4; output++) {
+      const uint64_t counter = counters + s * LANES;
+      const int64_t at = counter / COUNTERS * NOISE_GROUP + output * COUNTERS + counter % COUNTERS;
+      if (at >= end) continue;
+      if (sums && at + LANES <= end) add_drift(sums, load(job.drift + at), noise[s][output]);
+      else if (sums) add_drift(sums, keep_first(load(job.drift + at), end - at), noise[s][output]);
+      vec increment = deviation * noise[s][output];
+      for (int k = 0; k < job.terms; k++)
+        increment = multiply_add(splat(*job.scalars[k]), load(job.vectors[k] + at), increment);
+      store_first(job.target + at, job.replace ? increment : load(job.target + at) + increment, end - at);
     }
   }
 }

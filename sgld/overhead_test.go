@@ -18,6 +18,7 @@ import (
 // BenchmarkOverhead gives a step's time with a certificate or with twins, over that without. The two trainers take
 // turns at short blocks of steps, so that whatever else the machine does falls on both.
 func BenchmarkOverhead(b *testing.B) {
+	cpu.SpareProcessors()
 	images := graph.Spec{Channels: 1, Height: 28, Width: 28, Classes: 10}
 	certify := func(s *sgld.Settings) { s.Certify = true }
 	twins := func(s *sgld.Settings) { s.Twins = &sgld.Twins{Examples: bench.Generate(images, 200)} }
