@@ -2,7 +2,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #define KERNEL_SET avx2_kernels
-#define TARGET __attribute__((target("avx2,fma,bmi")))
+#define TARGET __attribute__((target("avx2,fma,bmi,prfchw"))) // without prfchw, a prefetch for writing is one for reading
 #define LANES 8
 #define PANEL_VECTORS 2
 #include "vector.h"

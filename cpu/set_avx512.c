@@ -2,7 +2,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #define KERNEL_SET avx512_kernels
-#define TARGET __attribute__((target("avx512f,fma,bmi")))
+#define TARGET __attribute__((target("avx512f,fma,bmi,prfchw")))
 #define LANES 16
 #define PANEL_VECTORS 4
 #include "vector.h"
