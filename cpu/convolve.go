@@ -185,4 +185,7 @@ func (p *program) convolveGradients(layer *plan.Layer, delta plan.Buffer, chunk 
 	job.delta, job.squares = floats(p.buffers[delta].values), doubles(own.squares)
 	job.gradients, job.gradient_row, p.formed[layer] = floats(own.values), long(own.stride), true
 	p.addConvolve(C.OWN_GRADIENTS, job, layer.Input, chunk)
+	if _, operations := layer.Operations(); chunk.Gradient != 0 {
+		p.call.Operations += operations * float64(chunk.Rows)
+	}
 }

@@ -15,7 +15,8 @@ type program struct {
 	*engine
 	script *plan.Script
 	calls  [][]*stage
-	stages []*stage // of the call that is being made
+	call   *plan.Call // the one that is being made
+	stages []*stage   // of that call
 	crew   crew
 	pairs  pairRoom
 	formed map[*plan.Layer]bool // the layers whose own gradients are those of the current chunk
@@ -40,9 +41,9 @@ func (e *engine) Compile(script *plan.Script) (plan.Program, error) {
 	p.state = &state[0]
 	calls := script.Calls(e.plan, e.chunk)
 	script.Profile.Start(calls)
-	for _, call := range calls {
-		p.stages = nil
-		call.Make(p)
+	for i := range calls {
+		p.call, p.stages = &calls[i], nil
+		p.call.Make(p)
 		p.calls = append(p.calls, p.stages)
 	}
 	for range e.threads {
@@ -180,6 +181,7 @@ func (p *program) AddGradient(pair plan.WeightGradient, chunk plan.Chunk) {
 	layer := pair.Layer
 	switch {
 	case p.own[layer] != nil:
+		p.call.Operations = 0 // they count in the call that forms the examples' gradients
 		own := p.ownGradientsOf(pair, chunk)
 		p.addShares(chunk, own.matrix, own.width, own.places, layer.Weight)
 		return
