@@ -38,6 +38,11 @@ func newFrame(image plan.Shape, before, height, width int) C.frame {
 	return f
 }
 
+// pairsTaps tells whether the outputs fill only one vector, and a patch's runs can be taken two values at a time.
+func pairsTaps(k kernelSet, in, out plan.Shape) C.int64_t {
+	return flag(out.Channels <= k.lanes() && in.Channels%2 == 0)
+}
+
 // addPhase begins a phase with the given rows of weights, and lists their places a panel of channels at a time.
 func (c *convolver) addPhase(k kernelSet, segments, segment int, place func(row, channel int) int) *C.phase {
 	c.phases = append(c.phases, C.phase{
@@ -47,8 +52,12 @@ func (c *convolver) addPhase(k kernelSet, segments, segment int, place func(row,
 	for first := 0; first < channels; first += k.panel() {
 		width := min(k.panel(), ceilDiv(channels-first, k.lanes())*k.lanes())
 		for at := range (segments*segment + int(c.job.has_bias)) * width {
-			if channel := first + at%width; channel < channels {
-				c.places = append(c.places, int32(place(at/width, channel)))
+			row, channel := at/width, first+at%width
+			if c.job.paired != 0 && row < segments*segment { // transpose each 2×2 block
+				row, channel = row&^1|channel&1, channel&^1|row&1
+			}
+			if channel < channels {
+				c.places = append(c.places, int32(place(row, channel)))
 			} else {
 				c.places = append(c.places, -1)
 			}
@@ -81,7 +90,7 @@ func (e *engine) forwardConvolver(layer *plan.Layer) (c convolver) {
 	in, out, filter, depth := layer.In, layer.Out, layer.Filter, layer.FanIn()
 	c.job = C.convolve_job{
 		channels: long(out.Channels), has_bias: flag(layer.Bias != plan.NoBias), relu: flag(layer.ReLU),
-		frame: newFrame(in, filter.Pad, in.Height+2*filter.Pad, in.Width+2*filter.Pad),
+		frame: newFrame(in, filter.Pad, in.Height+2*filter.Pad, in.Width+2*filter.Pad), paired: pairsTaps(e.kernels, in, out),
 	}
 	pitch, segment := int(c.job.frame.pitch), filter.Size*in.Channels
 	phase := c.addPhase(e.kernels, filter.Size, segment, func(row, channel int) int {
@@ -110,6 +119,7 @@ func (e *engine) backwardConvolver(layer *plan.Layer) (c convolver) {
 	side := func(pixels, outputs int) int { return before + max(outputs, (pixels-1+pad)/stride+1) }
 	c.job = C.convolve_job{
 		channels: long(in.Channels), frame: newFrame(out, before, side(in.Height, out.Height), side(in.Width, out.Width)),
+		paired: pairsTaps(e.kernels, out, in),
 	}
 	// taps is how many of a filter's lines a pixel meets, and the first line of the framed δ that they go with.
 	taps := func(pixel int) (count, first int) {

@@ -90,6 +90,7 @@ typedef struct { int64_t first, positions, segments, segment, weights; } phase;
 // A task is one example and panel_block panels of the output's channels.
 typedef struct {
   int64_t channels, panel_block, phase_count, has_bias, relu, in_row, out_row;
+  int64_t paired; // the filters' layout of convolve.h for narrow outputs
   frame frame;
   const phase *phases;
   const int32_t *starts, *targets; // of each position, in the framed input and in the output

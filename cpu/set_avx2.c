@@ -11,6 +11,7 @@ INLINE vec splat(float x) { return _mm256_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE dvec wide_multiply_add(dvec a, dvec b, dvec c) { return _mm256_fmadd_pd(a, b, c); }
 INLINE dvec widen(vec x, int half) { return _mm256_cvtps_pd(half ? _mm256_extractf128_ps(x, 1) : _mm256_castps256_ps128(x)); }
+INLINE vec doubled(vec x, int odd) { return odd ? _mm256_movehdup_ps(x) : _mm256_moveldup_ps(x); }
 INLINE vec square_root(vec x) { return _mm256_sqrt_ps(x); }
 INLINE vec to_float(ivec x) { return _mm256_cvtepi32_ps((__m256i)x); }
 INLINE uint64_t nonzero_lanes(vec x) { return (uint32_t)_mm256_movemask_ps((vec)(x != 0)); }

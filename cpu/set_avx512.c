@@ -13,6 +13,7 @@ INLINE dvec wide_multiply_add(dvec a, dvec b, dvec c) { return _mm512_fmadd_pd(a
 INLINE dvec widen(vec x, int half) {
   return _mm512_cvtps_pd(half ? (__m256)_mm512_extractf64x4_pd((__m512d)x, 1) : _mm512_castps512_ps256(x));
 }
+INLINE vec doubled(vec x, int odd) { return odd ? _mm512_movehdup_ps(x) : _mm512_moveldup_ps(x); }
 INLINE vec square_root(vec x) { return _mm512_sqrt_ps(x); }
 INLINE vec to_float(ivec x) { return _mm512_cvtepi32_ps((__m512i)x); }
 INLINE uint64_t nonzero_lanes(vec x) { return _mm512_cmpneq_ps_mask(x, splat(0)); }
