@@ -23,6 +23,8 @@ type convolver struct {
 	places []int32 // of each packed weight among the layer's parameters, or −1 for a zero
 	packed []float32
 
+	winograd bool
+
 	phases          []C.phase
 	starts, targets []int32
 }
@@ -72,7 +74,11 @@ func (c *convolver) addPosition(phase *C.phase, start, target int) {
 }
 
 func (c *convolver) load(a *arena, in, out plan.Shape) {
-	c.packed, c.places = allocate[float32](a, len(c.places)), allocateCopy(a, c.places)
+	packed := len(c.places)
+	if c.winograd {
+		packed = packed / 9 * 16
+	}
+	c.packed, c.places = allocate[float32](a, packed), allocateCopy(a, c.places)
 	c.job.weights, c.job.in_row, c.job.out_row = floats(c.packed), long(rowStride(in.Size())), long(rowStride(out.Size()))
 	c.job.phases, c.job.phase_count = unsafe.SliceData(allocateCopy(a, c.phases)), long(len(c.phases))
 	c.job.starts, c.job.targets = integers(allocateCopy(a, c.starts)), integers(allocateCopy(a, c.targets))
@@ -121,6 +127,10 @@ func (e *engine) backwardConvolver(layer *plan.Layer) (c convolver) {
 		channels: long(in.Channels), frame: newFrame(out, before, side(in.Height, out.Height), side(in.Width, out.Width)),
 		paired: pairsTaps(e.kernels, out, in),
 	}
+	apart := stride // of a phase's positions
+	if c.winograd = suitsWinograd(e.kernels, layer); c.winograd {
+		apart, c.job.paired, c.job.out_line = 2, 0, long(in.Width*in.Channels)
+	}
 	// taps is how many of a filter's lines a pixel meets, and the first line of the framed δ that they go with.
 	taps := func(pixel int) (count, first int) {
 		count = ceilDiv(size-(pixel+pad)%stride, stride)
@@ -135,8 +145,8 @@ func (e *engine) backwardConvolver(layer *plan.Layer) (c convolver) {
 				y, x := (top+pad)%stride+stride*(down-1-tap/across), (left+pad)%stride+stride*(across-1-tap%across)
 				return ((filter*size+y)*size+x)*in.Channels + channel
 			})
-			for y := top; y < in.Height; y += stride {
-				for x := left; x < in.Width; x += stride {
+			for y := top; y < in.Height; y += apart {
+				for x := left; x < in.Width; x += apart {
 					_, line := taps(y)
 					_, column := taps(x)
 					c.addPosition(phase, line*int(c.job.frame.pitch)+column*out.Channels, (y*in.Width+x)*in.Channels)
@@ -154,6 +164,10 @@ func (p *program) pack(c *convolver, layer *plan.Layer, chunk plan.Chunk) {
 		return
 	}
 	weights := p.vectors[chunk.Weights][layer.Weight:]
+	if c.winograd {
+		p.packWinograd(c, weights)
+		return
+	}
 	p.stages = append(p.stages, newStage(ceilDiv(len(c.places), vectorBlock), func(task, _ int) {
 		for at := task * vectorBlock; at < min((task+1)*vectorBlock, len(c.places)); at++ {
 			if place := c.places[at]; place >= 0 {
@@ -168,7 +182,11 @@ func (p *program) addConvolve(kernel C.kernel, job C.convolve_job, in plan.Buffe
 	panels := ceilDiv(int(job.channels), p.kernels.panel())
 	block := p.blockSize(panels, chunk.Rows, 1)
 	job.panel_block, job.in = long(block), floats(p.buffers[in].values)
-	p.addKernel(kernel, unsafe.Pointer(&job), chunk.Rows*ceilDiv(panels, block), int(job.frame.size))
+	scratch := job.frame.size
+	if kernel == C.WINOGRAD {
+		scratch += 16 * C.TILE_ROWS * job.phases.segment / 3
+	}
+	p.addKernel(kernel, unsafe.Pointer(&job), chunk.Rows*ceilDiv(panels, block), int(scratch))
 }
 
 func (p *program) convolveForward(layer *plan.Layer, chunk plan.Chunk) {
@@ -187,7 +205,11 @@ func (p *program) convolveBackward(pullback plan.Pullback, chunk plan.Chunk) {
 	p.pack(c, pullback.Layer, chunk)
 	job := c.job
 	job.out, job.mask = floats(p.buffers[pullback.Result].values), p.mask(pullback)
-	p.addConvolve(C.CONVOLVE, job, pullback.Delta, chunk)
+	kernel := C.kernel(C.CONVOLVE)
+	if c.winograd {
+		kernel = C.WINOGRAD
+	}
+	p.addConvolve(kernel, job, pullback.Delta, chunk)
 }
 
 func (p *program) convolveGradients(layer *plan.Layer, delta plan.Buffer, chunk plan.Chunk) {

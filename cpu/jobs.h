@@ -91,6 +91,7 @@ typedef struct { int64_t first, positions, segments, segment, weights; } phase;
 typedef struct {
   int64_t channels, panel_block, phase_count, has_bias, relu, in_row, out_row;
   int64_t paired; // the filters' layout of convolve.h for narrow outputs
+  int64_t out_line; // the floats in a line of the output, for winograd.h
   frame frame;
   const phase *phases;
   const int32_t *starts, *targets; // of each position, in the framed input and in the output
@@ -173,7 +174,7 @@ typedef struct {
 typedef enum {
   PRODUCT, PACKED_PRODUCT, MARK_NONZEROS, TRANSPOSE, DENSE_NORMS, BIAS_GRADIENT,
   CONV_FORWARD, CONV_BACKWARD, CONV_NORMS, CONV_GRADIENT, CONV_PAIRS,
-  CONVOLVE, OWN_GRADIENTS, NORM_FORWARD, NORM_BACKWARD,
+  CONVOLVE, WINOGRAD, OWN_GRADIENTS, NORM_FORWARD, NORM_BACKWARD,
   ACTIVATE, ACTIVATE_BACKWARD, ADD, MEAN_POOL, MEAN_POOL_BACKWARD,
   UPDATE, ADAM, SQUARES, PEAK,
 } kernel;

@@ -7,6 +7,7 @@
 #include "conv_backward.h"
 #include "pairs.h"
 #include "convolve.h"
+#include "winograd.h"
 #include "norm.h"
 #include "activations.h"
 #include "mean_pool.h"
@@ -26,6 +27,7 @@ KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   case CONV_GRADIENT: conv_gradient(job, task, scratch); break;
   case CONV_PAIRS: conv_pairs(job, task, scratch); break;
   case CONVOLVE: convolve(job, task, scratch); break;
+  case WINOGRAD: winograd(job, task, scratch); break;
   case OWN_GRADIENTS: own_gradients(job, task, scratch); break;
   case NORM_FORWARD: norm_forward(job, task, scratch); break;
   case NORM_BACKWARD: norm_backward(job, task, scratch); break;

@@ -102,6 +102,10 @@ func fixedCases() []testCase {
 		{Spec: spec("conv:9:3:stride=2:pad=2:act=gelu,conv:17:2:stride=3:pad=3,avgpool:2:stride=1:pad=1:count-pad=false", 2, 9,
 			12, 3), batch: 5, chunk: 3, trajectory: true},
 		{Spec: spec("conv:5:5:stride=3:pad=1:act=softplus,conv:4:1:stride=2:pad=1,avgpool:2", 1, 14, 13, 3), batch: 4, chunk: 3},
+		// 3×3 filters over whole vectors of channels and even sides, where a CPU uses Winograd's method: each padding,
+		// a narrow last panel, and with and without a ReLU before.
+		{Spec: spec("conv:16:1,conv:80:3:pad=1:act=tanh,conv:32:3,conv:16:3:pad=2,conv:16:3:pad=3,avgpool:2", 2, 4, 10, 3),
+			batch: 3, chunk: 2},
 		// Outputs that no dense layer makes, and a value that is added to itself.
 		{Spec: spec("conv:4:3:pad=1,add:1,from:1,conv:4:1:act=tanh,add:2,act:relu,conv:3:1,avgpool:all,end", 2, 4, 4, 3),
 			batch: 4, chunk: 3, trajectory: true, core: true},

@@ -1,0 +1,36 @@
+package cpu
+
+// #include "jobs.h"
+import "C"
+
+import "genbound/internal/plan"
+
+// suitsWinograd tells whether a layer's ∂x can be formed by winograd.h. The forward pass never is: a patch of zeros
+// would take rounding errors from its neighbours, and those would decide on which side of a ReLU it falls.
+func suitsWinograd(k kernelSet, layer *plan.Layer) bool {
+	in, out := layer.In, layer.Out
+	return layer.Filter.Size == 3 && layer.Filter.Stride == 1 && in.Height%2 == 0 && in.Width%2 == 0 &&
+		in.Channels%k.lanes() == 0 && out.Channels%k.lanes() == 0
+}
+
+// packWinograd packs G g Gᵀ for each filter g, as [panel][16][δ's channel][the panel's width].
+func (p *program) packWinograd(c *convolver, weights []float32) {
+	channels, panel := int(c.job.channels), p.kernels.panel()
+	depth := len(c.places) / 9 / channels
+	spread := func(a, b, c float32) (_, _, _, _ float32) { return a, (a + c + b) / 2, (a + c - b) / 2, c }
+	p.stages = append(p.stages, newStage(ceilDiv(channels, panel), func(task, _ int) {
+		filters := depth * min(panel, channels-task*panel)
+		places, packed := c.places[9*depth*task*panel:], c.packed[16*depth*task*panel:]
+		for i := range filters {
+			var t [4][3]float32
+			for x := range 3 {
+				at := x*filters + i
+				t[0][x], t[1][x], t[2][x], t[3][x] = spread(weights[places[at]], weights[places[at+3*filters]], weights[places[at+6*filters]])
+			}
+			for y := range t {
+				at := 4*y*filters + i
+				packed[at], packed[at+filters], packed[at+2*filters], packed[at+3*filters] = spread(t[y][0], t[y][1], t[y][2])
+			}
+		}
+	}))
+}
