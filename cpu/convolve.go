@@ -19,11 +19,10 @@ func convolvesDensely(layer *plan.Layer) bool {
 
 // convolver is one direction of such a layer.
 type convolver struct {
+	kernel C.kernel // CONVOLVE or WINOGRAD
 	job    C.convolve_job
 	places []int32 // of each packed weight among the layer's parameters, or −1 for a zero
 	packed []float32
-
-	winograd bool
 
 	phases          []C.phase
 	starts, targets []int32
@@ -75,7 +74,7 @@ func (c *convolver) addPosition(phase *C.phase, start, target int) {
 
 func (c *convolver) load(a *arena, in, out plan.Shape) {
 	packed := len(c.places)
-	if c.winograd {
+	if c.kernel == C.WINOGRAD {
 		packed = packed / 9 * 16
 	}
 	c.packed, c.places = allocate[float32](a, packed), allocateCopy(a, c.places)
@@ -94,7 +93,7 @@ func (e *engine) loadConvolvers(layer *plan.Layer) {
 
 func (e *engine) forwardConvolver(layer *plan.Layer) (c convolver) {
 	in, out, filter, depth := layer.In, layer.Out, layer.Filter, layer.FanIn()
-	c.job = C.convolve_job{
+	c.kernel, c.job = C.CONVOLVE, C.convolve_job{
 		channels: long(out.Channels), has_bias: flag(layer.Bias != plan.NoBias), relu: flag(layer.ReLU),
 		frame: newFrame(in, filter.Pad, in.Height+2*filter.Pad, in.Width+2*filter.Pad), paired: pairsTaps(e.kernels, in, out),
 	}
@@ -123,13 +122,13 @@ func (e *engine) backwardConvolver(layer *plan.Layer) (c convolver) {
 	in, out, size, stride, pad := layer.In, layer.Out, layer.Filter.Size, layer.Filter.Stride, layer.Filter.Pad
 	before := max(0, (size-1)/stride-pad/stride)
 	side := func(pixels, outputs int) int { return before + max(outputs, (pixels-1+pad)/stride+1) }
-	c.job = C.convolve_job{
+	c.kernel, c.job = C.CONVOLVE, C.convolve_job{
 		channels: long(in.Channels), frame: newFrame(out, before, side(in.Height, out.Height), side(in.Width, out.Width)),
 		paired: pairsTaps(e.kernels, out, in),
 	}
 	apart := stride // of a phase's positions
-	if c.winograd = suitsWinograd(e.kernels, layer); c.winograd {
-		apart, c.job.paired, c.job.out_line = 2, 0, long(in.Width*in.Channels)
+	if suitsWinograd(e.kernels, layer) {
+		c.kernel, apart, c.job.paired, c.job.out_line = C.WINOGRAD, 2, 0, long(in.Width*in.Channels)
 	}
 	// taps is how many of a filter's lines a pixel meets, and the first line of the framed δ that they go with.
 	taps := func(pixel int) (count, first int) {
@@ -164,7 +163,7 @@ func (p *program) pack(c *convolver, layer *plan.Layer, chunk plan.Chunk) {
 		return
 	}
 	weights := p.vectors[chunk.Weights][layer.Weight:]
-	if c.winograd {
+	if c.kernel == C.WINOGRAD {
 		p.packWinograd(c, weights)
 		return
 	}
@@ -194,7 +193,7 @@ func (p *program) convolveForward(layer *plan.Layer, chunk plan.Chunk) {
 	p.pack(c, layer, chunk)
 	job := c.job
 	job.out = floats(p.buffers[layer.Output].values)
-	p.addConvolve(C.CONVOLVE, job, layer.Input, chunk)
+	p.addConvolve(c.kernel, job, layer.Input, chunk)
 }
 
 func (p *program) convolveBackward(pullback plan.Pullback, chunk plan.Chunk) {
@@ -205,11 +204,7 @@ func (p *program) convolveBackward(pullback plan.Pullback, chunk plan.Chunk) {
 	p.pack(c, pullback.Layer, chunk)
 	job := c.job
 	job.out, job.mask = floats(p.buffers[pullback.Result].values), p.mask(pullback)
-	kernel := C.kernel(C.CONVOLVE)
-	if c.winograd {
-		kernel = C.WINOGRAD
-	}
-	p.addConvolve(kernel, job, pullback.Delta, chunk)
+	p.addConvolve(c.kernel, job, pullback.Delta, chunk)
 }
 
 func (p *program) convolveGradients(layer *plan.Layer, delta plan.Buffer, chunk plan.Chunk) {

@@ -15,12 +15,20 @@ INLINE const float *framed(const frame *f, const float *image, float *scratch) {
   return scratch;
 }
 
+// A task's example, and its channels from `first` up to `end`.
+typedef struct { int64_t row, first, end; } portion;
+
+INLINE portion portion_of(const convolve_job *job, int64_t task) {
+  const int64_t span = job->panel_block * PANEL, parts = (job->channels + span - 1) / span, first = task % parts * span;
+  return (portion){task / parts, first, least(first + span, job->channels)};
+}
+
 // Runs the statement for each panel of a task, with `row` its example and `image` that example's framed input.
-#define EACH_PANEL(job, task, scratch, ...)                                                        \
-  const int64_t span = job.panel_block * PANEL, blocks = (job.channels + span - 1) / span, row = task / blocks; \
-  const float *image = framed(&job.frame, job.in + row * job.in_row, scratch);                     \
-  for (int64_t channel = task % blocks * span; channel < least((task % blocks + 1) * span, job.channels); channel += PANEL) \
-    __VA_ARGS__
+#define EACH_PANEL(job, task, scratch, ...)                                    \
+  const portion part = portion_of(&job, task);                                 \
+  const int64_t row = part.row;                                                \
+  const float *image = framed(&job.frame, job.in + row * job.in_row, scratch); \
+  for (int64_t channel = part.first; channel < part.end; channel += PANEL) __VA_ARGS__
 
 #define WITH_LAYOUT(job, channel, f, ...) \
   (job.paired ? f(1, 1, __VA_ARGS__) : WITH_PANEL_WIDTH(job.channels - channel, f, 0, __VA_ARGS__))

@@ -50,15 +50,15 @@ INLINE void winograd_panel(int vectors, const convolve_job *job, const float *pi
 // A position is a block's first pixel. Scratch: the transformed pixels of a tile, then a framed image.
 KERNEL void winograd(const convolve_job *shared, int64_t task, float *scratch) {
   const convolve_job job = *shared;
-  const int64_t span = job.panel_block * PANEL, parts = (job.channels + span - 1) / span, row = task / parts;
-  const int64_t depth = job.phases->segment / 3, blocks = job.phases->positions, first = task % parts * span;
-  const float *image = framed(&job.frame, job.in + row * job.in_row, scratch + 16 * TILE_ROWS * depth);
+  const portion part = portion_of(&job, task);
+  const int64_t depth = job.phases->segment / 3, blocks = job.phases->positions;
+  const float *image = framed(&job.frame, job.in + part.row * job.in_row, scratch + 16 * TILE_ROWS * depth);
   for (int64_t block = 0; block < blocks; block += TILE_ROWS) {
     for (int r = 0; r < TILE_ROWS; r++) // spare rows repeat the last block
       transform_pixels(scratch + r * depth, TILE_ROWS * depth, image + job.starts[least(block + r, blocks - 1)],
                        job.frame.pitch, depth);
-    for (int64_t channel = first; channel < least(first + span, job.channels); channel += PANEL)
-      WITH_PANEL_WIDTH(job.channels - channel, winograd_panel, &job, scratch, depth, channel, row * job.out_row,
+    for (int64_t channel = part.first; channel < part.end; channel += PANEL)
+      WITH_PANEL_WIDTH(job.channels - channel, winograd_panel, &job, scratch, depth, channel, part.row * job.out_row,
                        job.targets + block, least(TILE_ROWS, blocks - block));
   }
 }
