@@ -1,8 +1,6 @@
 package run
 
 import (
-	"fmt"
-
 	"genbound/bounds"
 	"genbound/internal/config"
 	"genbound/internal/store"
@@ -38,24 +36,6 @@ func newStepRow(plain sgld.Row, totals bounds.Totals, settings *config.Train, as
 		r.certificate = new(settings.Certificate(assumptions, r.Step, e.Certificate.Errors, r.LogRatio, e.TestAccuracy))
 	}
 	return r
-}
-
-// headline is a few words on an evaluated row: its certificate, or else its leading bound.
-func (r stepRow) headline() string {
-	text, leading := fmt.Sprintf("accuracy %.3f", r.Evaluation.TrainAccuracy), config.Leading(r.bounds)
-	condition := leading.Condition
-	switch {
-	case r.certificate != nil:
-		text, condition = text+", certificate "+r.certificate.Short(), r.certificate.Condition
-	case leading.Value == nil:
-		return text
-	default:
-		text += fmt.Sprintf(", %s %s", leading.Name, leading.Value.Short())
-	}
-	if condition != bounds.Holds {
-		text += fmt.Sprintf(" (condition %s)", condition)
-	}
-	return text
 }
 
 // stepColumns are those of steps.csv, with one for each named layer's part of g_e. A new bound's come last, so that

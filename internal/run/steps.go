@@ -65,7 +65,7 @@ func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, erro
 func (s *steps) header() []string { return s.columns.Names() }
 
 func (s *steps) train(ctx context.Context, pause func(step int64, figures string)) error {
-	var figures string
+	var evaluated stepRow
 	r := s.run
 	return s.Run(ctx, sgld.Observer{
 		Row: func(plain sgld.Row) error {
@@ -79,12 +79,12 @@ func (s *steps) train(ctx context.Context, pause func(step int64, figures string
 			}
 			s.last = &row
 			if row.Evaluation != nil {
-				figures = row.headline()
+				evaluated = row
 			}
 			return r.folder.Append(row.Step, s.columns.Cells(row), row.Evaluation != nil)
 		},
 		Save:     func(step int64) error { return r.saveWeights(fmt.Sprint("-", step), nil) },
-		Progress: func(step int64) { pause(step, figures) },
+		Progress: func(step int64) { pause(step, headline(*s.last, evaluated)) },
 	})
 }
 
