@@ -9,11 +9,15 @@ import (
 )
 
 // headline is the progress line's figures, each with the step that it is of. The loss and the bound come from the
-// latest row. The accuracy and the certificate need an evaluation, which may be many steps older.
+// latest row. The accuracy and the certificate need an evaluation, which may be many steps older. A resumed run
+// has neither at first.
 func headline(latest, evaluated stepRow) string {
 	var current []string
 	if latest.Gradients != nil {
 		current = append(current, fmt.Sprintf("batch loss %.4g", latest.Gradients.BatchLoss))
+	}
+	if evaluated.Evaluation == nil {
+		return atStep(latest.Step, current)
 	}
 	measured := []string{fmt.Sprintf("accuracy %.3f", evaluated.Evaluation.TrainAccuracy)}
 	if c := evaluated.certificate; c != nil {
@@ -28,6 +32,9 @@ func headline(latest, evaluated stepRow) string {
 }
 
 func atStep(step int64, figures []string) string {
+	if figures == nil {
+		return ""
+	}
 	return fmt.Sprintf("at step %d: %s", step, strings.Join(figures, ", "))
 }
 

@@ -22,4 +22,6 @@ func TestTheProgressLineSaysOfWhichStepEachFigureIs(t *testing.T) {
 		"at step 100: accuracy 0.750, batch loss 0.5, Theorem 9 0.25")
 	expect.Equal(t, "between two", headline(row(300, 0.375), evaluated),
 		"at step 300: batch loss 0.5, Theorem 9 0.375; at step 100: accuracy 0.750")
+	expect.Equal(t, "after resuming", headline(row(300, 0.375), stepRow{}), "at step 300: batch loss 0.5")
+	expect.Equal(t, "before its first row", headline(stepRow{}, stepRow{}), "")
 }

@@ -65,7 +65,7 @@ func newSteps(r *Run, initial graph.Weights, data *dataset.Prepared) (loop, erro
 func (s *steps) header() []string { return s.columns.Names() }
 
 func (s *steps) train(ctx context.Context, pause func(step int64, figures string)) error {
-	var evaluated stepRow
+	var latest, evaluated stepRow
 	r := s.run
 	return s.Run(ctx, sgld.Observer{
 		Row: func(plain sgld.Row) error {
@@ -77,14 +77,14 @@ func (s *steps) train(ctx context.Context, pause func(step int64, figures string
 			if c := row.certificate; c != nil && s.last == nil && c.Condition == bounds.Violated {
 				r.Warn("the certificate is not valid: " + c.Reason)
 			}
-			s.last = &row
+			s.last, latest = &row, row
 			if row.Evaluation != nil {
 				evaluated = row
 			}
 			return r.folder.Append(row.Step, s.columns.Cells(row), row.Evaluation != nil)
 		},
 		Save:     func(step int64) error { return r.saveWeights(fmt.Sprint("-", step), nil) },
-		Progress: func(step int64) { pause(step, headline(*s.last, evaluated)) },
+		Progress: func(step int64) { pause(step, headline(latest, evaluated)) },
 	})
 }
 
