@@ -28,6 +28,18 @@ INLINE void sum_entries(int width, vec sums[SLOT_TILE], const entry *entries, co
   UNROLL for (int s = 0; s < width; s++) sums[s] = keep_first(sums[s], slots[s].lanes);
 }
 
+// sum_entries over the windows of whole images, in runs if an image has many.
+INLINE void sum_image_entries(int width, vec sums[SLOT_TILE], const conv_job *job, const entry *entries, const entry *end,
+                              const float *images, const slot *slots, enum side side) {
+  const int64_t first_run = job->window_count > SUM_RUN ? least(SUM_RUN, end - entries) : end - entries;
+  sum_entries(width, sums, entries, entries + first_run, images, slots, side);
+  for (int64_t done = first_run; done < end - entries; done += SUM_RUN) {
+    vec run[SLOT_TILE];
+    sum_entries(width, run, entries + done, entries + least(done + SUM_RUN, end - entries), images, slots, side);
+    UNROLL for (int s = 0; s < width; s++) sums[s] += run[s];
+  }
+}
+
 // Appends (image + the winner's patch, share·δ) for each window where a filter's δ is not zero.
 // The cache lines of 16 filters come from memory in strides that hardware does not foresee, so each of
 // those filters asks for its part of the lines of the example `ahead` rows on.
@@ -56,7 +68,7 @@ INLINE double norm_by_tiles(enum side side, const conv_job *job, int64_t row, en
     const entry *list_end = list_winners(job, list, row, filter, 0, 1, 1);
     if (list_end == list) continue;
     vec squares = splat(0), sums[SLOT_TILE];
-    EACH_SLOT_TILE(job, sum_entries(width, sums, list, list_end, image, slots, side);
+    EACH_SLOT_TILE(job, sum_image_entries(width, sums, job, list, list_end, image, slots, side);
                    UNROLL for (int s = 0; s < width; s++) squares = multiply_add(sums[s], sums[s], squares))
     total += sum_lanes(squares);
   }
@@ -107,7 +119,7 @@ INLINE void gradient_by_tiles(enum side side, const conv_job *job, int64_t task,
       if (list_end == list) continue;
       float *gradient = job->gradient + filter * depth;
       vec sums[SLOT_TILE];
-      EACH_SLOT_TILE(job, sum_entries(width, sums, list, list_end, images, slots, side);
+      EACH_SLOT_TILE(job, sum_image_entries(width, sums, job, list, list_end, images, slots, side);
                      UNROLL for (int s = 0; s < width; s++)
                        store_first(gradient + slots[s].filter, load(gradient + slots[s].filter) + sums[s], slots[s].lanes))
     }

@@ -14,7 +14,8 @@ func TestConformance(t *testing.T) {
 	for _, check := range conformance.Checks(2 * conformance.DefaultShapes) {
 		for _, set := range usableKernelSets() {
 			t.Run(set.name+"/"+check.Name, func(t *testing.T) {
-				_, err := check.Run(&device{set, 3})
+				outcome, err := check.Run(&device{set, 3})
+				t.Log(outcome)
 				expect.Success(t, err)
 			})
 		}

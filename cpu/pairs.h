@@ -8,8 +8,8 @@ INLINE void products_by_tiles(enum side side, const conv_job *job, int64_t row, 
     if (list_end == list) continue;
     const float *direction = job->weights + filter * job->segments * job->segment;
     vec across = splat(0), along_first = splat(0), along_second = splat(0), first[SLOT_TILE], second[SLOT_TILE];
-    EACH_SLOT_TILE(job, sum_entries(width, first, list, middle, images, slots, side);
-                   sum_entries(width, second, middle, list_end, images, slots, side);
+    EACH_SLOT_TILE(job, sum_image_entries(width, first, job, list, middle, images, slots, side);
+                   sum_image_entries(width, second, job, middle, list_end, images, slots, side);
                    UNROLL for (int s = 0; s < width; s++) {
                      const vec v = keep_first(load(direction + slots[s].filter), slots[s].lanes);
                      across = multiply_add(first[s], second[s], across);

@@ -30,11 +30,19 @@ KERNEL void dense_norms(const dense_norms_job *job, int64_t task) {
                      (sum_of_squares(job->x + i * job->x_row, job->inputs) + job->has_bias);
 }
 
+// A sum over an image goes in runs of so many terms. Over a whole 224×224 image, additions of similar terms all round
+// the same way, and move the sum by 10⁻⁴.
+enum { SUM_RUN = 256 };
+
 // Σ_q δ[q][unit...] for one example and one vector of units.
 INLINE vec sum_windows(const float *delta, int64_t windows, int64_t units) {
-  vec sum = splat(0);
-  for (int64_t q = 0; q < windows; q++) sum += load(delta + q * units);
-  return sum;
+  vec total = splat(0);
+  for (int64_t first = 0; first < windows; first += SUM_RUN) {
+    vec sum = splat(0);
+    for (int64_t q = first; q < least(first + SUM_RUN, windows); q++) sum += load(delta + q * units);
+    total += sum;
+  }
+  return total;
 }
 
 // Takes `vectors` vectors of units at once, so that each cache line is read once.

@@ -12,7 +12,7 @@ func selftestCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "selftest",
 		Usage: "check a device against the one-example-at-a-time reference",
-		Flags: append(deviceFlags(),
+		Flags: append(deviceFlags(), sharedFlag("tf32"),
 			&cli.IntFlag{Name: "shapes", Value: conformance.DefaultShapes, Usage: "`COUNT` of generated models to check"},
 			&cli.StringFlag{Name: "checks", Value: string(conformance.Usual),
 				Usage: "`WHICH` checks: core, a quick few; usual, at which a GPU's kernels take turns; or all, for every kernel"}),
@@ -33,7 +33,11 @@ func selftest(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	checks, failures := conformance.Trials(device, shapes, extent), 0
+	suite := conformance.Checks(shapes)
+	if c.Bool("tf32") {
+		suite = conformance.TF32Checks()
+	}
+	checks, failures := conformance.Trials(device, suite, extent), 0
 	for _, check := range checks {
 		if outcome, err := check.Run(check.Device); err != nil {
 			failures++

@@ -20,6 +20,8 @@ const (
 	exactInputs
 	// blankInputs makes every other image zero, which gives a model without biases a zero gradient.
 	blankInputs
+	// brightInputs are from 0.5 to 1, and every other image is one flat grey.
+	brightInputs
 )
 
 // testCase is a model, a batch, and the chunk size that the batch is cut into.
@@ -29,7 +31,8 @@ type testCase struct {
 	inputs       inputs
 	trajectory   bool
 	unfused      bool // a step runs a kernel for every operation
-	core         bool // see [Check.Core]
+	role         Role
+	tf32         bool // it is for a device that rounds so
 	seed         uint64
 	// A trajectory may change the default settings, and then has a name for the variant.
 	variant string
@@ -37,7 +40,7 @@ type testCase struct {
 }
 
 func (c testCase) String() string {
-	kind := [...]string{"", ", exact ties", ", zero gradients"}[c.inputs]
+	kind := [...]string{"", ", exact ties", ", zero gradients", ""}[c.inputs]
 	if c.unfused {
 		kind += ", unfused"
 	}
@@ -65,7 +68,7 @@ func fixedCases() []testCase {
 		{Spec: boundedLogistic, batch: 7, chunk: 4, trajectory: true},
 		{Spec: spec("conv:6:3,pool:3,conv:17:2,pool:2,fc:9", 1, 12, 11, 4), batch: 3, chunk: 2, trajectory: true},
 		{Spec: spec("conv:5:3:pad=1,pool:3:stride=2:pad=1,conv:7:3:pad=1,pool:3:stride=2:pad=1", 3, 6, 5, 3), batch: 4,
-			chunk: 3, trajectory: true, seed: 3, core: true},
+			chunk: 3, trajectory: true, seed: 3, role: ForAWay},
 		// Past every block size: more rows than a chunk or a thread block, more inputs than a panel's depth.
 		{Spec: spec("conv:3:2,pool:2,fc:5", 1, 3, 5, 3), batch: 700, chunk: 700},
 		{Spec: spec("fc:70,fc:1100", 3, 19, 20, 37), batch: 13, chunk: 13},
@@ -74,30 +77,39 @@ func fixedCases() []testCase {
 		// Multiples of 4, which a GPU reads four at a time: gradients through flipped filters, with strides and padding,
 		// and through patches.
 		{Spec: spec("conv:32:2:pad=2,conv:8:3:stride=2:pad=1,pool:2:stride=1,conv:12:2,pool:2,fc:20", 4, 5, 4, 6), batch: 5,
-			chunk: 3, core: true},
+			chunk: 3, role: ForAWay},
 		{Spec: spec("conv:28:1,conv:132:2:pad=2:bias=false,pool:3:stride=2:pad=1,out:bias=false", 8, 4, 3, 4), batch: 3,
-			chunk: 3, core: true},
-		{Spec: spec("conv:8:2,pool:2,conv:4:2:pad=1,fc:68,fc:8", 4, 5, 5, 3), batch: 135, chunk: 135, core: true},
+			chunk: 3, role: ForAWay},
+		{Spec: spec("conv:8:2,pool:2,conv:4:2:pad=1,fc:68,fc:8", 4, 5, 5, 3), batch: 135, chunk: 135, role: ForAWay},
 		{Spec: spec("conv:8:3:pad=1,pool:3:stride=2:pad=1,conv:12:2,pool:2,fc:8", 4, 6, 6, 4), batch: 5, chunk: 5,
-			inputs: exactInputs, core: true},
+			inputs: exactInputs, role: ForAWay},
 		// More layers than share a kernel on a GPU.
-		{Spec: spec("conv:4:1,pool:4"+strings.Repeat(",fc:12", 17), 4, 4, 4, 3), batch: 3, chunk: 2, core: true},
+		{Spec: spec("conv:4:1,pool:4"+strings.Repeat(",fc:12", 17), 4, 4, 4, 3), batch: 3, chunk: 2, role: ForAWay},
 		// Branches: from the image, nested, with a δ that two layers share, with a shortcut of their own, and among
 		// vectors.
 		{Spec: spec("res(conv:4:3:pad=1,res(conv:4:1:act=none),conv:2:1),pool:2,fc:5", 2, 5, 4, 3), batch: 4, chunk: 3,
 			trajectory: true},
 		{Spec: spec("conv:4:1,res(res(conv:4:1),conv:8:3:stride=2:pad=1:act=none),fc:8,res(fc:12:act=none),res(fc:12)", 3,
-			5, 6, 4), batch: 4, chunk: 4, trajectory: true, core: true},
+			5, 6, 4), batch: 4, chunk: 4, trajectory: true, role: ForAWay},
 		{Spec: spec("conv:5:2:act=none,pool:2,res(pool:3:stride=1:pad=1),conv:3:1,pool:1,pool:2,fc:6:act=none", 1, 7, 7, 3),
 			batch: 5, chunk: 2, trajectory: true},
 		{Spec: spec("conv:4:2:act=tanh,pool:2,res(conv:4:1:act=tanh),fc:9:act=tanh", 2, 7, 6, 3), batch: 5, chunk: 4,
-			trajectory: true, core: true},
+			trajectory: true, role: ForAWay},
 		// Norms: on the image, with odd sizes, without a scale or a shift, on a vector, and over more than a run of sums.
 		{Spec: spec("norm:1:act=gelu,conv:6:3:pad=1:act=none,norm:2,avgpool:3:stride=2:pad=1,fc:20:act=none,norm:2:act=softplus",
-			3, 5, 6, 3), batch: 5, chunk: 4, trajectory: true, core: true},
+			3, 5, 6, 3), batch: 5, chunk: 4, trajectory: true, role: ForAWay},
 		{Spec: spec("conv:20:2,norm:5:affine=false,conv:70:1:bias=false,norm:7:bias=false:eps=0.01:act=none,avgpool:all", 2,
 			18, 17, 4), batch: 3, chunk: 2},
 		{Spec: spec("resnet20", 3, 7, 6, 4), batch: 2, chunk: 2},
+		// More positions than a GPU sums in registers, with and without a pool.
+		{Spec: spec("conv:4:3:pad=1,res(conv:4:3:pad=1:act=none,norm:1:act=none),conv:3:2,pool:4", 1, 24, 23, 3), batch: 3,
+			chunk: 2},
+		// Residual blocks, where a GPU's kernel also adds the shortcut and fills the next convolution's border.
+		{Spec: spec("conv:8:1,res(conv:8:3:pad=1:act=none,norm:2),res(conv:12:3:stride=2:pad=1,norm:3:act=none),"+
+			"res(conv:12:3:pad=1,conv:12:3:pad=1:act=none),pool:2:stride=1,conv:5:3:pad=1,norm:1,conv:4:2:pad=1", 2, 5, 4, 3),
+			batch: 3, chunk: 3, role: ForAWay},
+		// Norms whose groups have more channels than a GPU's block has threads, in packs of four and not.
+		{Spec: spec("conv:1032:1,norm:1,conv:514:1:act=none,norm:2", 1, 1, 2, 3), batch: 2, chunk: 2},
 		// Convolutions without a pool, with strides that are larger than the filter or do not divide the image.
 		{Spec: spec("conv:9:3:stride=2:pad=2:act=gelu,conv:17:2:stride=3:pad=3,avgpool:2:stride=1:pad=1:count-pad=false", 2, 9,
 			12, 3), batch: 5, chunk: 3, trajectory: true},
@@ -108,14 +120,22 @@ func fixedCases() []testCase {
 			batch: 3, chunk: 2},
 		// Outputs that no dense layer makes, and a value that is added to itself.
 		{Spec: spec("conv:4:3:pad=1,add:1,from:1,conv:4:1:act=tanh,add:2,act:relu,conv:3:1,avgpool:all,end", 2, 4, 4, 3),
-			batch: 4, chunk: 3, trajectory: true, core: true},
+			batch: 4, chunk: 3, trajectory: true, role: ForAWay},
 		{Spec: spec("fc:3:act=gelu,from:0,fc:3,add:1,end", 1, 2, 3, 3), batch: 4, chunk: 3, trajectory: true},
 		{Spec: spec("conv:4:2,pool:2,res(conv:4:3:pad=1,pool:1),fc:7", 1, 7, 6, 3), batch: 6, chunk: 4, inputs: exactInputs,
-			unfused: true},
+			unfused: true, role: ForShared},
 		{Spec: spec("conv:5:2,pool:3,conv:18:2,pool:2,fc:7", 1, 11, 10, 3), batch: 9, chunk: 4, inputs: exactInputs},
 		{Spec: spec("pool:2,conv:9:2:pad=1,pool:3:stride=2:pad=1,pool:2:stride=1", 2, 10, 9, 4), batch: 6, chunk: 6, inputs: exactInputs},
 		{Spec: spec("conv:4:3:bias=false,pool:2,fc:6:bias=false,out:bias=false", 1, 7, 7, 3), batch: 5, chunk: 2, inputs: blankInputs},
 		{Spec: spec("fc:6:bias=false,out:bias=false", 1, 3, 3, 3), batch: 1, chunk: 1, inputs: blankInputs},
+	}
+}
+
+// smoothCases have no ReLU and no max-pool, which TF32's rounding would flip. Their sizes are multiples of 4 and not.
+func smoothCases() []testCase {
+	return []testCase{
+		{Spec: spec("conv:8:3:pad=1:act=tanh,conv:8:3:pad=1:act=none,norm:2:act=none,add:1,avgpool:2,fc:12:act=tanh",
+			3, 6, 4, 4), batch: 5, chunk: 3, tf32: true},
 	}
 }
 
@@ -166,6 +186,7 @@ func methodCases() (cases []testCase) {
 			})
 		}
 	}
+	cases[len(cases)-3].role = ForShared // Adam, with an average
 	for seed, probe := range []sgld.ProbeSet{sgld.OwnBatch, sgld.TestSet, sgld.TrainingSet} {
 		cases = append(cases, testCase{
 			Spec: spec("conv:4:2:act=gelu,norm:2", 2, 5, 4, 3), batch: 4, chunk: 3, seed: uint64(seed),
@@ -176,6 +197,7 @@ func methodCases() (cases []testCase) {
 			},
 		})
 	}
+	cases[len(cases)-1].role = ForShared
 	return cases
 }
 

@@ -16,27 +16,39 @@ const DefaultShapes = 40
 const (
 	stepTolerance       = 1e-4
 	trajectoryTolerance = 1e-3
+	largeNormTolerance  = 5e-5
+	attackTolerance     = 1e-2
+	tf32Tolerance       = 1e-2
 )
 
 // Check is one test of a device. On success Run says what it measured.
 type Check struct {
 	Name string
 	Run  deviceCheck
-	// Core marks the quick checks that together reach each kernel of a GPU's tile.
-	Core bool
+	Role Role
 }
+
+// Role marks the quick checks that together reach every kernel of a GPU.
+type Role int
+
+// The roles.
+const (
+	Further   Role = iota // none
+	ForAWay               // reaches the kernels in which its ways differ
+	ForShared             // reaches kernels that all ways share
+)
 
 type deviceCheck = func(plan.Device) (outcome string, err error)
 
-// Checks is the suite, with the given number of generated models. It is the same at every call. Run one at a time.
-func Checks(shapes int) []Check {
-	// The reference is slow, so devices that take a check one after another share its results.
+// newSharing returns a function that makes a check from its preparation. The reference is slow, so devices that take a
+// check one after another share its results.
+func newSharing() func(prepare func() (deviceCheck, error)) deviceCheck {
 	var latest struct {
 		owner *int
 		check deviceCheck
 		err   error
 	}
-	sharing := func(prepare func() (deviceCheck, error)) deviceCheck {
+	return func(prepare func() (deviceCheck, error)) deviceCheck {
 		own := new(int)
 		return func(device plan.Device) (string, error) {
 			if latest.owner != own {
@@ -49,26 +61,51 @@ func Checks(shapes int) []Check {
 			return latest.check(device)
 		}
 	}
-	var checks []Check
+}
+
+// Checks is the suite, with the given number of generated models. It is the same at every call. Run one at a time.
+func Checks(shapes int) (checks []Check) {
+	sharing := newSharing()
 	for _, c := range append(fixedCases(), generatedCases(shapes)...) {
-		checks = append(checks, Check{"step, " + c.String(), sharing(c.stepCheck), c.core})
+		checks = append(checks, Check{"step, " + c.String(), sharing(c.stepCheck), c.role})
 		if c.trajectory {
-			checks = append(checks, Check{"20 steps, " + c.String(), sharing(c.trajectoryCheck), false})
+			checks = append(checks, Check{"20 steps, " + c.String(), sharing(c.trajectoryCheck), Further})
 		}
 	}
 	for _, c := range methodCases() {
-		checks = append(checks, Check{"20 steps, " + c.variant, sharing(c.trajectoryCheck), false})
+		checks = append(checks, Check{"20 steps, " + c.variant, sharing(c.trajectoryCheck), c.role})
+	}
+	for _, c := range largeCases() {
+		checks = append(checks, Check{"norm of a large image, " + c.String(), sharing(c.normCheck), Further})
 	}
 	return append(checks,
-		Check{"noise stream, Gaussian", gaussian.check, false},
-		Check{"noise stream, Laplace", laplace.check, false},
-		Check{"a drift against its noise", checkDriftSums, false},
-		Check{"average of a long path", checkLongAverage, false},
-		Check{"drift below one ulp", checkDrift, false},
-		Check{"stationary variance", checkStationaryVariance, false},
-		Check{"losses in the log domain", checkScaledLoss, false},
-		Check{"halt on non-finite values", checkHalt, true},
+		Check{"noise stream, Gaussian", gaussian.check, Further},
+		Check{"noise stream, Laplace", laplace.check, Further},
+		Check{"a drift against its noise", checkDriftSums, ForShared},
+		Check{"average of a long path", checkLongAverage, Further},
+		Check{"drift below one ulp", checkDrift, Further},
+		Check{"stationary variance", checkStationaryVariance, Further},
+		Check{"losses in the log domain", checkScaledLoss, Further},
+		Check{"attack on a linear model", checkAttack, ForShared},
+		Check{"halt on non-finite values", checkHalt, ForAWay},
 	)
+}
+
+// TF32Checks are the suite for a device that rounds the factors of its products.
+func TF32Checks() (checks []Check) {
+	sharing := newSharing()
+	for _, c := range smoothCases() {
+		checks = append(checks, Check{"step, " + c.String(), sharing(c.stepCheck), ForAWay})
+	}
+	return append(checks, Check{"halt on non-finite values", checkHalt, ForAWay})
+}
+
+// Models are those of the suite's steps.
+func Models(shapes int) (models []graph.Spec) {
+	for _, c := range append(fixedCases(), generatedCases(shapes)...) {
+		models = append(models, c.Spec)
+	}
+	return models
 }
 
 // comparison keeps the largest error seen, and the first one that is too large.

@@ -6,6 +6,9 @@
 // without being one are drawn again. NaN never passes. The limits are:
 //
 //	logits, gradients, norms, statistics, the twins' products     relative L2 error of 10⁻⁴ for each tensor
+//	the same with TF32, on a smooth model                         10⁻²
+//	a convolution's squared norm at 224×224                       5·10⁻⁵
+//	the attack's result on a linear model                         10⁻²
 //	20 steps of the real trainer against each method in float64   10⁻³
 //	each value of the noise                                       10⁻⁵ deviations from the defined stream
 //	its moments, a stationary variance, a drift of 10⁻⁹           five standard errors

@@ -60,7 +60,7 @@ func (c testCase) draw(count int, attempt uint64) (*problem, error) {
 		if err != nil {
 			return nil, err
 		}
-		if result.Margin < nearTie {
+		if result.Margin < nearTie && c.inputs != brightInputs { // among so many positions, one flip is lost
 			if redraws++; redraws > maxRedraws {
 				return nil, errNearTies
 			}
@@ -80,6 +80,10 @@ func (c testCase) drawImage(source *rand.Rand, index int) []float32 {
 		switch {
 		case c.inputs == exactInputs:
 			image[i] = float32(source.IntN(3) - 1)
+		case c.inputs == brightInputs && index%2 == 1 && i > 0:
+			image[i] = image[0]
+		case c.inputs == brightInputs:
+			image[i] = 0.5 + source.Float32()/2
 		case c.inputs == randomInputs || index%2 == 1:
 			image[i] = float32(source.NormFloat64())
 		}

@@ -28,6 +28,9 @@ func (c testCase) compareStep(device plan.Device, p *problem) (string, error) {
 		return "", r.err
 	}
 	check := &comparison{tolerance: stepTolerance}
+	if c.tf32 {
+		check.tolerance = tf32Tolerance
+	}
 	whole := plan.Pass{Weights: r.vector(r.plan.Flatten(p.weights)), Set: r.upload(p.examples), Count: c.batch}
 
 	p.compareExamples(r, check, whole)
@@ -43,7 +46,7 @@ func (p *problem) compareExamples(r *rig, check *comparison, pass plan.Pass) {
 	for first := 0; first < len(p.results); first += r.engine.Chunk() {
 		results := p.results[first:min(first+r.engine.Chunk(), len(p.results))]
 		pass.Count, pass.Drawn, pass.Norms, pass.ToInput, pass.GivenDelta = len(results), true, true, true, false
-		pass.Report = len(r.plan.Weights)
+		pass.Report, pass.SkipForward = len(r.plan.Weights), false
 		run := func() *plan.Block {
 			return r.run(&plan.Script{Actions: []plan.Action{&pass}}, 1, func(block *plan.Block) {
 				for i := range block.Indices {
@@ -59,13 +62,14 @@ func (p *problem) compareExamples(r *rig, check *comparison, pass plan.Pass) {
 		check.compare("logits", r.readBuffer(r.plan.Logits, len(results)), logits)
 		check.compare("image gradients", r.readBuffer(r.plan.InputGradient, len(results)), imageGradients)
 
-		// A caller's own δ, here −2 times the loss's, scales the gradients alike.
+		// A caller's own δ, here −2 times the loss's, scales the gradients alike. The first chunk goes back from the
+		// activations that are there.
 		var delta []float32
 		for _, value := range r.readBuffer(r.plan.LogitGrad, len(results)) {
 			delta = append(delta, float32(-2*value))
 		}
 		r.do(func() error { return r.engine.WriteBuffer(r.plan.LogitGrad, delta) })
-		pass.GivenDelta, pass.Norms, pass.Report = true, false, 0
+		pass.GivenDelta, pass.SkipForward, pass.Norms, pass.Report = true, first == 0, false, 0
 		run()
 		floats.Scale(-2, imageGradients)
 		check.compare("image gradients from a given δ", r.readBuffer(r.plan.InputGradient, len(results)), imageGradients)

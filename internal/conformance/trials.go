@@ -13,14 +13,14 @@ type Extent string
 
 // The extents.
 const (
-	Core  Extent = "core"
-	Usual Extent = "usual" // all for the first variant. The others get the core checks, and take turns at the rest
+	Core  Extent = "core"  // the quick ones, which have a [Role]
+	Usual Extent = "usual" // all for the first variant. The others get the quick checks, and take turns at the rest
 	All   Extent = "all"
 )
 
 // Trials pairs the checks with a device. A GPU has variants, each held to one kind of kernel, of which the first is the
 // plain one.
-func Trials(device plan.Device, shapes int, extent Extent) (trials []Trial) {
+func Trials(device plan.Device, checks []Check, extent Extent) (trials []Trial) {
 	var names []string
 	gpu, hasVariants := device.(interface {
 		Variants() []string
@@ -29,15 +29,15 @@ func Trials(device plan.Device, shapes int, extent Extent) (trials []Trial) {
 	if hasVariants {
 		names = gpu.Variants()
 	}
-	for i, check := range Checks(shapes) {
-		if extent == Core && !check.Core {
+	for i, check := range checks {
+		if extent == Core && check.Role == Further {
 			continue
 		}
 		if names == nil {
 			trials = append(trials, Trial{check, device})
 		}
 		for v, name := range names {
-			if own := check; extent == All || v == 0 || check.Core || v-1 == i%(len(names)-1) {
+			if own := check; extent == All || v == 0 || check.Role == ForAWay || extent == Usual && v-1 == i%(len(names)-1) {
 				own.Name += " (" + name + ")"
 				trials = append(trials, Trial{own, gpu.Variant(name)})
 			}
