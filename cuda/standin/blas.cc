@@ -97,8 +97,7 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t operation_a,
   auto overlaps_c = [&](const float *first, const float *last) { return c.data <= last && first <= &c(m - 1, n - 1); };
   if (overlaps_c(a.data, &a(m - 1, k - 1)) || overlaps_c(b.data, &b(k - 1, n - 1))) return invalid("C overlaps an operand");
   if (is_capturing(handle->stream) && !handle->has_workspace) return invalid("a captured product needs a workspace");
-  const CUresult queued = enqueue(handle->stream, "launches", [=, alpha = *alpha, beta = *beta, tf32 = handle->tf32] {
-    pass_time("cublasSgemm");
+  const CUresult queued = enqueue_kernel(handle->stream, "cublasSgemm", [=, alpha = *alpha, beta = *beta, tf32 = handle->tf32] {
     for (int j = 0; j < n; j++) {
       for (int i = 0; i < m; i++) {
         float sum = 0;

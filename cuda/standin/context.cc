@@ -2,6 +2,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 
 #include "standin.h"
 
@@ -21,10 +22,14 @@ CUresult refuse(CUresult code, const char *format, ...) {
   return code;
 }
 
-long long setting(const char *name, long long otherwise, int card) {
+const char *text_setting(const char *name, int card) {
   const std::string variable = std::string("STANDIN_") + name;
-  const char *text = std::getenv((variable + "_" + std::to_string(card)).c_str());
-  if (!text) text = std::getenv(variable.c_str());
+  const char *own = std::getenv((variable + "_" + std::to_string(card)).c_str());
+  return own ? own : std::getenv(variable.c_str());
+}
+
+long long setting(const char *name, long long otherwise, int card) {
+  const char *text = text_setting(name, card);
   return text ? std::atoll(text) : otherwise;
 }
 
@@ -44,6 +49,16 @@ void trace(const char *event, size_t amount) {
   const char *path = std::getenv("STANDIN_TRACE");
   if (std::FILE *file = path ? std::fopen(path, "a") : nullptr) {
     std::fprintf(file, "{\"%s\": %zu}\n", event, amount);
+    std::fclose(file);
+  }
+}
+
+void log_kernel(const char *verb, const std::string &kernel) {
+  static auto *logged = new std::set<std::string>;
+  const char *path = text_setting("KERNEL_LOG");
+  if (!path || !logged->insert(std::string(path) + verb + kernel).second) return;
+  if (std::FILE *file = std::fopen(path, "a")) {
+    std::fprintf(file, "%s %s\n", verb, kernel.c_str());
     std::fclose(file);
   }
 }
@@ -86,6 +101,11 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice) {
   std::snprintf(name, size, "stand-in driver, not a GPU");
   return CUDA_SUCCESS;
 }
+
+// CUDA 13's header asks for the second of these.
+#undef cuDeviceGetUuid
+extern "C" CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice card) { return *uuid = {{char(card + 1)}}, CUDA_SUCCESS; }
+extern "C" CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice card) { return cuDeviceGetUuid(uuid, card); }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice) {
   switch (attribute) {

@@ -20,6 +20,9 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static // one block runs at a time
 
+// The ends of all such variables in this library or program: see block_shared.ld.
+extern __attribute__((visibility("hidden"))) char block_shared_start[], block_shared_end[];
+
 struct uint3 { unsigned x, y, z; };
 struct alignas(16) float4 { float x, y, z, w; }; // UBSan checks the alignment
 extern uint3 threadIdx, blockIdx, blockDim, gridDim;
@@ -57,8 +60,11 @@ struct Kernel {
   std::string name;
   std::vector<Parameter> parameters;
   void (*call)(const uint64_t *arguments);
+  char *statics_start, *statics_end;
   unsigned max_threads = 1024;
-  unsigned max_shared_bytes = 48 << 10; // dynamic ones, until the limit is raised
+  unsigned static_shared_bytes = 0;     // as nvcc has laid them out
+  unsigned max_shared_bytes = 48 << 10; // static and dynamic, until the limit is raised
+  mutable unsigned launches = 0;
 };
 
 bool add_kernel(Kernel);
@@ -80,7 +86,9 @@ Kernel describe(const char *name, void (*)(Types...), std::index_sequence<i...>)
   return {name,
           {Parameter{sizeof(Types), std::is_pointer_v<Types> ? alignof(std::remove_pointer_t<Types>) : 0,
                      std::is_class_v<Types>}...},
-          [](const uint64_t *arguments) { function(*reinterpret_cast<const Types *>(arguments + i)...); }};
+          [](const uint64_t *arguments) { function(*reinterpret_cast<const Types *>(arguments + i)...); },
+          block_shared_start,
+          block_shared_end};
 }
 
 template <auto function, class... Types> Kernel describe(const char *name, void (*signature)(Types...)) {

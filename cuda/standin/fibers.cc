@@ -93,7 +93,7 @@ void run_warp(Fiber *lanes, int count, bool backward) {
 
 CUresult run_block(int threads, bool backward) {
   const int warps = (threads + warp - 1) / warp;
-  start_block(threads);
+  start_block(*kernel, threads);
   for (failure = CUDA_SUCCESS;;) {
     for (int i = 0; i < threads; i++) fibers[i].state = ready;
     for (int i = 0; i < warps; i++) {
@@ -144,17 +144,21 @@ uint64_t shuffle_xor(unsigned mask, uint64_t value, int distance) {
 
 CUresult run_grid(const Kernel &launched, const uint64_t *given, uint3 grid, uint3 block, unsigned shared_bytes) {
   kernel = &launched, arguments = given, gridDim = grid, blockDim = block;
-  start_launch(launched, shared_bytes);
+  start_launch(shared_bytes);
   const unsigned threads = block.x * block.y * block.z;
   for (unsigned i = 0; i < threads; i++) {
     if (!fibers[i].top) fibers[i].top = new_stack(i);
     fibers[i].index = {i % block.x, i / block.x % block.y, i / (block.x * block.y)};
   }
-  static bool backward; // alternates, so that a missing barrier gives a wrong result in one order
-  for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
-    for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
-      for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++)
-        if (CUresult error = run_block(threads, backward = !backward)) return error;
+  // Both orders alternate, so that a missing barrier, or a block that counts on another, gives a wrong result in one.
+  static bool threads_backward;
+  const bool blocks_backward = launched.launches++ % 2;
+  const uint64_t blocks = uint64_t{grid.x} * grid.y * grid.z;
+  for (uint64_t i = 0; i < blocks; i++) {
+    const uint64_t at = blocks_backward ? blocks - 1 - i : i;
+    blockIdx = {unsigned(at % grid.x), unsigned(at / grid.x % grid.y), unsigned(at / grid.x / grid.y)};
+    if (CUresult error = run_block(threads, threads_backward = !threads_backward)) return error;
+  }
   return CUDA_SUCCESS;
 }
 

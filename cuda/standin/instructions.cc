@@ -33,7 +33,6 @@ constexpr size_t shared_start = 1024; // a card keeps the first kilobyte for its
 alignas(1024) char shared[256 << 10];
 size_t shared_size;
 int capability;
-bool is_planted; // STANDIN_WRONG_TILE is a part of the kernel's name: its products come out a tenth too large
 
 void need_ampere() {
   if (capability < 80) fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "this card lacks the instruction");
@@ -57,7 +56,7 @@ UNCHECKED void multiply(float *const *c, int c_offset, const unsigned *const *a,
       for (int column = 0; column < 8; column++) sums[column] += __builtin_bit_cast(float, bits[k]) * b[k][column];
     for (int column = 0; column < 8; column++) {
       float &own = c[4 * g + column / 2][c_offset + 2 * lower + column % 2];
-      const double sum = own + sums[column] * (is_planted ? 1.1 : 1);
+      const double sum = own + sums[column];
       own = __builtin_bit_cast(double, __builtin_bit_cast(uint64_t, sum) >> 29 << 29);
     }
   }
@@ -85,15 +84,17 @@ UNCHECKED void execute_mma(void *const *operands) {
 
 } // namespace
 
-void start_launch(const Kernel &kernel, unsigned shared_bytes) {
-  const char *wrong = std::getenv("STANDIN_WRONG_TILE");
-  capability = setting("CAPABILITY", 90), is_planted = wrong && kernel.name.find(wrong) != std::string::npos;
+void start_launch(unsigned shared_bytes) {
+  capability = setting("CAPABILITY", 90);
   ASAN_POISON_MEMORY_REGION(shared, shared_size);
   ASAN_POISON_MEMORY_REGION(shared + shared_bytes, sizeof shared - shared_bytes);
   ASAN_UNPOISON_MEMORY_REGION(shared, shared_size = shared_bytes);
 }
 
-void start_block(int threads) {
+void start_block(const Kernel &kernel, int threads) {
+  char *start = kernel.statics_start;
+  size_t bytes = kernel.statics_end - start;
+  asm volatile("rep stosb" : "+D"(start), "+c"(bytes) : "a"(0xff) : "memory"); // ASan would see its own guards written
   std::memset(shared, 0xff, shared_size);
   for (int i = 0; shared_size && i < threads; i++) copies[i].clear();
 }

@@ -11,8 +11,8 @@ void await_copies(size_t pending);
 void mma(float *c, const unsigned *a, const unsigned *b, int down, int across);
 
 // fibers.cc calls these.
-void start_launch(const Kernel &, unsigned shared_bytes);
-void start_block(int threads);
+void start_launch(unsigned shared_bytes);
+void start_block(const Kernel &, int threads);
 
 } // namespace standin
 

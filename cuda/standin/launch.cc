@@ -1,5 +1,9 @@
 // Modules and launches. A kernel runs from its host build, but must also be in the fat binary.
+#include <elf.h>
+
 #include <map>
+#include <set>
+#include <string_view>
 
 #include "device.h"
 #include "standin.h"
@@ -33,28 +37,61 @@ static CUresult translate_struct(const Kernel &kernel, uint64_t *words, size_t c
   return CUDA_SUCCESS;
 }
 
+static Kernel *find_kernel(std::string_view name) {
+  const auto found = kernels().find(std::string(name));
+  return found == kernels().end() ? nullptr : &found->second;
+}
+
+// The PTX has a kernel as ".entry name(parameters) .maxntid threads, 1, 1 {".
+static void read_thread_limits(std::string_view module) {
+  for (size_t at = 0; (at = module.find(".entry ", at)) != module.npos;) {
+    at += std::strlen(".entry ");
+    const std::string_view head = module.substr(at, module.find('{', at) - at);
+    const size_t limit = head.find(".maxntid");
+    if (Kernel *kernel = find_kernel(head.substr(0, head.find('('))))
+      kernel->max_threads = limit == head.npos ? 1024 : std::atoi(&head[limit + std::strlen(".maxntid")]);
+  }
+}
+
+template <class T> static T read_at(std::string_view module, size_t at) {
+  T value{};
+  module.copy(reinterpret_cast<char *>(&value), sizeof value, at);
+  return value;
+}
+
+// The machine code is an ELF file for each architecture, with a section ".nv.shared.name" for a kernel's static shared
+// memory. From sm_90 on that includes the kilobyte which the card keeps for itself, so the least is the kernel's own.
+static void read_static_shared(std::string_view module) {
+  constexpr std::string_view prefix = ".nv.shared.";
+  std::set<Kernel *> seen;
+  for (size_t at = 0; (at = module.find(ELFMAG, at)) != module.npos; at++) {
+    const auto file = read_at<Elf64_Ehdr>(module, at);
+    const auto section = [&](int i) { return read_at<Elf64_Shdr>(module, at + file.e_shoff + i * sizeof(Elf64_Shdr)); };
+    for (int i = 0; file.e_machine == EM_CUDA && i < file.e_shnum; i++) {
+      const std::string_view name = &module[at + section(file.e_shstrndx).sh_offset + section(i).sh_name];
+      Kernel *kernel = name.substr(0, prefix.size()) == prefix ? find_kernel(name.substr(prefix.size())) : nullptr;
+      if (kernel && (seen.insert(kernel).second || section(i).sh_size < kernel->static_shared_bytes))
+        kernel->static_shared_bytes = section(i).sh_size;
+    }
+  }
+}
+
 } // namespace standin
 
 using namespace standin;
 
+// The kernels stay known, so a module needs no state.
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   ENTER;
   struct { uint32_t magic; uint16_t version, header_bytes; uint64_t body_bytes; } header;
   std::memcpy(&header, image, sizeof header);
   if (header.magic != 0xba55ed50) return refuse(CUDA_ERROR_INVALID_IMAGE, "the module is no fat binary");
-  *module = reinterpret_cast<CUmodule>(new std::string(static_cast<const char *>(image), header.header_bytes + header.body_bytes));
-  const std::string &content = *reinterpret_cast<std::string *>(*module);
-  for (auto &[name, kernel] : kernels()) {
-    const size_t entry = content.find(".entry " + name + "("), limit = content.find(".maxntid", entry);
-    if (entry != content.npos)
-      kernel.max_threads = limit < content.find('{', entry) ? std::atoi(&content[limit + 8]) : 1024;
-    // nor is it machine code alone
-    else if (content.find(".text." + name + '\0') == content.npos) kernel.max_threads = 0;
-  }
-  return CUDA_SUCCESS;
+  const std::string_view content(static_cast<const char *>(image), header.header_bytes + header.body_bytes);
+  for (auto &[name, kernel] : kernels()) kernel.max_threads = 0, log_kernel("has", name);
+  read_thread_limits(content);
+  read_static_shared(content);
+  return *module = reinterpret_cast<CUmodule>(&kernels()), CUDA_SUCCESS;
 }
-
-CUresult cuModuleUnload(CUmodule module) { return delete reinterpret_cast<std::string *>(module), CUDA_SUCCESS; }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
   ENTER;
@@ -68,9 +105,10 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   ENTER;
   if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
     return refuse(CUDA_ERROR_NOT_SUPPORTED, "attribute %d is not modelled", attribute);
-  if (value > shared_memory_limit())
+  Kernel &kernel = *reinterpret_cast<Kernel *>(function);
+  if (value + int(kernel.static_shared_bytes) > shared_memory_limit())
     return refuse(CUDA_ERROR_INVALID_VALUE, "%d bytes are more shared memory than the card has", value);
-  return reinterpret_cast<Kernel *>(function)->max_shared_bytes = value, CUDA_SUCCESS;
+  return kernel.max_shared_bytes = value + kernel.static_shared_bytes, CUDA_SUCCESS;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
@@ -81,8 +119,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   if (!grid_x || !grid_y || !grid_z || grid_x > INT32_MAX || grid_y > 65535 || grid_z > 65535 || !threads ||
       threads > kernel.max_threads || block_z > 64)
     return refuse(CUDA_ERROR_INVALID_VALUE, "%s: the launch is outside the limits", kernel.name.c_str());
-  // ptxas enforces the 48 KB of static shared memory.
-  if (shared_bytes > kernel.max_shared_bytes)
+  if (kernel.static_shared_bytes + shared_bytes > kernel.max_shared_bytes)
     return refuse(CUDA_ERROR_INVALID_VALUE, "%s: %u bytes of shared memory need an opt-in", kernel.name.c_str(),
                   shared_bytes);
   std::vector<uint64_t> arguments;
@@ -95,8 +132,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
             parameter.is_struct ? translate_struct(kernel, &arguments[i], words) : translate(kernel, i, arguments[i]))
       return error;
   }
-  return enqueue(stream, "launches", [=, &kernel] {
-    pass_time(kernel.name);
+  return enqueue_kernel(stream, kernel.name, [=, &kernel] {
     return run_grid(kernel, arguments.data(), {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes);
   });
 }

@@ -3,6 +3,7 @@
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
+#include <cmath>
 #include <map>
 
 #include "standin.h"
@@ -11,6 +12,7 @@ namespace standin {
 namespace {
 
 constexpr size_t page = 4096, guard_bytes = 256 * page;
+constexpr size_t blas_workspace = 32 << 20; // which nothing here writes
 
 struct Allocation {
   char *start, *mapping;
@@ -39,6 +41,19 @@ char *host_address(CUdeviceptr address, size_t bytes) {
   const auto &[base, allocation] = *std::prev(after);
   const size_t offset = address - base;
   return offset < allocation.bytes && bytes <= allocation.bytes - offset ? allocation.start + offset : nullptr;
+}
+
+CUresult run_wrongly(const Work &kernel) {
+  std::map<float *, std::vector<float>> before;
+  for (const auto &[address, allocation] : allocations) {
+    float *values = reinterpret_cast<float *>(allocation.start);
+    if (allocation.bytes != blas_workspace) before[values].assign(values, values + allocation.bytes / 4);
+  }
+  const CUresult result = kernel();
+  for (const auto &[values, old] : before)
+    for (size_t i = 0; i < old.size(); i++) // small integers are no normal floats, so they stay
+      if (std::isnormal(values[i]) && values[i] != old[i]) values[i] *= 1.001f;
+  return result;
 }
 
 } // namespace standin

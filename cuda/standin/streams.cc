@@ -1,4 +1,6 @@
 // Streams, events, capture and graphs. Streams never wait for each other.
+#include <fnmatch.h>
+
 #include <map>
 #include <memory>
 #include <thread>
@@ -11,18 +13,22 @@ namespace {
 using Graph = std::vector<Work>;
 
 struct Stream {
+  int card = current_card();
   std::vector<Work> waiting;
   std::unique_ptr<Graph> capture;
   bool spoiled = false;
 };
 
 std::map<CUstream, Stream> &streams() {
-  static auto *all = [] {
-    auto *made = new std::map<CUstream, Stream>;
-    (*made)[nullptr]; // the default stream
-    return made;
-  }();
+  static auto *all = new std::map<CUstream, Stream>;
   return *all;
+}
+
+// The null handle is the default stream of this thread's card.
+Stream *find_stream(CUstream handle) {
+  if (!handle) return &streams()[reinterpret_cast<CUstream>(uintptr_t(current_card()) + 1)];
+  const auto found = streams().find(handle);
+  return found != streams().end() && found->second.card == current_card() ? &found->second : nullptr;
 }
 
 struct Event {
@@ -31,6 +37,16 @@ struct Event {
   bool is_recorded;
 };
 double now;
+
+// Events read a clock that each kernel moves on by an amount that follows from its name and STANDIN_LUCK. It is least
+// for a name that has STANDIN_FASTEST in it.
+void pass_time(const std::string &kernel) {
+  const char *fastest = text_setting("FASTEST");
+  // Each takes so long that a trial needs no repeats.
+  now += fastest && kernel.find(fastest) != std::string::npos
+             ? 0.25
+             : 1 + std::hash<std::string>()(kernel + std::to_string(setting("LUCK", 0))) % 16;
+}
 
 CUresult run_all(const Graph &works) {
   for (const Work &work : works)
@@ -41,8 +57,8 @@ CUresult run_all(const Graph &works) {
 } // namespace
 
 #define FIND(name, handle) \
-  if (!streams().count(handle)) return refuse(CUDA_ERROR_INVALID_HANDLE, "%s: no such stream", __func__); \
-  Stream &name = streams()[handle]
+  if (!find_stream(handle)) return refuse(CUDA_ERROR_INVALID_HANDLE, "%s: no such stream on this card", __func__); \
+  Stream &name = *find_stream(handle)
 
 CUresult enqueue(CUstream handle, const char *kind, Work work) {
   FIND(stream, handle);
@@ -51,6 +67,15 @@ CUresult enqueue(CUstream handle, const char *kind, Work work) {
     if (CUresult error = outside_capture("work for another stream")) return error;
   (stream.capture ? *stream.capture : stream.waiting).push_back(std::move(work));
   return CUDA_SUCCESS;
+}
+
+CUresult enqueue_kernel(CUstream handle, const std::string &name, Work work) {
+  const char *pattern = text_setting("WRONG_KERNEL", current_card());
+  const bool is_wrong = pattern && fnmatch(pattern, name.c_str(), 0) == 0;
+  return enqueue(handle, "launches", [=] {
+    pass_time(name), log_kernel("ran", name);
+    return is_wrong ? run_wrongly(work) : work();
+  });
 }
 
 CUresult synchronise(CUstream handle) {
@@ -67,19 +92,11 @@ CUresult synchronise(CUstream handle) {
 
 CUresult outside_capture(const char *call) {
   for (auto &[handle, stream] : streams()) {
-    if (!stream.capture) continue;
+    if (!stream.capture || stream.card != current_card()) continue;
     stream.spoiled = true;
     return refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "%s is forbidden during a capture", call);
   }
   return CUDA_SUCCESS;
-}
-
-void pass_time(const std::string &kernel) {
-  const char *fastest = std::getenv("STANDIN_FASTEST");
-  // Each takes so long that a trial needs no repeats.
-  now += fastest && kernel.find(fastest) != std::string::npos
-             ? 0.25
-             : 1 + std::hash<std::string>()(kernel + std::to_string(setting("LUCK", 0))) % 16;
 }
 
 bool is_capturing(CUstream handle) { return streams().count(handle) && streams()[handle].capture; }
@@ -122,11 +139,13 @@ CUresult cuEventRecord(CUevent handle, CUstream stream) {
 
 CUresult cuEventSynchronize(CUevent event) {
   ENTER;
+  trace("sleeps", 1);
   return synchronise(reinterpret_cast<Event *>(event)->stream);
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent from, CUevent to) {
   ENTER;
+  trace("timings", 1);
   const Event &start = *reinterpret_cast<Event *>(from), &end = *reinterpret_cast<Event *>(to);
   if (!start.is_recorded || !end.is_recorded) return refuse(CUDA_ERROR_NOT_READY, "an event has not happened yet");
   return *milliseconds = end.milliseconds - start.milliseconds, CUDA_SUCCESS;

@@ -27,6 +27,18 @@ void overrun_shared(float *values, int by) {
   values[0] = staged[0];
 }
 
+// Reads shared memory that only an earlier block has written, or none.
+void stale_shared(float *values, int) {
+  __shared__ float staged[64];
+  values[blockIdx.x * 64 + threadIdx.x] = staged[threadIdx.x];
+  staged[threadIdx.x] = 0;
+}
+
+// The second block reads what the first has written.
+void chain_blocks(float *values, int value) {
+  values[blockIdx.x * 64 + threadIdx.x] = blockIdx.x == 0 ? value : values[threadIdx.x];
+}
+
 void half_barrier(float *, int) {
   if (threadIdx.x < 32) __syncthreads();
 }
@@ -65,8 +77,9 @@ CUstream stream;
 
 template <auto function>
 CUresult launch(uint64_t argument, unsigned threads = 64, CUdeviceptr pointer = values, int shared = 256,
-                int opt_in = 0) {
+                int opt_in = 0, int static_shared = 0) {
   static standin::Kernel kernel = standin::describe<function>("planted", function);
+  kernel.static_shared_bytes = static_shared;
   if (opt_in && cuFuncSetAttribute((CUfunction)&kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, opt_in))
     return CUDA_ERROR_INVALID_VALUE;
   void *arguments[] = {&pointer, &argument};
@@ -99,6 +112,10 @@ const std::map<std::string, std::function<bool()>> mistakes = {
     {"swapped-fragment", [] { return launch<multiply_fragments>(1) || wrong_result(); }},
     {"no-opt-in", [] { return launch<copy_back>(0, 64, values, 49 << 10); }},
     {"large-opt-in", [] { return launch<copy_back>(0, 64, values, 256, 228 << 10); }},
+    {"no-opt-in-with-static", [] { return launch<copy_back>(0, 64, values, 40 << 10, 0, 9 << 10); }},
+    {"large-opt-in-with-static", [] { return launch<copy_back>(0, 64, values, 256, 220 << 10, 8 << 10); }},
+    {"stale-shared", [] { return launch<stale_shared>(0) || wrong_result(); }},
+    {"block-order", [] { return launch<chain_blocks>(1) || launch<chain_blocks>(0) || wrong_result(); }},
     {"dynamic-overrun", [] { return launch<copy_back>(0, 64, values, 252); }},
     {"short-leading-dimension", [] { return multiply(3, count - 16); }},
     {"product-overrun", [] { return multiply(4, count - 15); }},

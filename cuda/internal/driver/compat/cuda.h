@@ -1,6 +1,6 @@
-// gorgonia.org/cu is written for CUDA 12, and CUDA 13 gave five of its calls new signatures. This
-// folder goes first on the include path, and points those names back at the entry points that
-// drivers still export.
+// gorgonia.org/cu is written for CUDA 12, and CUDA 13 gave five of its calls new signatures, and a sixth a
+// name that only drivers from 12.8 on have. This folder goes first on the include path, and points those names back at
+// the entry points that every driver from 12.0 on exports. scripts/test-headers checks that none is missed.
 #pragma once
 #include_next <cuda.h>
 
@@ -10,6 +10,8 @@
 #undef cuCtxCreate
 #define cuCtxCreate cuCtxCreate_v2
 CUresult cuCtxCreate(CUcontext *context, unsigned int flags, CUdevice device);
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 #undef cuGraphAddDependencies
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count);
 #undef cuGraphGetEdges
