@@ -60,7 +60,7 @@ func (p *program) poolForward(layer *plan.Layer, chunk plan.Chunk) {
 						}
 					}
 				}
-				out[q*channels+channel], winners[q*channels+channel] = in[best], int32(best)
+				out[q*channels+channel], winners[q*channels+channel] = in[best], int32(best/channels)
 			}
 		}
 	})
@@ -68,14 +68,32 @@ func (p *program) poolForward(layer *plan.Layer, chunk plan.Chunk) {
 
 func (p *program) poolBackward(pullback plan.Pullback, chunk plan.Chunk) {
 	input, delta, result := p.buffers[pullback.Layer.Input], p.buffers[pullback.Delta], p.buffers[pullback.Result]
-	allWinners := p.winners[pullback.Layer]
+	allWinners, channels := p.winners[pullback.Layer], pullback.Layer.In.Channels
 	p.addRows(chunk.Rows, func(row int) {
 		x, dx, winners := input.row(row), result.row(row), allWinners[row*delta.stride:]
 		clear(dx)
 		for out, dy := range delta.row(row) {
-			if at := winners[out]; !pullback.Masked || x[at] > 0 {
+			if at := int(winners[out])*channels + out%channels; !pullback.Masked || x[at] > 0 {
 				dx[at] += dy
 			}
 		}
 	})
+}
+
+// ReadWinners and WriteWinners move the positions that a pool's leading outputs came from. They are for a GPU's
+// self-check.
+func (e *engine) ReadWinners(layer *plan.Layer, into []int32) error {
+	outputs := e.buffers[layer.Output]
+	for i := range len(into) / outputs.width {
+		copy(into[i*outputs.width:], e.winners[layer][i*outputs.stride:][:outputs.width])
+	}
+	return nil
+}
+
+func (e *engine) WriteWinners(layer *plan.Layer, from []int32) error {
+	outputs := e.buffers[layer.Output]
+	for i := range len(from) / outputs.width {
+		copy(e.winners[layer][i*outputs.stride:][:outputs.width], from[i*outputs.width:])
+	}
+	return nil
 }

@@ -19,8 +19,9 @@ type stage struct {
 // builder turns a script's calls into launches. It implements [plan.Kernels].
 type builder struct {
 	*program
-	stage    stage // of the call that is being made
-	advanced bool  // a kernel moves the clock on
+	stages    []stage    // the last is that of the call that is being made
+	advanced  bool       // a kernel moves the clock on
+	undecided []*contest // the tasks that have no way yet. With any, the launches are of no use
 
 	chunkState
 }
@@ -33,28 +34,54 @@ type chunkState struct {
 	scaled  []array             // δ, and all that was made from it: clipping scales these
 	grouped []plan.WeightGradient
 	parts   []part // of the gradient
+	// Where the pairs' products go, and whether a layer has written its part there.
+	products    cu.DevicePtr
+	hasProducts bool
+	// Work that waits for more of its kind, to share a launch.
+	queued   []queuedProduct
+	unsummed []lines
 }
 
-func build(p *program) (stages []stage) {
+func build(p *program) *builder {
 	b := &builder{program: p}
 	for _, call := range append(p.script.Calls(p.plan, p.chunk),
 		plan.Call{Name: "advance", Make: func(plan.Kernels) { b.advance() }}) {
-		b.stage = stage{Call: call}
-		call.Make(b)
-		if b.stage.launches != nil {
-			stages = append(stages, b.stage)
+		if call.Chunk.First == 0 || p.replays(call.Chunk) == 1 {
+			b.stages = append(b.stages, stage{Call: call})
+			call.Make(b)
 		}
 	}
-	return stages
+	b.stages = slices.DeleteFunc(b.stages, func(s stage) bool { return s.launches == nil })
+	return b
 }
 
+func (b *builder) stage() *stage { return &b.stages[len(b.stages)-1] }
+
+func launchesOf(stages []stage) (launches []func()) {
+	for _, s := range stages {
+		launches = append(launches, s.launches...)
+	}
+	return launches
+}
+
+func (b *builder) add(launch func()) { b.stage().launches = append(b.stage().launches, launch) }
+
 func (b *builder) launch(kernel string, g grid, arguments ...any) {
-	b.stage.launches = append(b.stage.launches, func() { b.enqueue(kernel, g, arguments...) })
+	b.add(func() { b.enqueue(kernel, g, arguments...) })
 }
 
 // rename says in a profile what a fused kernel does. Its operations are those of one example.
 func (b *builder) rename(name, layer string, operations float64) {
-	b.stage.Name, b.stage.Layer, b.stage.Operations = name, layer, operations*float64(b.Rows)
+	b.stage().Name, b.stage().Layer, b.stage().Operations = name, layer, operations*float64(b.Rows)
+}
+
+// aside gives some launches a stage of their own, in the middle of a call.
+func (b *builder) aside(call plan.Call, launch func()) {
+	resumed := b.stage().Call
+	call.Chunk, resumed.Operations = resumed.Chunk, 0
+	b.stages = append(b.stages, stage{Call: call})
+	launch()
+	b.stages = append(b.stages, stage{Call: resumed})
 }
 
 func (b *builder) begin(chunk plan.Chunk) {
@@ -90,17 +117,18 @@ func (b *builder) Gather(chunk plan.Chunk) {
 		return
 	}
 	b.launch("gather", threads(chunk.Rows*size/packWidth(size)), b.clock.device, indices, b.script.Indices(), first,
-		b.sets[chunk.Set].images, chunk.Rows, size, packWidth(size), b.buffers[b.plan.Input], b.examples)
+		b.replayCounter(), b.sets[chunk.Set].images, chunk.Rows, size, packWidth(size), b.buffers[b.plan.Input], b.examples)
 }
 
 func (b *builder) Forward(layer *plan.Layer, _ plan.Chunk) {
 	switch {
+	case b.absorbed[layer]:
 	case layer.Kind == plan.Pool:
 		b.pool(layer, b.buffers[layer.Input])
 	case layer.Kind == plan.Activation:
-		b.elementwise(layer.Function+"_forward", []plan.Buffer{layer.Input, layer.Output})
+		b.elementwise(layer.Function+"_forward", layer.Input, layer.Output)
 	case layer.Kind == plan.Add:
-		b.elementwise("add_branches", []plan.Buffer{layer.Input, layer.Other, layer.Output}, layer.ReLU, null)
+		b.addBranches(layer.Input, b.forwardOutlet(layer))
 	case layer.Kind == plan.MeanPool:
 		b.launch("mean_pool", pixelThreads(b.Rows, layer.Out), b.buffers[layer.Input], layer.Divisor,
 			b.buffers[layer.Output], newSlide(b.Rows, layer.In, layer.Pool, layer.Out))
@@ -112,13 +140,13 @@ func (b *builder) Forward(layer *plan.Layer, _ plan.Chunk) {
 }
 
 // elementwise launches a kernel over buffers of one shape.
-func (b *builder) elementwise(kernel string, buffers []plan.Buffer, further ...any) {
+func (b *builder) elementwise(kernel string, buffers ...plan.Buffer) {
 	size := b.Rows * b.plan.Buffers[buffers[0]].Size()
 	arguments := []any{size}
 	for _, buffer := range buffers {
 		arguments = append(arguments, b.buffers[buffer])
 	}
-	b.launch(kernel, threads(size), append(arguments, further...)...)
+	b.launch(kernel, threads(size), arguments...)
 }
 
 func (b *builder) Loss(chunk plan.Chunk) {
@@ -134,12 +162,13 @@ func (b *builder) Loss(chunk plan.Chunk) {
 
 func (b *builder) Backward(pullback plan.Pullback, _ plan.Chunk) {
 	switch layer := pullback.Layer; {
+	case b.absorbed[layer]:
 	case layer.Kind == plan.Pool:
 		b.unpool(layer, b.buffers[pullback.Delta], b.mask(pullback), compact(layer.In), b.buffers[pullback.Result])
 	case layer.Kind == plan.Activation:
-		b.elementwise(layer.Function+"_backward", []plan.Buffer{layer.Input, pullback.Delta, pullback.Result})
+		b.elementwise(layer.Function+"_backward", layer.Input, pullback.Delta, pullback.Result)
 	case layer.Kind == plan.Add:
-		b.elementwise("add_branches", []plan.Buffer{pullback.Delta, pullback.Other, pullback.Result}, false, b.mask(pullback))
+		b.addBranches(pullback.Delta, b.backwardOutlet(pullback))
 	case layer.Kind == plan.MeanPool:
 		b.launch("mean_pool_backward", pixelThreads(b.Rows, layer.In), b.buffers[pullback.Delta], layer.Divisor,
 			b.mask(pullback), b.buffers[pullback.Result], newSlide(b.Rows, layer.In, layer.Pool, layer.Out))
@@ -181,8 +210,7 @@ func (b *builder) Tally(chunk plan.Chunk) {
 func (b *builder) AddGradient(pair plan.WeightGradient, _ plan.Chunk) {
 	switch layer := pair.Layer; {
 	case layer.Kind == plan.Norm:
-		own := b.normSums(layer, pair.Delta)
-		b.addLines(layer, layer.Weight, int(own.size), own.values, b.Rows, int(own.stride))
+		b.sumOwnGradients(layer, b.normSums(layer, pair.Delta))
 	case isGrouped(layer):
 		b.grouped = append(b.grouped, pair)
 	default:
@@ -200,6 +228,7 @@ func (b *builder) AddGradient(pair plan.WeightGradient, _ plan.Chunk) {
 		b.rename("gradient", "grouped", operations)
 		b.choose(b.groupTask(b.grouped)).gradients(b, b.grouped...)
 	}
+	b.launchQueued()
 	b.endChunk()
 }
 

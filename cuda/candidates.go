@@ -11,7 +11,7 @@ import (
 func (t task) servedBy(w way, d *device) bool {
 	if tiled, isTile := w.(tileWay); isTile {
 		return t.extents != nil && d.canRun(tiled.tile) && tiled.slices <= t.maxSlices &&
-			(tiled.down >= leastGradientTile || !t.isGradient) && (tiled.teams == 1 || !t.withNorms)
+			(tiled.forWeights && t.isGradient || tiled.forActivations && !t.isGradient) && (tiled.teams == 1 || !t.wholeDepth)
 	}
 	return w != nil && (w == plainWay{} || w == t.other)
 }
@@ -37,25 +37,26 @@ func (t task) rivals(d *device) (ways []way) {
 		tiled = append(tiled, own[:min(len(own), slicingsPerTile)]...)
 	}
 	slices.SortStableFunc(tiled, byEstimate)
-	if t.other != nil {
-		ways = append(ways, t.other)
-	}
+	better := 0 // than the other way
 	for _, w := range tiled {
 		if estimate(w) <= hopeless*estimate(tiled[0]) {
-			ways = append(ways, w)
+			ways, better = append(ways, w), better+int(flag(estimate(w) < t.otherCost))
 		}
+	}
+	if t.other != nil {
+		ways = slices.Insert(ways, better, t.other)
 	}
 	return ways
 }
 
-// forced is the way that GENBOUND_CUDA_KERNELS asks for, or the nearest that serves.
-func (t task) forced(d *device) way {
-	wanted := parseWay(d.forced)
+// forcedTo is the way that a value of GENBOUND_CUDA_KERNELS asks for, or the nearest that serves.
+func (t task) forcedTo(name string, d *device) way {
+	wanted := parseWay(name)
 	if tiled, isTile := wanted.(tileWay); isTile {
 		wanted = tileWay{tiled.tile, min(tiled.slices, t.maxSlices)}
 	}
 	ways := []way{wanted, t.other, plainWay{}}
-	switch d.forced {
+	switch name {
 	case forceProducts:
 		return plainWay{}
 	case forceFused:
@@ -64,8 +65,8 @@ func (t task) forced(d *device) way {
 	return ways[slices.IndexFunc(ways, func(w way) bool { return t.servedBy(w, d) })]
 }
 
-// extent is the size of a product.
-type extent struct{ rows, columns, depth int }
+// extent is the size of a product, and how many of that size run side by side.
+type extent struct{ rows, columns, depth, copies int }
 
 func deepestOf(extents []extent) (deepest int) {
 	for _, e := range extents {
@@ -80,7 +81,7 @@ func (w tileWay) estimate(extents []extent, multiprocessors int) float64 {
 	step, sliceDepth := 0.25+float64(w.down*w.across*w.depth)/220e3, w.sliceDepth(deepestOf(extents))
 	var blocks, steps, partialSums int
 	for _, e := range extents {
-		count, own := ceilDiv(e.rows, w.down)*ceilDiv(e.columns, w.across), ceilDiv(e.depth, sliceDepth)
+		count, own := e.copies*ceilDiv(e.rows, w.down)*ceilDiv(e.columns, w.across), ceilDiv(e.depth, sliceDepth)
 		blocks, steps, partialSums = blocks+count*own, steps+count*(ceilDiv(e.depth, w.depth)+2*own),
 			partialSums+e.rows*e.columns*(own-1)
 	}

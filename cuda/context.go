@@ -78,16 +78,27 @@ func (c *gpuContext) startBLAS() {
 		func() error { return c.blas.Stop() })
 }
 
-// cardsInUse is held for reading by all work, and for writing by work that the other runs of this process must keep out
-// of.
-var cardsInUse sync.RWMutex
+// cardLocks order the runs of this process on one card.
+type cardLocks struct {
+	// inUse is held for reading by all work, and for writing by work that the other runs must keep out of.
+	inUse sync.RWMutex
+	// checking is held during a self-check, so that runs which start together need only one.
+	checking sync.Mutex
+}
+
+var locksByCard sync.Map
+
+func locksOf(card cu.Device) *cardLocks {
+	locks, _ := locksByCard.LoadOrStore(card, &cardLocks{})
+	return locks.(*cardLocks)
+}
 
 // do runs work on the context's thread, and returns the context's first error.
-func (c *gpuContext) do(work func()) error { return c.doHolding(cardsInUse.RLocker(), work) }
+func (c *gpuContext) do(work func()) error { return c.doHolding(c.device.locks.inUse.RLocker(), work) }
 
-// doAlone is do while the other runs pause. Their calls would spoil a capture and their kernels a timing, and
+// doAlone is do while the card's other runs pause. Their calls would spoil a capture and their kernels a timing, and
 // each release of memory would wait for them.
-func (c *gpuContext) doAlone(work func()) error { return c.doHolding(&cardsInUse, work) }
+func (c *gpuContext) doAlone(work func()) error { return c.doHolding(&c.device.locks.inUse, work) }
 
 func (c *gpuContext) doHolding(lock sync.Locker, work func()) error {
 	lock.Lock()
@@ -163,6 +174,12 @@ func (s *scope) release() (err error) {
 	}
 	s.cleanups = nil
 	return err
+}
+
+// free releases a scope in the middle of a run, once the work that may use it is done.
+func (c *gpuContext) free(s *scope) {
+	err := errors.Join(c.stream.Synchronize(), s.release()) // also after an error, which may yet be forgiven
+	c.try("freeing memory", func() error { return err })
 }
 
 func (s *scope) newEvent(flags cu.EventFlags) (event cu.Event) {

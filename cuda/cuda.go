@@ -8,7 +8,8 @@ func Count() (int, error) { return count() }
 // New returns a GPU as a device, or an error if it is busy or full. Ordinals count from 0 within CUDA_VISIBLE_DEVICES.
 //
 // On a model's first use, the card times its kernels for a few seconds and keeps the fastest in the user's cache
-// folder; any warning about that goes to standard error. One of the candidates is cuBLAS 13 or 12 where it is found,
+// folder; any warning about that goes to standard error. It then compares the run's first step with the CPU, and
+// setting a run up fails if they disagree. One of the candidates is cuBLAS 13 or 12 where it is found,
 // which the device's String says. The environment variable GENBOUND_CUBLAS gives the library's path, or "off".
 func New(ordinal int) (plan.Device, error) { return open(ordinal, false) }
 

@@ -9,7 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -19,6 +19,7 @@ import (
 	"gorgonia.org/cu"
 
 	"genbound/cpu"
+	"genbound/cuda/internal/driver"
 	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/conformance"
@@ -32,6 +33,7 @@ func standIn(t *testing.T) *device {
 	t.Helper()
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	trialTime = time.Hour
+	clear(sharedLimits.of) // the next card may have less
 	opened, err := New(0)
 	expect.Success(t, err)
 	expect.Contains(t, opened.String(), "stand-in")
@@ -53,7 +55,7 @@ func TestConformance(t *testing.T) {
 	expect.Contains(t, card.String(), "cuBLAS 0")
 	expect.Equal(t, "variants", len(card.Variants()), 2+len(tiles))
 	extent := cmp.Or(conformance.Extent(os.Getenv("GENBOUND_TEST_CHECKS")), conformance.Usual)
-	conform(t, conformance.Trials(card, conformance.DefaultShapes, extent))
+	conform(t, conformance.Trials(card, conformance.Checks(conformance.DefaultShapes), extent))
 }
 
 // The stand-in's timings are arbitrary, so each task's way has little to do with its neighbours'.
@@ -61,8 +63,8 @@ func TestConformanceWithMixedWays(t *testing.T) {
 	t.Setenv("STANDIN_MULTIPROCESSORS", "2") // so that fewer slicings are worth a trial
 	card, warned := standIn(t), catchWarnings(t)
 	for _, check := range conformance.Checks(0) {
-		if check.Core && strings.Contains(check.Name, "conv:32:2") {
-			conform(t, []conformance.Trial{{Check: check, Device: card}})
+		if strings.HasPrefix(check.Name, "step, conv:32:2") || strings.HasPrefix(check.Name, "step, conv:8:1,res") {
+			conform(t, []conformance.Trial{{Check: check, Device: card.Variant("")}})
 		}
 	}
 	expect.Equal(t, "there were trials", len(cached(t)) > 20, true)
@@ -74,21 +76,55 @@ func TestConformanceWithoutCuBLAS(t *testing.T) {
 	t.Setenv("GENBOUND_CUDA_KERNELS", "products")
 	card := standIn(t)
 	expect.Contains(t, card.String(), "fallback", "kernels: products")
-	conform(t, conformance.Trials(card, conformance.DefaultShapes, conformance.All))
+	conform(t, conformance.Trials(card, conformance.Checks(conformance.DefaultShapes), conformance.All))
 }
 
-func TestConformanceWithPatchesInStrips(t *testing.T) {
-	defer func(values int) { patchValues = values }(patchValues)
-	patchValues = 4000
+func checksNamed(prefix string) []conformance.Check {
+	return slices.DeleteFunc(conformance.Checks(0), func(c conformance.Check) bool { return !strings.HasPrefix(c.Name, prefix) })
+}
+
+func TestConformanceInStrips(t *testing.T) {
+	defer func(patches, sums int) { patchValues, maxSliceValues = patches, sums }(patchValues, maxSliceValues)
+	patchValues, maxSliceValues = 4000, 300
 	card := standIn(t)
-	for _, name := range []string{"products", "64x64"} {
-		conform(t, conformance.Trials(card.Variant(name), 0, conformance.Core))
+	for _, name := range []string{"products", "64x64", "128x64"} {
+		conform(t, conformance.Trials(card.Variant(name), checksNamed("step"), conformance.Core))
 	}
+}
+
+func TestLargeImagesInEveryWay(t *testing.T) {
+	card, checks := standIn(t), append(checksNamed("norm of a large image"), checksNamed("step, conv:4:3:pad=1,res(")...)
+	expect.Equal(t, "checks", len(checks), 4)
+	ways := []string{"products", "sparse"}
+	for _, shape := range tiles {
+		if shape.forWeights {
+			ways = append(ways, shape.name)
+		}
+	}
+	for _, check := range checks {
+		for _, name := range ways {
+			outcome, err := check.Run(card.Variant(name))
+			t.Logf("%s (%s): %s", check.Name, name, outcome)
+			expect.Success(t, err)
+		}
+	}
+}
+
+// A launch would fail on a card if the sparse way's static shared memory were more than it counts on.
+func TestStaticSharedMemoryCounts(t *testing.T) {
+	c := newContext(standIn(t))
+	expect.Success(t, c.do(func() {
+		kernel, err := c.module.Function("sparse_gradients")
+		expect.Success(t, err)
+		expect.Success(t, driver.AllowSharedMemory(kernel, c.device.sharedBytes-sparseStaticBytes))
+		expect.Error(t, driver.AllowSharedMemory(kernel, c.device.sharedBytes-sparseStaticBytes+1024), "")
+	}))
+	expect.Success(t, c.close())
 }
 
 // The stand-in faults on an instruction that a card lacks, and refuses more shared memory than it has.
 func TestEachCardGetsOnlyWhatItCanRun(t *testing.T) {
-	for capability, count := range map[string]int{"70": 0, "75": 0, "80": 6, "86": 5, "100": 6} {
+	for capability, count := range map[string]int{"70": 0, "75": 0, "80": 10, "86": 9, "100": 10} {
 		t.Setenv("STANDIN_CAPABILITY", capability)
 		card := standIn(t)
 		expect.Equal(t, "tiles on sm_"+capability, len(card.Variants())-2, count)
@@ -145,21 +181,18 @@ func TestBothDevicesDrawTheSameNoise(t *testing.T) {
 	expectClose(t, weights, onCPU(t, 0), 1e-6)
 }
 
-func TestOnePassIsTF32AndLetsNaNThrough(t *testing.T) {
+func TestOnePassIsTF32(t *testing.T) {
 	standIn(t)
 	card, err := NewTF32(0)
 	expect.Success(t, err)
-	exact, checks := onCPU(t, 0.1), conformance.Checks(0)
-	for _, name := range card.(*device).Variants()[2:] {
-		variant := card.(*device).Variant(name)
-		weights, _ := train(t, variant, 0.1)
-		expectClose(t, weights, exact, 1e-3)
-		worst := 0.0
-		for i := range weights {
-			worst = max(worst, math.Abs(float64(weights[i]-exact[i])))
+	for _, trial := range conformance.Trials(card, conformance.TF32Checks(), conformance.All) {
+		outcome, err := trial.Run(trial.Device)
+		expect.Success(t, err)
+		if worst := 0.0; strings.HasPrefix(trial.Name, "step") {
+			_, err = fmt.Sscanf(outcome, "error %g", &worst)
+			expect.Success(t, err)
+			expect.Equal(t, trial.Name+" rounds more than float32 does", worst > 1e-5, true)
 		}
-		expect.Equal(t, name+" rounds more than float32 does", worst > 1e-5, true)
-		conform(t, []conformance.Trial{{Check: checks[len(checks)-1], Device: variant}})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"gorgonia.org/cu"
 
@@ -33,6 +34,8 @@ type device struct {
 	card               cu.Device
 	name               string // cuda:N
 	model, description string
+	uuid               string
+	locks              *cardLocks
 
 	capability, multiprocessors int
 	sharedBytes                 int // the most that a block may ask for
@@ -41,6 +44,9 @@ type device struct {
 	products string          // says which
 	tf32     bool
 	forced   string // the way that GENBOUND_CUDA_KERNELS names
+
+	unchecked bool                   // its engines skip the self-check
+	failure   *atomic.Pointer[error] // of a self-check. No engine is loaded after one
 }
 
 func count() (int, error) {
@@ -65,7 +71,7 @@ func open(ordinal int, tf32 bool) (plan.Device, error) {
 	if ordinal < 0 || ordinal >= cards {
 		return nil, fmt.Errorf("there is no GPU %d: the visible ones are numbered 0 to %d, within CUDA_VISIBLE_DEVICES", ordinal, cards-1)
 	}
-	d := &device{name: fmt.Sprintf("cuda:%d", ordinal)}
+	d := &device{name: fmt.Sprintf("cuda:%d", ordinal), failure: &atomic.Pointer[error]{}}
 	bytes, err := d.query(ordinal)
 	if err != nil {
 		return nil, fmt.Errorf("querying GPU %d: %w", ordinal, driver.Explain(err))
@@ -102,6 +108,11 @@ func (d *device) query(ordinal int) (bytes int64, err error) {
 	if d.model, err = d.card.Name(); err != nil {
 		return 0, err
 	}
+	uuid, err := d.card.UUID()
+	if err != nil {
+		return 0, err
+	}
+	d.uuid, d.locks = uuid.String(), locksOf(d.card)
 	values, err := d.card.Attributes(cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount,
 		sharedMemoryOptIn)
 	if err != nil {

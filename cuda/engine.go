@@ -19,19 +19,25 @@ const (
 )
 
 // set is examples on the card. Its images have their channels innermost, as activations do.
-type set struct{ images, labels, cleanLabels cu.DevicePtr }
+type set struct {
+	images, labels, cleanLabels cu.DevicePtr
+	count                       int
+}
 
 type engine struct {
 	scope
 	*chooser
+	neighbours
 	plan  *plan.Plan
 	chunk int
+	// It serves another engine's self-check.
+	isSpare bool
 
 	buffers []cu.DevicePtr
 	winners map[*plan.Layer]cu.DevicePtr
 	// For each row of the chunk.
 	examples, scores, norms cu.DevicePtr
-	halted                  cu.DevicePtr
+	halted, replayed        cu.DevicePtr // an int each
 	// What the ways that were chosen need.
 	scratches map[scratchKey]scratch
 	tables    map[tableKey]cu.DevicePtr
@@ -58,7 +64,7 @@ func exampleValues(p *plan.Plan) int {
 		if framesFit(layer) {
 			total += bordered(layer).Size() + dilated(layer).Size()
 		}
-		if size := layer.ParameterCount(); size <= maxSparseParameters {
+		if size := layer.ParameterCount(); size <= maxSparseParameters || hasManyPositions(layer) {
 			total += size
 		}
 	}
@@ -66,11 +72,12 @@ func exampleValues(p *plan.Plan) int {
 }
 
 func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
+	if failure := d.failure.Load(); failure != nil {
+		return nil, *failure
+	}
 	var e *engine
-	c := newContext(d)
-	if err := c.do(func() {
-		e = newEngine(c, newChooser(d, p), p, max(1, min(maxChunk, chunkRows, chunkValues/exampleValues(p))))
-	}); err != nil {
+	c, chunk := newContext(d), max(1, min(maxChunk, chunkRows, chunkValues/exampleValues(p)))
+	if err := c.do(func() { e = newEngine(c, newChooser(d, chunk), p, chunk) }); err != nil {
 		_ = e.Close()
 		return nil, err
 	}
@@ -79,7 +86,7 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 
 func newEngine(c *gpuContext, choices *chooser, p *plan.Plan, chunk int) *engine {
 	e := &engine{
-		scope: scope{gpuContext: c}, chooser: choices, plan: p, chunk: chunk,
+		scope: scope{gpuContext: c}, chooser: choices, neighbours: findNeighbours(p), plan: p, chunk: chunk,
 		winners: map[*plan.Layer]cu.DevicePtr{}, scratches: map[scratchKey]scratch{}, tables: map[tableKey]cu.DevicePtr{},
 		attacks: map[*plan.Attack]attackArguments{},
 		vectors: []cu.DevicePtr{null}, // vector 0 is none
@@ -88,13 +95,13 @@ func newEngine(c *gpuContext, choices *chooser, p *plan.Plan, chunk int) *engine
 		e.buffers = append(e.buffers, e.allocate(chunk*shape.Size()*valueBytes))
 	}
 	for _, layer := range p.Forward {
-		if layer.HasWinners() {
+		if layer.MaxPools() {
 			e.winners[layer] = e.allocate(chunk * layer.Out.Size() * valueBytes)
 		}
 	}
 	e.examples, e.scores, e.norms = e.allocate(chunk*valueBytes), e.allocate(chunk*scoreBytes),
 		e.allocate(chunk*doubleBytes)
-	e.halted = upload(&e.scope, []int32{0})
+	e.halted, e.replayed = upload(&e.scope, []int32{0}), upload(&e.scope, []int32{0})
 	return e
 }
 
@@ -104,7 +111,7 @@ func (e *engine) Upload(examples plan.Examples) (plan.Set, error) {
 	err := e.do(func() {
 		images := examples.Images.Float32s()
 		s := set{e.allocate(len(images) * valueBytes), upload(&e.scope, examples.Labels),
-			upload(&e.scope, examples.Clean())}
+			upload(&e.scope, examples.Clean()), len(examples.Labels)}
 		e.writeImages(s, images)
 		e.sets = append(e.sets, s)
 	})
@@ -163,11 +170,23 @@ func (e *engine) WriteBuffer(b plan.Buffer, from []float32) error {
 	return e.do(func() { write(e.gpuContext, e.buffers[b], from) })
 }
 
+func (e *engine) ReadWinners(layer *plan.Layer, into []int32) error {
+	return e.do(func() { read(e.gpuContext, into, e.winners[layer]) })
+}
+
 func (e *engine) Follow(earlier *plan.Choices) error {
 	if !e.adopt(earlier) {
 		return nil
 	}
-	return e.doAlone(func() { e.compile(e.programs...) })
+	for _, p := range e.programs {
+		if err := e.doAlone(p.compile); err != nil {
+			return err
+		}
+		if err := e.selfCheck(p.script); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *engine) Close() error {

@@ -23,9 +23,9 @@ type (
 		partCount, examples, accumulate int32
 	}
 	tallyArguments struct {
-		stats, scores, norms cu.DevicePtr
-		clip                 float64
-		passes, rows         int32
+		stats, scores, norms, replayed cu.DevicePtr
+		clip                           float64
+		passes, rows, allReplayed, _   int32
 	}
 	updateArguments struct {
 		target                                  cu.DevicePtr
@@ -67,6 +67,8 @@ func (b *builder) passStats(slot int) cu.DevicePtr {
 
 // finish tallies the chunk, adds its parts to ḡ, and does the update if there is one.
 func (b *builder) finish(update *plan.Update) {
+	b.launchQueued()
+	b.sumLines()
 	var f finishArguments
 	slices.SortFunc(b.parts, func(x, y part) int { return int(x.start - y.start) })
 	for parts := range slices.Chunk(b.parts, maxParts) {
@@ -77,9 +79,10 @@ func (b *builder) finish(update *plan.Update) {
 			accumulate: flag(b.First > 0)}
 		f.mean.partCount = int32(copy(f.mean.parts[:], parts))
 	}
-	f.tally = tallyArguments{stats: b.passStats(b.Slot), scores: b.scores, clip: b.Clip,
-		passes: int32(b.script.Passes()),
-		rows:   int32(b.Rows)}
+	f.tally = tallyArguments{
+		stats: b.passStats(b.Slot), scores: b.scores, replayed: b.replayCounter(), clip: b.Clip,
+		passes: int32(b.script.Passes()), rows: int32(b.Rows), allReplayed: int32(b.replays(b.Chunk) * b.Rows),
+	}
 	if b.Norms {
 		f.tally.norms = b.norms
 	}

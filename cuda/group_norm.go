@@ -10,41 +10,47 @@ import (
 
 // groupNormArguments is GroupNorm in kernels/group_norm.cu.
 type groupNormArguments struct {
-	x, scale, shift, delta, moments, sums, out         cu.DevicePtr
-	epsilon                                            float64
-	rows, positions, channels, groups, hasReLU, masked int32
+	outlet                                outlet
+	x, scale, shift, delta, moments, sums cu.DevicePtr
+	epsilon                               float64
+	positions, channels, groups, together int32
 }
 
-func (b *builder) describeNorm(layer *plan.Layer) groupNormArguments {
-	return groupNormArguments{
-		x: b.buffers[layer.Input], scale: b.parameter(layer.Weight), shift: b.parameter(layer.Bias),
-		moments: b.scratch(scratchKey{"moments", layer}, b.chunk*2*layer.Groups), // one array for all programs
-		epsilon: layer.Epsilon, rows: int32(b.Rows), positions: int32(layer.In.Positions()),
-		channels: int32(layer.In.Channels), groups: int32(layer.Groups), hasReLU: flag(layer.ReLU),
+// launchNorm runs one of the two kernels. Going forward, δ and the sums are null.
+func (b *builder) launchNorm(kernel string, layer *plan.Layer, delta, sums cu.DevicePtr, o outlet) {
+	together := 1
+	if layer.In.Channels == 4*layer.Groups && layer.Groups%2 == 0 {
+		together = 2
 	}
+	b.launch(kernel, blocks(b.Rows*layer.Groups/together), groupNormArguments{
+		outlet: o, x: b.buffers[layer.Input], scale: b.parameter(layer.Weight), shift: b.parameter(layer.Bias),
+		delta: delta, sums: sums,
+		moments: b.scratch(scratchKey{"moments", layer}, b.chunk*2*layer.Groups), // one array for all programs
+		epsilon: layer.Epsilon, positions: int32(layer.In.Positions()), channels: int32(layer.In.Channels),
+		groups: int32(layer.Groups), together: int32(together),
+	})
 }
 
 func (b *builder) normForward(layer *plan.Layer) {
-	n := b.describeNorm(layer)
-	n.out = b.buffers[layer.Output]
-	b.launch("norm_forward", blocks(b.Rows*layer.Groups), n)
+	b.launchNorm("norm_forward", layer, null, null, b.forwardOutlet(layer))
 }
 
-// normSums are each example's own gradient, with room for a shift's even if there is none.
-func (b *builder) normSums(layer *plan.Layer, delta plan.Buffer) array {
-	sums, isFirst := b.deltaArray(scratchKey{"norm's sums", layer}, 2*layer.In.Channels)
-	if isFirst {
-		n := b.describeNorm(layer)
-		n.delta, n.sums = b.buffers[delta], sums
-		b.launch("norm_sums", warps(b.Rows*layer.In.Channels), n)
-	}
-	return array{values: sums, stride: int32(2 * layer.In.Channels), size: int32(layer.ParameterCount()),
-		width: int32(packWidth(layer.In.Channels))}
+// roomForSums has a shift's sums even if there is no shift.
+func (b *builder) roomForSums(layer *plan.Layer) (sums cu.DevicePtr, isFirst bool) {
+	return b.deltaArray(scratchKey{"norm's sums", layer}, 2*layer.In.Channels)
 }
 
 func (b *builder) normBackward(pullback plan.Pullback) {
-	n := b.describeNorm(pullback.Layer)
-	n.delta, n.sums = b.buffers[pullback.Delta], b.normSums(pullback.Layer, pullback.Delta).values
-	n.out, n.masked = b.buffers[pullback.Result], flag(pullback.Masked)
-	b.launch("norm_backward", blocks(b.Rows*pullback.Layer.Groups), n)
+	sums, _ := b.roomForSums(pullback.Layer)
+	b.launchNorm("norm_backward", pullback.Layer, b.buffers[pullback.Delta], sums, b.backwardOutlet(pullback))
+}
+
+// normSums are each example's own gradient. The layer's pullback has formed them, if the pass takes it.
+func (b *builder) normSums(layer *plan.Layer, delta plan.Buffer) array {
+	sums, isFirst := b.roomForSums(layer)
+	if isFirst {
+		b.launchNorm("norm_backward", layer, b.buffers[delta], sums, outlet{})
+	}
+	return array{values: sums, stride: int32(2 * layer.In.Channels), size: int32(layer.ParameterCount()),
+		width: int32(packWidth(layer.In.Channels))}
 }

@@ -42,8 +42,9 @@ func (b *builder) lastPullback() (pullback plan.Pullback, taken bool) {
 }
 
 func (b *builder) fusesHead() bool {
+	// While its trial is pending it counts as fused, so that the last layer has trials of its own only if it loses.
 	return !b.SkipForward && b.lastLayer().Kind == plan.Dense && !b.lastLayer().ReLU && b.plan.Outputs() <= warpThreads &&
-		b.choose(b.headTask()) == headWay{}
+		b.choose(b.headTask()) != plainWay{}
 }
 
 func (b *builder) describeScoring() scoring {

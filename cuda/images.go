@@ -47,9 +47,8 @@ func pixelThreads(rows int, image plan.Shape) grid {
 }
 
 func (b *builder) pool(layer *plan.Layer, responses cu.DevicePtr) {
-	b.launch("pool", pixelThreads(b.Rows, layer.Out), responses, b.parameter(layer.Bias), layer.ReLU,
-		b.buffers[layer.Output], b.winners[layer],
-		newSlide(b.Rows, layer.Responses(), layer.Pool, layer.Out))
+	b.launch("pool", pixelThreads(b.Rows, layer.Out), responses, b.parameter(layer.Bias), b.winners[layer],
+		delivery{outlet: b.forwardOutlet(layer), slide: newSlide(b.Rows, layer.Responses(), layer.Pool, layer.Out)})
 }
 
 func (b *builder) unpool(layer *plan.Layer, delta, mask cu.DevicePtr, f frame, into cu.DevicePtr) {
@@ -85,6 +84,18 @@ func dilated(layer *plan.Layer) plan.Shape {
 
 func dilatedBorder(layer *plan.Layer) int { return max(0, layer.Filter.Size-1-layer.Filter.Pad) }
 
+// The two frames, and the names of the arrays that have them.
+func borderFrame(layer *plan.Layer) frame { return inside(bordered(layer), layer.Filter.Pad, 1) }
+
+func dilationFrame(layer *plan.Layer) frame {
+	return inside(dilated(layer), dilatedBorder(layer), layer.Filter.Stride)
+}
+
+const (
+	borderedInput = "bordered"
+	dilatedDelta  = "dilated"
+)
+
 // framesFit is false for padding or strides so large that an example's frames would not fit in a chunk.
 func framesFit(layer *plan.Layer) bool {
 	return layer.Kind == plan.Dense || bordered(layer).Size()+dilated(layer).Size() <= chunkValues
@@ -106,9 +117,9 @@ func (b *builder) inputs(layer *plan.Layer) view {
 	}
 	shape, filter := bordered(layer), layer.Filter
 	if filter.Pad > 0 {
-		framed, isFirst := b.chunkArray(scratchKey{"bordered", layer}, shape.Size())
+		framed, isFirst := b.chunkArray(scratchKey{borderedInput, layer}, shape.Size())
 		if isFirst {
-			b.copyInto(x, layer.In, inside(shape, filter.Pad, 1), framed)
+			b.copyInto(x, layer.In, borderFrame(layer), framed)
 		}
 		x = framed
 	}
@@ -124,12 +135,14 @@ func (b *builder) deltas(layer *plan.Layer, buffer plan.Buffer, isDilated bool) 
 	}
 	name, f := "unpooled", compact(layer.Responses())
 	if isDilated {
-		name, f = "dilated", inside(dilated(layer), dilatedBorder(layer), layer.Filter.Stride)
+		name, f = dilatedDelta, dilationFrame(layer)
 	}
-	if isDilated || layer.Pool != plan.NoPool {
+	if isDilated || layer.MaxPools() {
 		unpooled, isFirst := b.deltaArray(scratchKey{name, layer}, int(f.exampleStep))
-		if isFirst {
+		if isFirst && layer.MaxPools() {
 			b.unpool(layer, delta, null, f, unpooled)
+		} else if isFirst {
+			b.copyInto(delta, layer.Out, f, unpooled)
 		}
 		delta = unpooled
 	}
@@ -138,7 +151,7 @@ func (b *builder) deltas(layer *plan.Layer, buffer plan.Buffer, isDilated bool) 
 
 // anyDeltas is δ in a form that the backward pass has already made, if it has made one.
 func (b *builder) anyDeltas(pair plan.WeightGradient) view {
-	return b.deltas(pair.Layer, pair.Delta, b.made[scratchKey{"dilated", pair.Layer}])
+	return b.deltas(pair.Layer, pair.Delta, b.made[scratchKey{dilatedDelta, pair.Layer}])
 }
 
 // paddedDelta is room for a dense layer's δ, with zeros up to a multiple of 4.
@@ -162,8 +175,10 @@ func (b *builder) align(layer *plan.Layer, delta view) view {
 // patchValues caps the matrices of patches of all layers together, at 512 MiB.
 var patchValues = 1 << 27
 
-// strip is the examples of a chunk whose patches are in memory at once.
+// strip is the examples of a chunk whose patches, or own gradients, are in memory at once.
 type strip struct{ first, rows int }
+
+func (b *builder) allRows() strip { return strip{0, b.Rows} }
 
 func patchSize(layer *plan.Layer) int { return layer.Responses().Positions() * layer.FanIn() }
 
@@ -184,15 +199,11 @@ func (b *builder) strips(layer *plan.Layer) (strips []strip) {
 
 // foldPatches is a convolution's backward pass through the gradient of its patches, which multiply must write.
 func (b *builder) foldPatches(pullback plan.Pullback, multiply func(s strip, into cu.DevicePtr)) {
-	layer := pullback.Layer
+	layer, o := pullback.Layer, b.backwardOutlet(pullback)
 	for _, s := range b.strips(layer) {
-		patches, mask := b.scratch(scratchKey{name: "patches' gradient"}, s.rows*patchSize(layer)), b.mask(pullback)
+		patches := b.scratch(scratchKey{name: "patches' gradient"}, s.rows*patchSize(layer))
 		multiply(s, patches)
-		if mask != null {
-			mask = after(mask, s.first*layer.In.Size())
-		}
-		b.launch("fold_patches", pixelThreads(s.rows, layer.In), patches, mask,
-			after(b.buffers[pullback.Result], s.first*layer.In.Size()),
-			newSlide(s.rows, layer.In, layer.Filter, layer.Responses()))
+		b.launch("fold_patches", pixelThreads(s.rows, layer.In), patches,
+			delivery{outlet: o.from(s.first, layer.In), slide: newSlide(s.rows, layer.In, layer.Filter, layer.Responses())})
 	}
 }

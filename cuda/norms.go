@@ -79,6 +79,7 @@ func (b *builder) addOuterProductNorms(pair plan.WeightGradient) {
 
 // totalNorms sums the terms, and then clips.
 func (b *builder) totalNorms() {
+	b.launchQueued()
 	terms, scaled := b.terms, b.scaled
 	if b.Clip == 0 || b.Gradient == 0 {
 		scaled = nil

@@ -14,19 +14,22 @@ type tile struct {
 	name                string
 	down, across, depth int
 	teams, stages       int
+	// What it has kernels for.
+	forActivations, forWeights bool
 }
 
 var tiles = []tile{
-	{"16x16", 16, 16, 128, 8, 4},
-	{"32x32", 32, 32, 64, 4, 4},
-	{"32x64", 32, 64, 64, 4, 4},
-	{"64x64", 64, 64, 32, 2, 4},
-	{"128x64", 128, 64, 32, 1, 3},
-	{"64x128", 64, 128, 32, 1, 3},
+	{"16x16", 16, 16, 128, 8, 4, true, false},
+	{"32x32", 32, 32, 64, 4, 4, true, false},
+	{"32x64", 32, 64, 64, 4, 4, true, false},
+	{"64x64", 64, 64, 32, 2, 4, true, true},
+	{"128x64", 128, 64, 32, 1, 3, true, true},
+	{"64x128", 64, 128, 32, 1, 3, true, true},
+	{"256x16", 256, 16, 16, 1, 4, true, false},
+	{"128x32", 128, 32, 32, 1, 3, true, false},
+	{"16x256", 16, 256, 16, 1, 4, false, true},
+	{"32x128", 32, 128, 32, 1, 3, false, true},
 }
-
-// leastGradientTile is the height from which tiles have a kernel for gradients.
-const leastGradientTile = 64
 
 // direction says how a product's operands lie in memory, and so which of a tile's kernels can read them.
 type direction string
@@ -67,13 +70,14 @@ func (d *device) canRun(t tile) bool {
 type (
 	operand struct{ base, outer, depth cu.DevicePtr }
 	product struct {
-		a, b                                                     operand
-		out, bias, mask, biasGradient, winners, positions, norms cu.DevicePtr
-		rows, columns, depth, hasReLU                            int32
-		taps, windows                                            int32
-		firstBlock, tilesDown, tilesAcross                       int32
-		sliceDepth, sliceStride                                  int32
-		exampleDepth                                             int32
+		a, b                                          operand
+		outlet                                        outlet
+		bias, biasGradient, winners, positions, norms cu.DevicePtr
+		rows, columns, depth                          int32
+		taps, windows                                 int32
+		firstBlock, tilesDown, tilesAcross            int32
+		sliceDepth, sliceStride                       int32
+		exampleDepth, _                               int32
 	}
 	products struct {
 		of       [maxProducts]product

@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"genbound/graph"
 	"genbound/internal/bench"
@@ -100,6 +102,7 @@ func TestAStepIsOneLaunchAndABlockOneWait(t *testing.T) {
 
 	for i, steps := range device.steps {
 		delete(device.blocks[i], "events") // on which the one wait may be
+		delete(device.blocks[i], "sleeps")
 		expect.Equal(t, "traffic", device.blocks[i], traffic{
 			"graph launches": steps, "waits": 1, "memsets": 1,
 			"copies in": 3, "bytes in": clockBytes + steps*4*(batch+scalars), "copies out": 1, "bytes out": steps * statsBytes,
@@ -135,6 +138,9 @@ func TestReplaysDrawFreshNoise(t *testing.T) {
 func compiled(t *testing.T, layers string, batch int, clip float64) (*engine, int) {
 	t.Helper()
 	spec := graph.Spec{Layers: layers, Channels: 1, Height: 28, Width: 28, Classes: 10}
+	if layers == "resnet20" {
+		spec.Channels, spec.Height, spec.Width = 3, 32, 32
+	}
 	model, err := graph.New(spec)
 	expect.Success(t, err)
 	loaded, err := standIn(t).Variant("fused").Load(model.Plan(), batch)
@@ -159,12 +165,61 @@ func TestAStepHasFewKernels(t *testing.T) {
 		layers      string
 		batch, most int
 		clip        float64
-	}{{"mlp", 500, 12, 0}, {"mlp", 10000, 12, 0}, {"alexnet", 500, 18, 0}, {"alexnet", 10, 18, 1}} {
+	}{{"mlp", 500, 12, 0}, {"mlp", 10000, 12, 0}, {"alexnet", 500, 18, 0}, {"alexnet", 10, 18, 1},
+		{"resnet20", 128, 111, 0}} {
 		_, kernels := compiled(t, c.layers, c.batch, c.clip)
 		if t.Logf("%s has %d kernels for a batch of %d", c.layers, kernels, c.batch); kernels < 10 || kernels > c.most {
 			t.Errorf("it may have %d", c.most)
 		}
 	}
+}
+
+func TestAnEvaluationReplaysOneChunksGraph(t *testing.T) {
+	e, _ := compiled(t, "conv:2:9:stride=9", 4, 0)
+	spec := graph.Spec{Channels: 1, Height: 28, Width: 28, Classes: 10}
+	set, err := e.Upload(bench.Generate(spec, 83))
+	expect.Success(t, err)
+	var program plan.Program
+	script := &plan.Script{MaxSteps: 1, Actions: []plan.Action{&plan.Pass{Weights: 1, Set: set, Count: 83}}}
+	kernels := trafficOf(t, func() { program, err = e.Compile(script) })["captured"]
+	expect.Success(t, err)
+	expect.Equal(t, "the kernels are those of two chunks", kernels <= 12, true)
+	for range 2 {
+		block := script.NewBlock(1)
+		expect.Equal(t, "launches", trafficOf(t, func() { expect.Success(t, program.Run(block)) })["graph launches"], 21)
+		zeros := 0.0 // which weights of zero predict
+		for _, label := range bench.Generate(spec, 83).Labels {
+			zeros += float64(flag(label == 0))
+		}
+		expect.Equal(t, "right answers", block.Stats[0].Correct, zeros)
+		expect.Near(t, "loss", block.Stats[0].Loss, 83*math.Log(10), 1e-9)
+	}
+}
+
+func TestTheHostSleepsUnlessABlockWillBeShort(t *testing.T) {
+	e, _ := compiled(t, "out", 1, 0)
+	p := e.programs[0]
+	for last, want := range map[time.Duration]int{0: 1, longBlock / 10: 0, longBlock: 1} {
+		p.stepTime = last
+		got := trafficOf(t, func() { expect.Success(t, p.Run(p.script.NewBlock(1))) })["sleeps"]
+		expect.Equal(t, fmt.Sprint("sleeps after a step of ", last), got, want)
+		expect.Equal(t, "the block's time is noted", p.stepTime != last, true)
+	}
+}
+
+// One card is held in the middle of a capture, while a whole run goes by on the other.
+func TestACardThatCompilesHoldsUpNoOther(t *testing.T) {
+	t.Setenv("STANDIN_CARDS", "2")
+	held := newContext(standIn(t))
+	other, err := New(1)
+	expect.Success(t, err)
+	expect.Success(t, held.doAlone(func() {
+		held.own.capture([]func(){func() {
+			weights, _ := train(t, other, 0.1)
+			expectClose(t, weights, onCPU(t, 0.1), 1e-5)
+		}})
+	}))
+	expect.Success(t, held.close())
 }
 
 func TestTheWideAlexNetNeedsNoPatches(t *testing.T) {

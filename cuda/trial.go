@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"genbound/cuda/internal/memo"
@@ -15,7 +16,7 @@ import (
 )
 
 var (
-	// trialTime is how long an engine's trials may go on. It leaves a second for the one that is under way.
+	// trialTime is how long an engine's trials may go on, once each task has tried its most promising way.
 	trialTime           = 4 * time.Second
 	warnings  io.Writer = os.Stderr
 )
@@ -26,79 +27,95 @@ const (
 	tf32Tolerance    = 1e-2
 )
 
-// endTrials frees the rig.
-func (e *engine) endTrials() {
-	if rig := e.rig; rig != nil {
-		started := time.Now()
-		e.wait("ending the trials")
-		err := rig.release()
-		e.try("ending the trials", func() error { return err })
-		e.rig, e.spent = nil, e.spent+time.Since(started)
+// contest is a task's trial.
+type contest struct {
+	task
+	chunk  plan.Chunk
+	rivals []way // that are yet to be timed, the most promising first
+	entry  memo.Entry
+}
+
+// await enters a task for the next trials, unless one of its shape is entered.
+func (b *builder) await(t task) {
+	if !slices.ContainsFunc(b.undecided, func(c *contest) bool { return c.shape == t.shape }) {
+		b.undecided = append(b.undecided, &contest{t, b.trialChunk(), t.rivals(b.device),
+			memo.Entry{Way: plainWay{}.String(), Microseconds: map[string]float64{}}})
 	}
 }
 
-// trial finds the fastest way for a task. Without the time or the memory to finish, it is the best so far.
-func (b *builder) trial(t task) memo.Entry {
-	entry, rivals := memo.Entry{Way: plainWay{}.String(), Microseconds: map[string]float64{}}, t.rivals(b.device)
-	if len(rivals) == 0 {
-		return entry
+// holdTrials finds the fastest way for each task. Without the time or the memory to finish, it is the best so far.
+func (e *engine) holdTrials(contests []*contest) {
+	e.raceInRounds(contests)
+	lack, lackedMemory := "time", errors.Is(e.err, plan.ErrMemory)
+	if lackedMemory { // the run itself may still fit
+		e.err, lack = nil, "memory"
 	}
-	lack := "time"
-	if entry.Partial = b.spent >= trialTime; !entry.Partial {
-		b.race(t, rivals, &entry)
-	}
-	if errors.Is(b.err, plan.ErrMemory) { // the run itself may still fit
-		b.err, entry.Partial, lack = nil, true, "memory"
-		b.endTrials()
-	}
-	if entry.Partial && !b.hurried {
-		b.hurried = true
-		b.warn("there was too little %s to time every kernel, so this run may be slower than it could be", lack)
-	}
-	return entry
-}
-
-// race times the plain way and its rivals on the pass's shapes, and drops those whose results differ from the plain
-// way's.
-func (b *builder) race(t task, rivals []way, entry *memo.Entry) {
-	if b.rig != nil && b.rig.chunk < b.timedRows() {
-		b.endTrials()
-	}
-	last := time.Now()
-	book := func() { b.spent, last = b.spent+time.Since(last), time.Now() }
-	defer book()
-	if b.rig == nil {
-		b.rig = b.newRig(b.timedRows())
-	}
-	r, chunk := b.rig, b.trialChunk()
-	r.prepare(t, chunk)
-	book()
-	launches, results := r.runOnce(t, chunk, plainWay{})
-	last = time.Now() // that was the host loading cuBLAS's kernels, which a slow disk must not turn into a slow run
-	wanted := r.keep(results)
-	entry.Microseconds[entry.Way] = r.time(launches, math.Inf(1))
-
-	for i, w := range rivals {
-		// The last third of the time is for each task's two most promising rivals.
-		book()
-		if b.spent >= trialTime || b.spent >= trialTime/3*2 && i >= 2 {
-			entry.Partial = true
+	for _, c := range contests {
+		if e.err != nil {
 			return
 		}
-		launches, _ = r.runOnce(t, chunk, w)
-		best, miss := entry.Microseconds[entry.Way], r.worstError(results, wanted)
+		for _, w := range c.rivals {
+			c.entry.Untried, c.entry.Fleeting = append(c.entry.Untried, w.String()), lackedMemory
+		}
+		if e.remember(c.task, c.entry); c.entry.Untried != nil && !e.hurried {
+			e.hurried = true
+			e.warn("there was too little %s to time every kernel, so this run may be slower than it could be", lack)
+		}
+	}
+}
+
+// raceInRounds gives every task its best rival before any gets a second, and then two more before any gets the rest.
+func (e *engine) raceInRounds(contests []*contest) {
+	rows := 0
+	for _, c := range contests {
+		if len(c.rivals) > 0 {
+			rows = max(rows, c.chunk.Rows)
+		}
+	}
+	if rows == 0 {
+		return
+	}
+	rig := e.newRig(rows)
+	defer e.free(&rig.scope)
+	for round, count := range []int{1, 2, math.MaxInt} {
+		for _, c := range contests {
+			if len(c.rivals) > 0 && e.err == nil && (round == 0 || e.spent < trialTime) {
+				e.race(rig, c, min(count, len(c.rivals)))
+			}
+		}
+	}
+}
+
+// race times a task's next rivals on the pass's shapes, and drops those whose results differ from the plain way's.
+func (e *engine) race(r *trialRig, c *contest, count int) {
+	r.prepare(c.task, c.chunk)
+	launches, results := r.runOnce(c.task, c.chunk, plainWay{})
+	started := time.Now() // that was the host loading cuBLAS's kernels, which a slow disk must not turn into a slow run
+	defer func() { e.spent += time.Since(started) }()
+	copies := scope{gpuContext: e.gpuContext}
+	defer e.free(&copies)
+	wanted, times := keep(&copies, results), c.entry.Microseconds
+	if len(times) == 0 {
+		times[c.entry.Way] = r.time(launches, math.Inf(1))
+	}
+	for _, w := range c.rivals[:count] {
+		launches, _ = r.runOnce(c.task, c.chunk, w)
+		best, miss := times[c.entry.Way], r.worstError(results, wanted)
 		switch took := r.time(launches, best); {
-		case b.err != nil:
+		case e.err != nil:
 			return
-		case !(miss < b.device.tolerance()):
-			b.warn("the kernel %v is wrong for %s (relative error %.2g), and is not used; please report this, "+
-				"with the output of scripts/gpu-check", w, t.name, miss)
-			entry.Wrong = append(entry.Wrong, w.String())
+		case !(miss < e.device.tolerance()):
+			e.warn("the kernel %v disagrees with the plain way for %s (relative error %.2g), and is not used; please "+
+				"report this, with the output of scripts/gpu-check", w, c.name, miss)
+			c.entry.Wrong = append(c.entry.Wrong, w.String())
 		case took < best:
-			entry.Way = w.String()
+			c.entry.Way = w.String()
 			fallthrough
 		default:
-			entry.Microseconds[w.String()] = took
+			times[w.String()] = took
+		}
+		if c.rivals = c.rivals[1:]; count > 1 && e.spent+time.Since(started) >= trialTime {
+			return
 		}
 	}
 }
@@ -120,6 +137,9 @@ func (b *builder) trialChunk() plan.Chunk {
 		GivenDelta: b.GivenDelta}
 	if b.Gradient != 0 {
 		pass.Gradient = trialGradient
+	}
+	if b.Direction != 0 {
+		pass.Direction = trialWeights
 	}
 	if b.Clip > 0 {
 		pass.Clip = math.MaxFloat32

@@ -32,8 +32,10 @@ const (
 
 func (e *engine) newRig(rows int) *trialRig {
 	own := newEngine(e.gpuContext, nil, e.plan, rows)
+	own.neighbours = neighbours{}
+	largest := &plan.Pass{Count: rows, Direction: trialWeights}
 	r := &trialRig{
-		program: own.newProgram(&plan.Script{MaxSteps: 1, Actions: []plan.Action{&plan.Pass{}}}),
+		program: own.newProgram(&plan.Script{MaxSteps: 1, Actions: []plan.Action{largest}}),
 		sums:    own.allocate(2 * compareBlocks * doubleBytes), start: own.newEvent(cu.DefaultEvent),
 		end: own.newEvent(cu.DefaultEvent),
 	}
@@ -55,7 +57,6 @@ func (r *trialRig) fillRandom(values cu.DevicePtr, count int, deviation float64)
 
 // prepare gives a task's layers random inputs, δ and winners.
 func (r *trialRig) prepare(t task, chunk plan.Chunk) {
-	b := r.newBuilder(chunk)
 	for _, pair := range r.plan.Weights {
 		layer := pair.Layer
 		if !slices.Contains(t.layers, layer) {
@@ -63,43 +64,53 @@ func (r *trialRig) prepare(t task, chunk plan.Chunk) {
 		}
 		r.fillRandom(r.buffers[layer.Input], chunk.Rows*layer.In.Size(), 1)
 		r.fillRandom(r.buffers[pair.Delta], chunk.Rows*layer.Out.Size(), 1)
-		if layer.Kind == plan.Conv {
+		if layer.MaxPools() {
+			b := r.newBuilder(chunk)
 			r.fillRandom(b.responses(layer), chunk.Rows*layer.Responses().Size(), 1)
 			b.pool(layer, b.responses(layer))
-			b.stage.run()
-			b.stage = stage{}
+			b.run()
 		}
 	}
 }
 
 func (r *trialRig) newBuilder(chunk plan.Chunk) *builder {
-	b := &builder{program: r.program}
+	b := &builder{program: r.program, stages: []stage{{}}}
 	b.begin(chunk)
 	return b
 }
 
-func (s stage) run() {
-	for _, launch := range s.launches {
+func (b *builder) run() {
+	for _, launch := range launchesOf(b.stages) {
 		launch()
 	}
 }
 
-// runOnce does a task in one way. What an earlier way left behind is overwritten first, so that it cannot pass for a
-// result.
-func (r *trialRig) runOnce(t task, chunk plan.Chunk, w way) (stage, []result) {
+// runOnce does a task in one way, and returns the launches to time. What an earlier way left behind is overwritten
+// first, so that it cannot pass for a result.
+func (r *trialRig) runOnce(t task, chunk plan.Chunk, w way) ([]func(), []result) {
 	b := r.newBuilder(chunk)
 	t.run(b, w)
 	results := t.results(b)
-	for _, s := range r.scratches {
-		if !s.zeroed {
+	for key, s := range r.scratches {
+		switch {
+		case key.layer != nil && !slices.Contains(t.layers, key.layer):
+		case s.zeroed:
+			r.fill(s.address, 0, s.values)
+		default:
 			r.fill(s.address, nanWord, s.values)
 		}
 	}
 	for _, result := range results {
 		r.fill(result.address, nanWord, result.words())
 	}
-	b.stage.run()
-	return b.stage, results
+	b.run()
+
+	timed := r.newBuilder(chunk)
+	for key := range b.made { // in a step, the kernel before fills these frames
+		timed.made[key] = key.name == borderedInput || key.name == dilatedDelta && !key.layer.MaxPools()
+	}
+	t.run(timed, w)
+	return launchesOf(timed.stages), results
 }
 
 func (r result) words() int {
@@ -110,11 +121,11 @@ func (r result) words() int {
 }
 
 // keep copies results.
-func (r *trialRig) keep(results []result) (copies []cu.DevicePtr) {
+func keep(s *scope, results []result) (copies []cu.DevicePtr) {
 	for _, result := range results {
-		copies = append(copies, r.allocate(result.words()*valueBytes))
-		r.try("keeping a result", func() error {
-			return cu.MemcpyDtoDAsync(copies[len(copies)-1], result.address, int64(result.words()*valueBytes), r.stream)
+		copies = append(copies, s.allocate(result.words()*valueBytes))
+		s.try("keeping a result", func() error {
+			return cu.MemcpyDtoDAsync(copies[len(copies)-1], result.address, int64(result.words()*valueBytes), s.stream)
 		})
 	}
 	return copies
@@ -141,14 +152,14 @@ func (r *trialRig) worstError(results []result, wanted []cu.DevicePtr) (worst fl
 	return worst
 }
 
-// time is the microseconds that a stage takes inside a graph. It spends little on one that is far from the best so far.
-func (r *trialRig) time(s stage, best float64) float64 {
+// time is the microseconds that launches take inside a graph. It spends little on those far from the best so far.
+func (r *trialRig) time(launches []func(), best float64) float64 {
 	const graphMicroseconds, maxRepeats = 200, 16
 	r.wait("trying a kernel")
 	own := scope{gpuContext: r.gpuContext}
 	defer func() { _ = own.release() }()
 	timed := func(repeats, tries int) float64 {
-		graph, least := own.capture(slices.Repeat(s.launches, repeats)), math.Inf(1)
+		graph, least := own.capture(slices.Repeat(launches, repeats)), math.Inf(1)
 		for range tries {
 			var milliseconds float64
 			r.try("timing a kernel", func() error { return r.start.Record(r.stream) })

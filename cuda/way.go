@@ -22,7 +22,19 @@ type way interface {
 	norms(b *builder, pair plan.WeightGradient)
 	// gradients adds the parts of Σ g_i for some layers. Clipping has scaled δ by then.
 	gradients(b *builder, pairs ...plan.WeightGradient)
+	// pairs adds a convolution's part of the pairs' products. The same way has taken its norms.
+	pairs(b *builder, pair plan.WeightGradient)
 }
+
+// noWay stands in while a task awaits its trial.
+type noWay struct{}
+
+func (noWay) String() string                             { return "" }
+func (noWay) forward(*builder, *plan.Layer)              {}
+func (noWay) backward(*builder, plan.Pullback)           {}
+func (noWay) norms(b *builder, _ plan.WeightGradient)    { b.addSquares(array{}) }
+func (noWay) gradients(*builder, ...plan.WeightGradient) {}
+func (noWay) pairs(*builder, plan.WeightGradient)        {}
 
 // maxGroupedPositions is the most positions for which a convolution's norms are summed one by one.
 const maxGroupedPositions = 16
@@ -70,10 +82,11 @@ func forcedWay() (string, error) {
 		forceProducts, strings.Join(shapes, ", "))
 }
 
-// Variants are the values of GENBOUND_CUDA_KERNELS that together reach all of the card's kernels, unless one is set.
+// Variants are the values of GENBOUND_CUDA_KERNELS that together reach all of the card's kernels, or the one that is
+// set.
 func (d *device) Variants() []string {
 	if d.forced != "" {
-		return nil
+		return []string{d.forced}
 	}
 	names := []string{forceProducts, forceFused}
 	for i, t := range tiles {
@@ -84,9 +97,10 @@ func (d *device) Variants() []string {
 	return names
 }
 
-// Variant is the device as if GENBOUND_CUDA_KERNELS had the given value.
+// Variant is the device as if GENBOUND_CUDA_KERNELS had the given value. It is for the conformance suite, which
+// has a better reference than the CPU, so its engines do not check themselves.
 func (d *device) Variant(name string) plan.Device {
 	held := *d
-	held.forced = name
+	held.forced, held.unchecked = name, true
 	return &held
 }

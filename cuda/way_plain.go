@@ -3,8 +3,6 @@
 package cuda
 
 import (
-	"math"
-
 	"gorgonia.org/cu"
 
 	"genbound/cuda/internal/driver"
@@ -26,7 +24,7 @@ func transposed(address cu.DevicePtr) driver.Operand {
 // eachMatrix visits a layer's input as matrices of FanIn columns, given by their examples and their lines for each.
 func (b *builder) eachMatrix(layer *plan.Layer, visit func(matrix cu.DevicePtr, s strip, lines int)) {
 	if layer.Kind == plan.Dense {
-		visit(b.buffers[layer.Input], strip{0, b.Rows}, 1)
+		visit(b.buffers[layer.Input], b.allRows(), 1)
 		return
 	}
 	key := scratchKey{"patches", layer}
@@ -79,7 +77,7 @@ func (plainWay) backward(b *builder, pullback plan.Pullback) {
 		b.foldPatches(pullback, multiply)
 		return
 	}
-	multiply(strip{0, b.Rows}, result)
+	multiply(b.allRows(), result)
 	if pullback.Masked {
 		b.launch("mask_gradient", threads(b.Rows*layer.FanIn()), result, b.Rows*layer.FanIn(), b.mask(pullback))
 	}
@@ -89,10 +87,13 @@ func (plainWay) norms(b *builder, pair plan.WeightGradient) {
 	layer, filters := pair.Layer, pair.Layer.Out.Channels
 	squares := b.scratch(scratchKey{"filters' norms", layer}, b.Rows*filters)
 	b.eachMatrix(layer, func(patches cu.DevicePtr, s strip, positions int) {
-		first := s.first * layer.Out.Size()
+		first, winners := s.first*layer.Out.Size(), null
+		if layer.MaxPools() {
+			winners = after(b.winners[layer], first)
+		}
 		b.launch("conv_norms", warps(s.rows*filters), s.rows, filters, layer.Out.Positions(), positions, layer.FanIn(),
 			layer.Bias != plan.NoBias,
-			after(b.buffers[pair.Delta], first), after(b.winners[layer], first), patches, after(squares, s.first*filters))
+			after(b.buffers[pair.Delta], first), winners, patches, after(squares, s.first*filters))
 	})
 	b.addSum(squares, filters)
 }
@@ -115,16 +116,10 @@ func (plainWay) gradients(b *builder, pairs ...plan.WeightGradient) {
 	}
 }
 
-// addLines makes the sum of a matrix's lines the size coordinates of the gradient from start on.
-func (b *builder) addLines(layer *plan.Layer, start, size int, matrix cu.DevicePtr, lines, columns int) {
-	const fewLines = 32 // that the kernel which finishes a chunk sums as fast itself
-	if lines > fewLines {
-		count := int(math.Sqrt(float64(lines))) // gives both kernels loops of the same length
-		slices := b.scratch(scratchKey{"sums of lines", layer}, count*columns)
-		b.launch("sum_lines", threads(count*columns), matrix, lines, columns, count, slices)
-		matrix, lines = slices, count
-	}
-	b.addPart(start, size, matrix, lines, columns)
+func (plainWay) pairs(b *builder, pair plan.WeightGradient) {
+	layer, p := pair.Layer, b.describePairs(pair)
+	p.filter = newSlide(b.Rows, layer.In, layer.Filter, layer.Responses())
+	b.launch("conv_pairs", blocks(b.Rows/2), b.winners[layer], layer.Out.Positions(), b.direction(layer.Weight), p)
 }
 
 const (
@@ -137,8 +132,7 @@ const (
 func (b *builder) multiply(p driver.Product) {
 	if b.device.blas != nil {
 		b.startBLAS()
-		b.stage.launches = append(b.stage.launches,
-			func() { b.try("multiplying", func() error { return b.blas.Multiply(p) }) })
+		b.add(func() { b.try("multiplying", func() error { return b.blas.Multiply(p) }) })
 		return
 	}
 	aRow, aDepth, bColumn, bDepth := p.Depth, 1, 1, p.Columns

@@ -23,47 +23,56 @@ type sparseArguments struct {
 const (
 	// maxSparseParameters keeps the examples' gradients about as small as their activations.
 	maxSparseParameters = 1 << 15
+	// maxSparseWindows keeps each warp's sums short enough for plain additions.
+	maxSparseWindows = 4096
 	// As in kernels/sparse.cu. The static shared memory is followed by the image, at a multiple of 1024.
 	sparseDepths      = 25
 	sparseStaticBytes = 27 << 10
 )
 
 func (d *device) servesSparsely(layer *plan.Layer) bool {
-	return layer.ParameterCount() <= maxSparseParameters && framesFit(layer) &&
-		sparseStaticBytes+bordered(layer).Size()*valueBytes <= d.sharedBytes
+	return layer.ParameterCount() <= maxSparseParameters && layer.Out.Positions() <= maxSparseWindows &&
+		framesFit(layer) && sparseStaticBytes+bordered(layer).Size()*valueBytes <= d.sharedBytes
 }
 
-func (sparseWay) exampleGradients(b *builder, pair plan.WeightGradient) (gradients cu.DevicePtr, size int) {
-	layer, size := pair.Layer, roundUp(pair.Layer.ParameterCount(), 4)
-	gradients, isFirst := b.deltaArray(scratchKey{"examples' gradients", layer}, size)
+// sparseBlocks is the blocks for one example.
+func sparseBlocks(layer *plan.Layer) int {
+	return ceilDiv(layer.Out.Channels, warpThreads) * ceilDiv(layer.FanIn(), sparseDepths)
+}
+
+// estimate is in the microseconds of [tileWay.estimate]. A block loads its image and then goes through the windows, so
+// without a pool this way has as much to do as a tile, and no tensor cores to do it with.
+func (sparseWay) estimate(layer *plan.Layer, rows, multiprocessors int) float64 {
+	const start, perWindow, valuesPerMicrosecond, resident = 3, 0.02, 4000, 2
+	block := perWindow*float64(layer.Out.Positions()) + float64(bordered(layer).Size())/valuesPerMicrosecond
+	return start + block*float64(ceilDiv(rows*sparseBlocks(layer), resident*multiprocessors))
+}
+
+func (sparseWay) ownGradients(b *builder, pair plan.WeightGradient) array {
+	layer := pair.Layer
+	gradients, isFirst := b.ownGradients(layer)
 	if isFirst {
-		x := b.inputs(layer)
-		g := blocks(b.Rows * ceilDiv(layer.Out.Channels, warpThreads) * ceilDiv(layer.FanIn(), sparseDepths))
+		x, g := b.inputs(layer), blocks(b.Rows*sparseBlocks(layer))
 		g.sharedBytes = x.step * valueBytes
-		b.renameAsGradient(layer)
+		_, operations := layer.Operations()
+		b.rename("gradient", layer.Name, operations)
 		b.launch("sparse_gradients", g, sparseArguments{
-			x.base, b.buffers[pair.Delta], b.winners[layer], b.list(x.corners), b.list(x.taps), gradients,
+			x.base, b.buffers[pair.Delta], b.winners[layer], b.list(x.corners), b.list(x.taps), gradients.values,
 			int32(x.step), int32(layer.Out.Positions()), int32(layer.Out.Channels), int32(layer.FanIn()),
-			flag(layer.Bias != plan.NoBias), int32(size),
+			flag(layer.Bias != plan.NoBias), gradients.stride,
 		})
 	}
-	return gradients, size
+	return gradients
 }
 
-func (w sparseWay) norms(b *builder, pair plan.WeightGradient) {
-	b.addSquares(whole(w.exampleGradients(b, pair)))
-}
+func (w sparseWay) norms(b *builder, pair plan.WeightGradient) { b.addSquares(w.ownGradients(b, pair)) }
 
 func (w sparseWay) gradients(b *builder, pairs ...plan.WeightGradient) {
 	for _, pair := range pairs {
-		b.rename("sum", pair.Layer.Name, 0)
-		gradients, size := w.exampleGradients(b, pair)
-		b.addLines(pair.Layer, pair.Layer.Weight, pair.Layer.ParameterCount(), gradients, b.Rows, size)
+		b.sumOwnGradients(pair.Layer, w.ownGradients(b, pair))
 	}
 }
 
-// renameAsGradient is for a kernel that forms a layer's gradient, with or without its norms.
-func (b *builder) renameAsGradient(layer *plan.Layer) {
-	_, operations := layer.Operations()
-	b.rename("gradient", layer.Name, operations)
+func (w sparseWay) pairs(b *builder, pair plan.WeightGradient) {
+	b.ownPairs(pair, b.allRows(), w.ownGradients(b, pair))
 }

@@ -25,16 +25,22 @@ func (w tileWay) String() string {
 	return fmt.Sprintf("%s/%d", w.name, w.slices)
 }
 
+func isTile(w way) bool {
+	_, is := w.(tileWay)
+	return is
+}
+
 // sliceDepth is the depth of a slice, where the deepest product of a launch has the given one.
 func (w tileWay) sliceDepth(deepest int) int { return roundUp(ceilDiv(deepest, w.slices), w.depth) }
 
-// byLines is a view as an operand whose outer index is the line, and byTaps one whose depth is the line.
-func (b *builder) byLines(v view, rows int) operand {
-	return operand{v.base, b.table(v.corners, v.step, rows), b.list(v.taps)}
+// byLines is some examples of a view as an operand whose outer index is the line, and byTaps one whose depth is.
+func (b *builder) byLines(v view, s strip) operand {
+	return operand{after(v.base, s.first*v.step), b.table(v.corners, v.step, s.rows), b.list(v.taps)}
 }
 
-func (b *builder) byTaps(v view) operand {
-	return operand{v.base, b.list(v.taps), b.table(v.corners, v.step, b.Rows)}
+func (b *builder) byTaps(v view, s strip) operand {
+	o := b.byLines(v, s)
+	return operand{o.base, o.depth, o.outer}
 }
 
 // poolsInEpilogue is true where a tile can hold a window, and computing a response once for each of its windows
@@ -69,23 +75,23 @@ func (w tileWay) forward(b *builder, layer *plan.Layer) {
 		rows: int32(b.Rows * len(x.corners)), columns: int32(units), depth: int32(depth),
 	}
 	launch := func() {
-		p.a = b.byLines(x, b.Rows)
+		p.a = b.byLines(x, b.allRows())
 		b.launchProducts(w.tile, forward.unless(!x.aligned || packWidth(units, layer.Weight) == 1), p)
 	}
 	switch {
 	case layer.Kind == plan.Dense && w.slices > 1:
 		p.sliceDepth, p.sliceStride = int32(w.sliceDepth(depth)), p.rows*p.columns
 		count := p.sliceCount()
-		p.out = b.scratch(scratchKey{name: "slices"}, count*int(p.sliceStride))
+		p.outlet.out = b.scratch(scratchKey{name: "slices"}, count*int(p.sliceStride))
 		launch()
-		b.activate(layer, p.out, count)
+		b.activate(layer, p.outlet.out, count)
 		return
 	case layer.Kind == plan.Conv && !poolsInEpilogue(layer, w.tile):
-		p.out = b.responses(layer)
+		p.outlet.out = b.responses(layer)
 		launch()
-		b.pool(layer, p.out)
+		b.pool(layer, p.outlet.out)
 		return
-	case layer.Kind == plan.Conv: // the product's rows are the taps of the windows
+	case layer.MaxPools(): // the product's rows are the taps of the windows
 		positions := windowPositions(layer)
 		corners := slices.Clone(positions)
 		for i, position := range positions {
@@ -97,7 +103,7 @@ func (w tileWay) forward(b *builder, layer *plan.Layer) {
 		p.rows, p.windows, p.taps = int32(b.Rows*layer.Out.Positions()), int32(layer.Out.Positions()),
 			int32(layer.Pool.Size*layer.Pool.Size)
 	}
-	p.out, p.bias, p.hasReLU = b.buffers[layer.Output], b.parameter(layer.Bias), flag(layer.ReLU)
+	p.outlet, p.bias = b.forwardOutlet(layer), b.parameter(layer.Bias)
 	launch()
 }
 
@@ -105,11 +111,14 @@ func (w tileWay) forward(b *builder, layer *plan.Layer) {
 // filters, which multiplies zeros wherever a pixel is not under every tap, or the patches' gradient, which goes through
 // memory to be folded.
 func flipsFilters(layer *plan.Layer) bool {
-	const narrowestTile, depthPerWrite = 32, 128
+	const narrowestTile, depthPerWrite = 16, 128
+	if layer.Kind != plan.Conv {
+		return false
+	}
 	units, taps := layer.Out.Channels, layer.Filter.Size*layer.Filter.Size
 	flipping := layer.In.Positions() * taps * roundUp(layer.In.Channels, narrowestTile) * units
 	folding := layer.Responses().Positions() * roundUp(layer.FanIn(), narrowestTile) * (units + depthPerWrite)
-	return layer.Kind == plan.Conv && flipping < folding
+	return flipping < folding
 }
 
 func (w tileWay) backward(b *builder, pullback plan.Pullback) {
@@ -119,18 +128,16 @@ func (w tileWay) backward(b *builder, pullback plan.Pullback) {
 		return
 	}
 	delta, units, columns := b.align(layer, b.deltas(layer, pullback.Delta, false)), layer.Out.Channels, layer.FanIn()
-	multiply := func(s strip, into, mask cu.DevicePtr) {
-		own := delta
-		own.base = after(delta.base, s.first*delta.step)
+	multiply := func(s strip, o outlet) {
 		b.launchProducts(w.tile, backward.unless(!delta.aligned || packWidth(columns, layer.Weight) == 1), product{
-			a: b.byLines(own, s.rows), b: operand{b.parameter(layer.Weight), b.every(1, columns), b.every(columns, units)},
-			out: into, mask: mask, rows: int32(s.rows * len(delta.corners)), columns: int32(columns), depth: int32(units),
+			a: b.byLines(delta, s), b: operand{b.parameter(layer.Weight), b.every(1, columns), b.every(columns, units)},
+			outlet: o, rows: int32(s.rows * len(delta.corners)), columns: int32(columns), depth: int32(units),
 		})
 	}
 	if layer.Kind == plan.Dense {
-		multiply(strip{0, b.Rows}, b.buffers[pullback.Result], b.mask(pullback))
+		multiply(b.allRows(), outlet{out: b.buffers[pullback.Result], mask: b.mask(pullback)})
 	} else {
-		b.foldPatches(pullback, func(s strip, into cu.DevicePtr) { multiply(s, into, null) })
+		b.foldPatches(pullback, func(s strip, into cu.DevicePtr) { multiply(s, outlet{out: into}) })
 	}
 }
 
@@ -143,77 +150,8 @@ func (w tileWay) convolveBack(b *builder, pullback plan.Pullback) {
 	delta.taps = lattice(0, size, shape.Width*units, size*units, 1)
 	flipped := lattice((size*size-1)*channels, size*size, -channels, units, layer.FanIn())
 	b.launchProducts(w.tile, backward.unless(packWidth(units, channels, layer.Weight) == 1), product{
-		a: b.byLines(delta, b.Rows), b: operand{b.parameter(layer.Weight), b.every(1, channels), b.list(flipped)},
-		out: b.buffers[pullback.Result], mask: b.mask(pullback),
-		rows: int32(b.Rows * layer.In.Positions()), columns: int32(channels), depth: int32(len(flipped)),
+		a: b.byLines(delta, b.allRows()), b: operand{b.parameter(layer.Weight), b.every(1, channels), b.list(flipped)},
+		outlet: b.backwardOutlet(pullback),
+		rows:   int32(b.Rows * layer.In.Positions()), columns: int32(channels), depth: int32(len(flipped)),
 	})
-}
-
-// gradientProduct is δᵀ·(inputs, 1), in slices of so much depth. Each example takes up exampleDepth lines, the last of
-// them zeros.
-func (b *builder) gradientProduct(pair plan.WeightGradient, exampleDepth, sliceDepth int) (product, direction) {
-	layer := pair.Layer
-	x, delta := b.inputs(layer), b.align(layer, b.anyDeltas(pair))
-	zeros := slices.Repeat([]int32{zeroOffset}, exampleDepth-len(x.corners))
-	x.corners, delta.corners = append(x.corners, zeros...), append(delta.corners, zeros...)
-	p := product{
-		rows: int32(layer.Out.Channels), columns: int32(layer.FanIn()), depth: int32(b.Rows * exampleDepth),
-		sliceDepth: int32(sliceDepth), sliceStride: int32(roundUp(layer.ParameterCount(), 4)),
-	}
-	p.out = b.scratch(scratchKey{"gradient", layer}, p.sliceCount()*int(p.sliceStride))
-	if layer.Bias != plan.NoBias {
-		p.biasGradient = after(p.out, layer.Bias-layer.Weight)
-	}
-	p.a, p.b = b.byTaps(delta), b.byTaps(x)
-	return p, gradient.unless(!x.aligned || !delta.aligned)
-}
-
-func (p *product) sliceCount() int { return ceilDiv(int(p.depth), int(p.sliceDepth)) }
-
-func (b *builder) addProduct(layer *plan.Layer, p product) {
-	b.addPart(layer.Weight, layer.ParameterCount(), p.out, p.sliceCount(), int(p.sliceStride))
-}
-
-// norms forms each example's gradient in registers. Without clipping their sum is the gradient, and with it the product
-// runs again.
-func (w tileWay) norms(b *builder, pair plan.WeightGradient) {
-	exampleDepth := roundUp(pair.Layer.Responses().Positions(), w.depth)
-	p, d := b.gradientProduct(pair, exampleDepth, ceilDiv(b.Rows, w.slices)*exampleDepth)
-	squares := p.cover(w.tile) * blockWarps
-	p.norms, p.exampleDepth = b.scratch(scratchKey{"tiles' norms", pair.Layer}, b.Rows*squares), int32(exampleDepth)
-	if b.Gradient != 0 && b.Clip == 0 {
-		b.renameAsGradient(pair.Layer)
-		b.addProduct(pair.Layer, p)
-		b.made[scratchKey{"gradient", pair.Layer}] = true
-	} else {
-		p.out = null
-	}
-	b.launchProducts(w.tile, d, p)
-	b.addSum(p.norms, squares)
-}
-
-func (w tileWay) gradients(b *builder, pairs ...plan.WeightGradient) {
-	deepest := 0
-	for _, pair := range pairs {
-		deepest = max(deepest, b.Rows*lineCount(pair.Layer))
-	}
-	sharing := map[direction][]product{}
-	for _, pair := range pairs {
-		if !b.made[scratchKey{"gradient", pair.Layer}] {
-			p, d := b.gradientProduct(pair, lineCount(pair.Layer), w.sliceDepth(deepest))
-			b.addProduct(pair.Layer, p)
-			sharing[d] = append(sharing[d], p)
-		}
-	}
-	for _, d := range []direction{gradient, scattered} {
-		b.launchProducts(w.tile, d, sharing[d]...)
-	}
-}
-
-// lineCount is the lines that an example has in a layer's matrix of inputs.
-func lineCount(layer *plan.Layer) int {
-	if layer.Kind == plan.Dense {
-		return 1
-	}
-	return layer.Responses().Positions()
 }

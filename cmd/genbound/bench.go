@@ -70,7 +70,7 @@ func runBench(c *cli.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s,setup_seconds",
+	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s,setup_seconds,busy_cores",
 		printWorkload
 	if c.Bool("choices") {
 		header, printResult = "workload,task,kernel", printChoices
@@ -111,9 +111,9 @@ func giga(operations float64, took time.Duration) string {
 }
 
 func printWorkload(out io.Writer, name string, r bench.Result, peak string) {
-	_, _ = fmt.Fprintf(out, "%s,%.4f,%s,%s,%s,%.2f\n",
+	_, _ = fmt.Fprintf(out, "%s,%.4f,%s,%s,%s,%.2f,%.2f\n",
 		name, 1000*r.Step.Seconds(), giga(r.Operations, r.Step), giga(r.EvaluationRate, time.Second), peak,
-		r.Setup.Seconds())
+		r.Setup.Seconds(), r.BusyCores)
 }
 
 func printChoices(out io.Writer, name string, r bench.Result, _ string) {

@@ -10,7 +10,7 @@ import (
 	"genbound/internal/expect"
 )
 
-// fullSizeData is the folder that holds mnist/ and cifar10-sample/.
+// fullSizeData is the folder that holds mnist/, cifar10-sample/ and cifar10-jpeg/.
 func fullSizeData(t *testing.T) string {
 	t.Helper()
 	path := os.Getenv("GENBOUND_TEST_DATA")

@@ -120,6 +120,33 @@ func TestABusyCardIsPassedOverOnGPUs(t *testing.T) {
 	expect.Contains(t, trainInto(t, exitUsage, line+"cuda").stderr, why, "the card is full", "--device cpu")
 }
 
+// The trials believe the plain way, so they drop its sound rivals. Only the self-check can tell.
+func TestAWrongCardIsStoppedBeforeAnythingIsWrittenOnGPUs(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("STANDIN_CARDS", "2")
+	t.Setenv("STANDIN_WRONG_KERNEL_0", "conv_norms")
+	flags := " --model conv:3:2,fc:4 --n 30 --data " + tinyData(t)
+	line := "train --batch 5 --steps 2 --lr 0.1 --sigma 0.1" + flags + " --device "
+	stopped := trainInto(t, exitFailed, line+"cuda:0")
+	expect.Contains(t, stopped.stderr, "cuda:0", "disagrees with the CPU", "squared gradient norm up to conv1 is",
+		"on the card and", "Use another card or --device cpu")
+	files, _ := os.ReadDir(stopped.path)
+	expect.Equal(t, "files", len(files), 0)
+	stopped.again(exitFinished, line+"cuda:1")
+	trainInto(t, exitFinished, line+"cpu")
+
+	swept := trainInto(t, exitFinished, "sweep --device cuda --seeds 3"+flags, sweepFile(t, smallSweep))
+	for seed := range 3 {
+		segments := swept.inner(fmt.Sprint("seed=", seed)).header().Summary.Segments
+		expect.Equal(t, "the devices of a run", len(segments), 1)
+		expect.Contains(t, segments[0].Device, "cuda:1")
+	}
+
+	t.Setenv("STANDIN_WRONG_KERNEL_0", "cublasSgemm")
+	expect.Contains(t, trainInto(t, exitFailed, "margin --epochs 1 --batch 5 --device cuda:0 --model fc:8:bias=false --data",
+		tinyData(t)).stderr, "disagrees with the CPU")
+}
+
 func TestTheStubLibraryIsNamedOnGPUs(t *testing.T) {
 	_, log := start(t, "export STANDIN_STUB=1", "bench --device cuda").finish()
 	expect.Contains(t, log, "CUDA error 34: libcuda.so.1 is the toolkit's stub")
@@ -165,5 +192,20 @@ func TestThePapersSweepsAgreeWithTheCPUOnGPUs(t *testing.T) {
 		ways := onGPU.header().Summary.Segments[0].Choices.Ways
 		expect.Equal(t, "a task is done the plain way", len(ways) < 7 ||
 			slices.Contains(slices.Collect(maps.Values(ways)), "plain"), false)
+	}
+}
+
+// The stand-in is slow, so these have few of the real files' examples.
+func TestTheFullPresetsAgreeWithTheCPUOnGPUs(t *testing.T) {
+	data := fullSizeData(t)
+	t.Setenv("GENBOUND_CUDA_KERNELS", "fused")
+	for preset, files := range map[string]string{
+		"full-mnist-alexnet":   "mnist/train-images-idx3-ubyte.gz",
+		"full-cifar10-alexnet": "cifar10-jpeg/test-00000-of-00001.parquet",
+	} {
+		line := "sweep " + preset + " --index 0 --seeds 1 --corrupt 0 --n 12 --test-count 4 --batch 6 --steps 3 " +
+			"--log-every 1 --examples --data " + filepath.Join(data, files)
+		onGPU := trainInto(t, exitFinished, line+" --device cuda").inner("seed=0")
+		expectNearlySameRun(t, onGPU, trainInto(t, exitFinished, line+" --device cpu").inner("seed=0"))
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"genbound/cpu"
 	"genbound/internal/run"
+	"genbound/internal/selfcheck"
 )
 
 // Exit statuses.
@@ -84,7 +85,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, run.ErrStopped):
 		_, _ = fmt.Fprintln(stderr, "The same command goes on from here.")
 		return exitStopped
-	case errors.As(err, &failure{}):
+	case errors.As(err, &failure{}) || errors.As(err, new(*selfcheck.MismatchError)):
 		return exitFailed
 	}
 	return exitUsage

@@ -26,6 +26,19 @@ template <class T, int WIDTH> struct __align__(4 * WIDTH) Pack {
 template <int WIDTH, class T> HELPER Pack<T, WIDTH> load(const T *from) { return *(const Pack<T, WIDTH> *)from; }
 template <int WIDTH, class T> HELPER void store(T *to, Pack<T, WIDTH> x) { *(Pack<T, WIDTH> *)to = x; }
 
+// Calls a function template with the width that so many channels allow.
+#define WITH_WIDTH(channels, function, ...) ((channels) % 4 ? function<1>(__VA_ARGS__) : function<4>(__VA_ARGS__))
+
+// Kahan's sum, for one over a whole image. Plain additions of similar terms all round the same way, and at 224×224
+// that moves a sum by 10⁻⁴.
+struct LongSum {
+  float total = 0, excess = 0;
+  HELPER void add(float x) {
+    const float term = x - excess, sum = total + term;
+    excess = (sum - total) - term, total = sum;
+  }
+};
+
 template <int WIDTH> HELPER void add(Pack<float, WIDTH> &sum, Pack<float, WIDTH> x) {
   for (int i = 0; i < WIDTH; i++) sum[i] += x[i];
 }

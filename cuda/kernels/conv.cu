@@ -1,7 +1,7 @@
 // A convolution as a product with the matrix of its patches, [example][position][dy][dx][channel].
 // The positions are the down × across that its pool reads.
 #pragma once
-#include "slide.cu"
+#include "pool.cu"
 
 template <int WIDTH> HELPER void extract_tap(const Slide &s, const float *images, float *patches) {
   const Pixel<WIDTH> tap(s.size, s.size, s.channels); // its "row" is the patch
@@ -17,7 +17,7 @@ KERNEL extract_patches(const float *images, float *patches, ARGUMENT Slide s) {
   WITH_WIDTH(s.channels, extract_tap, s, images, patches);
 }
 
-template <int WIDTH> HELPER void fold_pixel(const Slide &s, const float *patches, const float *mask, float *images) {
+template <int WIDTH> HELPER void fold_pixel(const Slide &s, const float *patches, const Outlet &outlet) {
   const Pixel<WIDTH> p(s.height, s.width, s.channels);
   if (p.row >= s.rows) return;
   Pack<float, WIDTH> sum = {};
@@ -26,13 +26,12 @@ template <int WIDTH> HELPER void fold_pixel(const Slide &s, const float *patches
               dx = p.x + s.pad - j * s.stride;
     add(sum, load<WIDTH>(patches + ((patch * s.size + dy) * s.size + dx) * s.channels + p.channel));
   });
-  if (mask) apply_mask(sum, mask + p.at);
-  store(images + p.at, sum);
+  deliver(outlet, p.at, p.index, p.channel, sum);
 }
 
-// The transpose of extract_patches. The mask may be null.
-KERNEL fold_patches(const float *patches, const float *mask, float *images, ARGUMENT Slide s) {
-  WITH_WIDTH(s.channels, fold_pixel, s, patches, mask, images);
+// The transpose of extract_patches.
+KERNEL fold_patches(const float *patches, ARGUMENT Delivery d) {
+  WITH_WIDTH(d.slide.channels, fold_pixel, d.slide, patches, d.outlet);
 }
 
 // filter_norms[i][f] = ‖Σ_windows δ·patch‖² + (Σ_windows δ)². Only a window's winner has gradient, and
@@ -41,21 +40,22 @@ KERNEL conv_norms(int rows, int filters, int windows, int positions, int depth, 
                   const int *winners, const float *patches, float *filter_norms) {
   const int row = warp_index() / filters, filter = warp_index() % filters;
   if (row >= rows) return;
-  const int first = row * windows * filters + filter, end = (row + 1) * windows * filters;
-  float squares = 0, bias = 0;
+  float squares = 0;
+  LongSum bias;
   for (int k = lane_index(); k < depth; k += 4 * WARP) {
-    float sums[4] = {};
-    bias = 0;
-    for (int at = first; at < end; at += filters) {
+    LongSum sums[4];
+    bias = {};
+    for (int window = 0; window < windows; window++) {
+      const int at = (row * windows + window) * filters + filter;
       const float value = delta[at];
       if (value == 0) continue;
-      const float *patch = patches + (row * positions + winners[at]) * depth;
-      bias += value;
+      const float *patch = patches + (row * positions + winner_of(winners, at, window)) * depth;
+      bias.add(value);
       for (int i = 0; i < 4; i++)
-        if (k + i * WARP < depth) sums[i] += value * patch[k + i * WARP];
+        if (k + i * WARP < depth) sums[i].add(value * patch[k + i * WARP]);
     }
-    for (int i = 0; i < 4; i++) squares += sums[i] * sums[i];
+    for (int i = 0; i < 4; i++) squares += sums[i].total * sums[i].total;
   }
   const double total = warp_sum<double>(squares);
-  if (lane_index() == 0) filter_norms[warp_index()] = has_bias ? total + bias * bias : total;
+  if (lane_index() == 0) filter_norms[warp_index()] = has_bias ? total + bias.total * bias.total : total;
 }

@@ -10,7 +10,9 @@ HELPER void activate_pack(const float *slices, int count, int size, int units, c
   auto sum = load<WIDTH>(slices + at);
 #pragma unroll 4
   for (int slice = 1; slice < count; slice++) add(sum, load<WIDTH>(slices + slice * size + at));
-  store(y + at, activated(sum, bias, at % units, has_relu));
+  sum = biased(sum, bias, at % units);
+  for (int i = 0; i < WIDTH && has_relu; i++) sum[i] = relu(sum[i]);
+  store(y + at, sum);
 }
 
 // y = relu(Σ slices + bias), for `size` values in rows of `units`. One slice may be y itself.
@@ -24,12 +26,26 @@ KERNEL mask_gradient(float *gradient, int size, const float *activation) {
   if (at < size && !(activation[at] > 0)) gradient[at] = 0;
 }
 
-// slices[s][column] = the sum of every count-th line of a matrix, from line s. A thread for each slice and column.
-KERNEL sum_lines(const float *matrix, int lines, int columns, int count, float *slices) {
-  const int at = thread_index(), column = at % columns;
-  if (at >= count * columns) return;
-  float sum = 0;
+#define MAX_MATRICES 32
+
+// slices[s][column] = the sum of every count-th line of a matrix, from line s.
+struct Lines {
+  const float *matrix;
+  float *slices;
+  int lines, columns, count, unused;
+};
+
+struct Matrices { // which share a launch
+  Lines of[MAX_MATRICES];
+};
+
+// A line of blocks for each matrix, and in it a thread for each slice and column.
+KERNEL sum_lines(ARGUMENT Matrices all) {
+  const Lines &m = all.of[blockIdx.y];
+  const int at = thread_index(), column = at % m.columns;
+  if (at >= m.count * m.columns) return;
+  LongSum sum;
 #pragma unroll 8
-  for (int line = at / columns; line < lines; line += count) sum += matrix[line * columns + column];
-  slices[at] = sum;
+  for (int line = at / m.columns; line < m.lines; line += m.count) sum.add(m.matrix[line * m.columns + column]);
+  m.slices[at] = sum.total;
 }

@@ -1,14 +1,18 @@
-// Operations that go value by value, where they are not fused into a layer. A thread for each value.
+// Operations that go value by value, where they are not fused into a layer.
 #pragma once
-#include "common.cu"
+#include "slide.cu"
 
-// The mask may be null.
-KERNEL add_branches(int size, const float *a, const float *b, float *sum, int has_relu, const float *mask) {
-  if (const int at = thread_index(); at < size)
-    sum[at] = has_relu ? relu(a[at] + b[at]) : mask && !(mask[at] > 0) ? 0 : a[at] + b[at];
+template <int WIDTH> HELPER void pass_pixel(const Slide &s, const float *branch, const Outlet &outlet) {
+  const Pixel<WIDTH> p(s.height, s.width, s.channels);
+  if (p.row < s.rows) deliver(outlet, p.at, p.index, p.channel, load<WIDTH>(branch + p.at));
 }
 
-// One of ops.Functions and its slope, as expressions in z.
+// The other branch is the outlet's addend. A thread for each Pixel.
+KERNEL add_branches(const float *branch, ARGUMENT Delivery d) {
+  WITH_WIDTH(d.slide.channels, pass_pixel, d.slide, branch, d.outlet);
+}
+
+// One of ops.Functions and its slope, as expressions in z. A thread for each value.
 #define ACTIVATION(name, value, slope)                                         \
   KERNEL name##_forward(int size, const float *in, float *out) {               \
     if (const int at = thread_index(); at < size) {                            \

@@ -1,7 +1,7 @@
 // A layer's part of plan.PairProducts: ⟨g_i, g_j⟩, ⟨g_i, v⟩ and ⟨g_j, v⟩ for rows i = 2·pair and j = i + 1.
 // A block for each pair.
 #pragma once
-#include "slide.cu"
+#include "pool.cu"
 #include "step.cu"
 
 struct Pairs {
@@ -41,19 +41,21 @@ KERNEL dense_pairs(const float *applied, const float *bias, ARGUMENT Pairs p) {
 HELPER float filter_gradient(const Pairs &p, const int *winners, int windows, int row, int unit, int k) {
   const Slide &s = p.filter;
   const int channel = k % s.channels, dx = k / s.channels % s.size, dy = k / s.channels / s.size;
-  float sum = 0;
-  for (int at = row * windows * p.units + unit; at < (row + 1) * windows * p.units; at += p.units) {
+  LongSum sum;
+  for (int window = 0; window < windows; window++) {
+    const int at = (row * windows + window) * p.units + unit;
     const float delta = p.delta[at];
     if (delta == 0) continue;
-    const int y = winners[at] / s.across * s.stride - s.pad + dy, x = winners[at] % s.across * s.stride - s.pad + dx;
-    if (dy == s.size) sum += delta;
+    const int winner = winner_of(winners, at, window);
+    const int y = winner / s.across * s.stride - s.pad + dy, x = winner % s.across * s.stride - s.pad + dx;
+    if (dy == s.size) sum.add(delta);
     else if (y >= 0 && y < s.height && x >= 0 && x < s.width)
-      sum += delta * p.x[((row * s.height + y) * s.width + x) * s.channels + channel];
+      sum.add(delta * p.x[((row * s.height + y) * s.width + x) * s.channels + channel]);
   }
-  return sum;
+  return sum.total;
 }
 
-// Each thread forms some coordinates of both gradients, one at a time. In v the bias follows the filters.
+// The plain way. Each thread forms some coordinates of both gradients, one at a time. In v the bias follows the filters.
 KERNEL conv_pairs(const int *winners, int windows, const float *v, ARGUMENT Pairs p) {
   const int depth = p.filter.size * p.filter.size * p.filter.channels, weights = p.units * depth;
   double across = 0, first = 0, second = 0;

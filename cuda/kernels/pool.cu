@@ -15,19 +15,17 @@ template <int WIDTH> struct Maxima {
   }
 };
 
-// relu(x + bias). The bias may be null.
-template <int WIDTH>
-HELPER Pack<float, WIDTH> activated(Pack<float, WIDTH> x, const float *bias, int channel, bool has_relu) {
-  for (int i = 0; i < WIDTH; i++) {
-    if (bias) x[i] += bias[channel + i];
-    if (has_relu) x[i] = relu(x[i]);
-  }
+// x + bias. The bias may be null.
+template <int WIDTH> HELPER Pack<float, WIDTH> biased(Pack<float, WIDTH> x, const float *bias, int channel) {
+  for (int i = 0; i < WIDTH && bias; i++) x[i] += bias[channel + i];
   return x;
 }
 
+// The position that won a window. A convolution without a pool has no winners: each window is its one position.
+HELPER int winner_of(const int *winners, int at, int window) { return winners ? winners[at] : window; }
+
 template <int WIDTH>
-HELPER void pool_window(const Slide &s, const float *responses, const float *bias, int has_relu, float *out,
-                        int *winners) {
+HELPER void pool_window(const Slide &s, const float *responses, const float *bias, const Outlet &outlet, int *winners) {
   const Pixel<WIDTH> p(s.down, s.across, s.channels);
   if (p.row >= s.rows) return;
   const int top = p.y * s.stride - s.pad, left = p.x * s.stride - s.pad;
@@ -36,13 +34,13 @@ HELPER void pool_window(const Slide &s, const float *responses, const float *bia
   for (int y = max(top, 0); y < min(top + s.size, s.height); y++)
     for (int x = max(left, 0); x < min(left + s.size, s.width); x++)
       maxima.offer(load<WIDTH>(image + (y * s.width + x) * s.channels), y * s.width + x);
-  store(out + p.at, activated(maxima.best, bias, p.channel, has_relu));
-  store(winners + p.at, maxima.winner);
+  deliver(outlet, p.at, p.index, p.channel, biased(maxima.best, bias, p.channel));
+  if (winners) store(winners + p.at, maxima.winner);
 }
 
-// out = relu(max(response) + bias), and the winners.
-KERNEL pool(const float *responses, const float *bias, int has_relu, float *out, int *winners, ARGUMENT Slide s) {
-  WITH_WIDTH(s.channels, pool_window, s, responses, bias, has_relu, out, winners);
+// Delivers max(response) + bias, and writes the winners unless they are null.
+KERNEL pool(const float *responses, const float *bias, int *winners, ARGUMENT Delivery d) {
+  WITH_WIDTH(d.slide.channels, pool_window, d.slide, responses, bias, d.outlet, winners);
 }
 
 template <int WIDTH>

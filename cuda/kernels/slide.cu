@@ -1,6 +1,6 @@
 // The geometry that convolutions and pools share.
 #pragma once
-#include "common.cu"
+#include "outlet.cu"
 
 // A square window that takes down × across places on each of `rows` images of height × width × channels.
 struct Slide {
@@ -21,12 +21,17 @@ struct Framing {
   Frame frame;
 };
 
+struct Delivery {
+  Outlet outlet;
+  Slide slide;
+};
+
 // The WIDTH channels of one pixel that a thread is for.
 template <int WIDTH> struct Pixel {
-  int at, channel, x, y, row;
+  int at, channel, index, x, y, row; // the index counts the pixels of all examples
   HELPER Pixel(int height, int width, int channels) : at(thread_index() * WIDTH), channel(at % channels) {
     const unsigned pixel = (unsigned)at / channels, line = pixel / width;
-    x = pixel % width, y = line % height, row = line / height;
+    index = pixel, x = pixel % width, y = line % height, row = line / height;
   }
 };
 
@@ -49,9 +54,6 @@ template <class Visit> HELPER void for_each_covering(const Slide &s, int y, int 
     if (++j == across.count) j = 0, i++;
   }
 }
-
-// Calls a function template with the width that the channels allow. Such a kernel has a thread for each Pixel.
-#define WITH_WIDTH(channels, function, ...) ((channels) % 4 ? function<1>(__VA_ARGS__) : function<4>(__VA_ARGS__))
 
 template <int WIDTH> HELPER void frame_pixel(const Slide &s, const float *images, const Frame &frame, float *out) {
   const Pixel<WIDTH> p(s.height, s.width, s.channels);

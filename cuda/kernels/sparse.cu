@@ -1,7 +1,7 @@
 // Each example's whole gradient of a small convolution, from the winners of its pool alone.
 #pragma once
 #include "instructions.cu"
-#include "slide.cu"
+#include "pool.cu"
 
 #define SPARSE_DEPTHS 25 // of a filter, which a thread sums in registers
 
@@ -36,10 +36,10 @@ KERNEL sparse_gradients(ARGUMENT Sparse s) {
     int corners[AHEAD];
 #pragma unroll
     for (int i = 0; i < AHEAD; i++) {
-      const int window = start + i * WARPS,
-                at = (example * s.windows + min(window, s.windows - 1)) * s.filters + own_filter;
-      deltas[i] = window < s.windows ? s.delta[at] : 0;
-      corners[i] = s.corners[s.winners[at]];
+      const int window = min(start + i * WARPS, s.windows - 1),
+                at = (example * s.windows + window) * s.filters + own_filter;
+      deltas[i] = start + i * WARPS < s.windows ? s.delta[at] : 0;
+      corners[i] = s.corners[winner_of(s.winners, at, window)];
     }
 #pragma unroll
     for (int i = 0; i < AHEAD; i++) {

@@ -13,12 +13,13 @@ KERNEL advance(Clock *clock) {
   if (thread_index() == 0) clock->cursor++;
 }
 
-// Copies the chunk's images to the input. Null indices mean the examples from `first` on.
-// A thread for each `width` values.
-KERNEL gather(const Clock *clock, const int *indices, int indices_per_step, int first, const float *images, int rows,
-              int size, int width, float *input, int *examples) {
+// Copies the chunk's images to the input. Null indices mean the examples from `first` on. A chunk whose
+// graph is replayed goes on behind the `replayed` examples, which is null for others. A thread for each `width` values.
+KERNEL gather(const Clock *clock, const int *indices, int indices_per_step, int first, const int *replayed,
+              const float *images, int rows, int size, int width, float *input, int *examples) {
   const int at = thread_index() * width, row = at / size, within = at % size;
   if (row >= rows) return;
+  if (replayed) first += *replayed;
   const int example = indices ? indices[clock->cursor * indices_per_step + first + row] : first + row;
   const float *from = images + (long long)example * size + within;
   if (width == 4) store(input + at, load<4>(from));

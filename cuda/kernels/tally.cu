@@ -11,8 +11,9 @@ struct Tally {
   Stats *stats;
   const Score *scores;
   const double *norms; // null for a pass without them
+  int *replayed;       // see gather. It goes back to 0 once it has reached all_replayed
   double clip;
-  int passes, rows;
+  int passes, rows, all_replayed, unused;
 };
 
 // Adds a chunk to the totals. One block.
@@ -48,6 +49,7 @@ HELPER void tally(const Clock *clock, const Tally &t) {
     total.clipped += of_warp[warp].clipped;
   }
   t.stats[clock->cursor * t.passes] = total;
+  if (t.replayed) *t.replayed = (*t.replayed + t.rows) % t.all_replayed;
 }
 
 // Totals the two sums of each of an update's `count` blocks. One block.

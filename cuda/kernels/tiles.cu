@@ -19,17 +19,18 @@ struct Operand { // value(i, k) = base[outer[i] + depth[k]]
 // parts out.
 struct Product {
   Operand a, b;
-  float *out;
-  const float *bias, *mask;
+  Outlet outlet;
+  const float *bias;
   float *bias_gradient; // [slice][i]: the column after the last, for which b is all ones
   int *winners;
   const int *positions; // of each tap of each of an example's windows, or ZERO outside the responses
   float *norms;         // [example][tile][warp]
-  int rows, columns, depth, has_relu;
+  int rows, columns, depth;
   int taps, windows; // with winners, each row of out is the maximum of `taps` rows of the product. Else taps is 1
   int first_block, tiles_down, tiles_across;
   int slice_depth, slice_stride;
   int example_depth; // with norms, this much of the depth is one example's
+  int unused;
 };
 
 struct Products { // independent products share a launch
@@ -61,6 +62,7 @@ template <int DOWN, int ACROSS, int DEPTH> struct Place {
 
   // Tensor cores round toward zero, so they sum short runs of steps, which ordinary additions then total. For a weight
   // gradient with norms a run is one example, and its squares are that example's norm: they cost no second product.
+  // Such a norm is low by about 10⁻⁸ for each position, so larger images take another route: see way_tile.go.
   HELPER int run_steps() const { return p.norms ? p.example_depth / DEPTH : 2; }
 
   // The tile's column in which b is all ones. It may lie outside the tile.
@@ -80,7 +82,7 @@ template <int OUTER, int DEPTH, Layout LAYOUT> struct Tile {
   static constexpr bool ROWS = LAYOUT != ALONG_OUTER; // a line is one i, and else one k
   static constexpr int WIDTH = LAYOUT == SCATTERED ? 1 : 4, LINE = ROWS ? DEPTH : OUTER, LINES = ROWS ? OUTER : DEPTH;
   static constexpr int PITCH = LINE + (ROWS ? 4 : 8), SIZE = LINES * PITCH, STEP = BLOCK / (LINE / WIDTH),
-                       COPIES = LINES / STEP;
+                       COPIES = (LINES + STEP - 1) / STEP;
   // More offsets would not fit in registers, and are read for each copy
   static constexpr bool KEEPS_OUTER = COPIES <= 4;
   const float *base;
@@ -104,6 +106,7 @@ template <int OUTER, int DEPTH, Layout LAYOUT> struct Tile {
 
   // Starts a step's copies into a stage, and reads the next step's offsets.
   HELPER void copy(int step, int stage) {
+    if (LINES < STEP && threadIdx.x >= LINES * (LINE / WIDTH)) return; // a narrow tile has fewer values than threads
 #pragma unroll
     for (int c = 0; c < COPIES; c++) {
       const int i = KEEPS_OUTER ? outer[ROWS ? c : 0] : __ldg(outers + (ROWS ? c * STEP : 0));
@@ -149,7 +152,7 @@ HELPER void epilogue(const Products &all, const float *results) {
   const Place<DOWN, ACROSS, DEPTH> place(all);
   const Product &p = place.p;
   const int within = threadIdx.x % PACKS * WIDTH, column = place.left + within;
-  if (!p.out || column > p.columns || (column == p.columns && !p.bias_gradient)) return;
+  if (!p.outlet.out || column > p.columns || (column == p.columns && !p.bias_gradient)) return;
   const auto sum = [&](int row) {
     auto x = load<WIDTH>(results + row * PITCH + within);
 #pragma unroll
@@ -176,10 +179,9 @@ HELPER void epilogue(const Products &all, const float *results) {
     } else {
       x = sum(row);
     }
-    x = activated(x, bias.values, 0, p.has_relu);
-    if (p.mask) apply_mask(x, p.mask + at);
+    add(x, bias);
     if (column == p.columns) p.bias_gradient[place.slice * p.slice_stride + place.first_row + row] = x[0];
-    else store(p.out + place.slice * p.slice_stride + at, x);
+    else deliver(p.outlet, place.slice * p.slice_stride + at, place.first_row + row, column, x);
   }
 }
 

@@ -90,19 +90,25 @@ template <int DOWN, int ACROSS, int DEPTH, int WARP_DOWN, int WARP_ACROSS, int S
   }
 };
 
-#define MMA_TILES(name, ...)                                    \
-  using Mma##name = MmaShape<__VA_ARGS__>;                      \
-  TILE_KERNELS(name, Mma##name, forward, ALONG_DEPTH, ALONG_DEPTH)  \
-  TILE_KERNELS(name, Mma##name, backward, ALONG_DEPTH, ALONG_OUTER) \
-  TILE_KERNELS(name, Mma##name, scattered, SCATTERED, SCATTERED)
+// A tile has kernels for activations and their gradients, for the weights' gradients, or for both.
+#define ACTIVATION_KERNELS(name)                                   \
+  TILE_KERNELS(name, Mma##name, forward, ALONG_DEPTH, ALONG_DEPTH) \
+  TILE_KERNELS(name, Mma##name, backward, ALONG_DEPTH, ALONG_OUTER)
+#define WEIGHT_KERNELS(name) TILE_KERNELS(name, Mma##name, gradient, ALONG_OUTER, ALONG_OUTER)
+#define ALL_KERNELS(name) ACTIVATION_KERNELS(name) WEIGHT_KERNELS(name)
+#define MMA_TILE(name, KERNELS, ...)       \
+  using Mma##name = MmaShape<__VA_ARGS__>; \
+  KERNELS(name) TILE_KERNELS(name, Mma##name, scattered, SCATTERED, SCATTERED)
 
-MMA_TILES(16x16, 16, 16, 128, 16, 16, 4)
-MMA_TILES(32x32, 32, 32, 64, 32, 16, 4)
-MMA_TILES(32x64, 32, 64, 64, 32, 32, 4)
-MMA_TILES(64x64, 64, 64, 32, 32, 32, 4)
-MMA_TILES(128x64, 128, 64, 32, 32, 32, 3)
-MMA_TILES(64x128, 64, 128, 32, 32, 32, 3)
-// The smaller tiles were never the fastest for a gradient.
-TILE_KERNELS(64x64, Mma64x64, gradient, ALONG_OUTER, ALONG_OUTER)
-TILE_KERNELS(128x64, Mma128x64, gradient, ALONG_OUTER, ALONG_OUTER)
-TILE_KERNELS(64x128, Mma64x128, gradient, ALONG_OUTER, ALONG_OUTER)
+// On an H200 the first three were never the fastest for a weight gradient.
+MMA_TILE(16x16, ACTIVATION_KERNELS, 16, 16, 128, 16, 16, 4)
+MMA_TILE(32x32, ACTIVATION_KERNELS, 32, 32, 64, 32, 16, 4)
+MMA_TILE(32x64, ACTIVATION_KERNELS, 32, 64, 64, 32, 32, 4)
+MMA_TILE(64x64, ALL_KERNELS, 64, 64, 32, 32, 32, 4)
+MMA_TILE(128x64, ALL_KERNELS, 128, 64, 32, 32, 32, 3)
+MMA_TILE(64x128, ALL_KERNELS, 64, 128, 32, 32, 32, 3)
+// For convolutions of 16 and of 32 channels.
+MMA_TILE(256x16, ACTIVATION_KERNELS, 256, 16, 16, 32, 16, 4)
+MMA_TILE(128x32, ACTIVATION_KERNELS, 128, 32, 32, 32, 16, 3)
+MMA_TILE(16x256, WEIGHT_KERNELS, 16, 256, 16, 16, 32, 4)
+MMA_TILE(32x128, WEIGHT_KERNELS, 32, 128, 32, 32, 16, 3)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"gorgonia.org/tensor"
@@ -48,9 +49,11 @@ type Result struct {
 	// Step has norms and bounds included. It is the median over five windows. For several runs at once it is
 	// the device's time for a step of any of them.
 	Step time.Duration
-	// Setup is the time until the first run could start, in which a GPU makes its Choices.
+	// Setup is the time until the first run could start, in which a GPU makes its Choices and checks itself.
 	Setup   time.Duration
 	Choices *plan.Choices
+	// BusyCores is the process's CPU time over the time that passed. A host that waits for a GPU should need little.
+	BusyCores float64
 	// Operations are those of [plan.Layer.Operations] in one step, and in a second of evaluation.
 	Operations, EvaluationRate float64
 	Kernels                    []Kernel // if asked for
@@ -91,12 +94,20 @@ func Time(ctx context.Context, device plan.Device, w Workload, options Options) 
 		}
 		trainers, result.Setup = append(trainers, trainer), cmp.Or(result.Setup, time.Since(started))
 	}
+	started, used := time.Now(), processorTime()
 	if result.Step, err = measure(ctx, trainers, 5, options.Budget, watched.forget); err != nil {
 		return result, err
 	}
+	result.BusyCores = (processorTime() - used).Seconds() / time.Since(started).Seconds()
 	result.Operations, result.Kernels, result.Choices = watched.operations[training], watched.kernels(), watched.Choices()
 	result.EvaluationRate, err = watched.evaluationRate(options.Budget / 10)
 	return result, err
+}
+
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for wrong arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // Glance is a rough time for a step of any model, from one block of steps.

@@ -96,6 +96,9 @@ func (l *Layer) ParameterCount() (count int) {
 // HasWinners tells a layer that notes where each of its outputs came from. A convolution does even without a pool.
 func (l *Layer) HasWinners() bool { return l.Kind == Conv || l.Kind == Pool }
 
+// MaxPools tells a layer whose outputs each have several responses to choose from.
+func (l *Layer) MaxPools() bool { return l.Kind == Pool || l.Kind == Conv && l.Pool != NoPool }
+
 // FanIn is the number of inputs to one unit.
 func (l *Layer) FanIn() int {
 	switch l.Kind {

@@ -45,6 +45,7 @@ type Call struct {
 	Name, Layer string
 	Operations  float64 // of [Layer.Operations]
 	Make        func(Kernels)
+	Chunk       Chunk // that it is for. Its Pass is nil for a call that is for none
 }
 
 // NormsCall names the calls that take per-example norms.
@@ -98,7 +99,7 @@ func (p *Plan) Pullbacks(pass *Pass) []Pullback {
 
 func chunkCalls(p *Plan, chunk Chunk) (calls []Call) {
 	add := func(name, layer string, operations float64, call func(Kernels)) {
-		calls = append(calls, Call{name, layer, operations * float64(chunk.Rows), call})
+		calls = append(calls, Call{name, layer, operations * float64(chunk.Rows), call, chunk})
 	}
 	if !chunk.SkipForward {
 		add("gather", "", 0, func(k Kernels) { k.Gather(chunk) })

@@ -39,7 +39,7 @@ type Pass struct {
 	// GivenDelta goes backward from what the caller wrote to [Plan.LogitGrad], not from the plan's
 	// loss. Count must fit in one chunk.
 	GivenDelta bool
-	// SkipForward starts from the activations that the pass before left, for the same examples. It needs GivenDelta.
+	// SkipForward starts from the activations that a forward pass left, for the same examples.
 	SkipForward bool
 	Scaled      *ScaledLoss // if not nil, in place of the plan's loss
 }

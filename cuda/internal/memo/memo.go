@@ -1,4 +1,5 @@
-// Package memo remembers which way won each task's trial, for this process and in the user's cache folder.
+// Package memo remembers which way won each task's trial, and which self-checks have passed, for this process and in
+// the user's cache folder.
 //
 // Many processes may share that folder, over a network too. Each entry is a file that appears whole, and the first
 // one written stands, so that they all make the same choice. Whatever goes wrong with a file only costs a new trial.
@@ -21,10 +22,11 @@ import (
 type Entry struct {
 	Key          string             `json:"key"`
 	Way          string             `json:"way"`
-	Microseconds map[string]float64 `json:"microseconds"`    // of each way that was timed
-	Wrong        []string           `json:"wrong,omitempty"` // the ways whose results were
-	// Partial marks a trial that ran out of time. It serves this process alone.
-	Partial bool `json:"-"`
+	Microseconds map[string]float64 `json:"microseconds,omitempty"` // of each way that was timed
+	Wrong        []string           `json:"wrong,omitempty"`        // the ways whose results were
+	Untried      []string           `json:"untried,omitempty"`      // for want of time. The entry stands all the same
+	// Fleeting marks a trial that ran out of memory, which another process may have. It serves this process alone.
+	Fleeting bool `json:"-"`
 }
 
 // known holds this process's entries by their paths, so that its runs agree even if the folder cannot be written.
@@ -56,7 +58,7 @@ func Get(key string, valid func(way string) bool) (entry Entry, found bool) {
 func Put(key string, entry Entry, valid func(way string) bool) Entry {
 	name, inFolder := path(key)
 	entry.Key = key
-	if content, err := json.MarshalIndent(entry, "", "  "); inFolder && !entry.Partial && err == nil {
+	if content, err := json.MarshalIndent(entry, "", "  "); inFolder && !entry.Fleeting && err == nil {
 		err = writeNew(name, content)
 		if first, found := Get(key, valid); found && errors.Is(err, fs.ErrExist) {
 			return first
@@ -68,6 +70,19 @@ func Put(key string, entry Entry, valid func(way string) bool) Entry {
 	known.Store(name, entry)
 	return entry
 }
+
+const passed = "passed"
+
+func isPassed(outcome string) bool { return outcome == passed }
+
+// HasPassed reports whether [Pass] was called for a self-check's key.
+func HasPassed(key string) bool {
+	_, found := Get(key, isPassed)
+	return found
+}
+
+// Pass notes that a self-check has passed.
+func Pass(key string) { Put(key, Entry{Way: passed}, isPassed) }
 
 // writeNew fails if the file exists. A link is atomic on NFS too.
 func writeNew(name string, content []byte) error {

@@ -54,9 +54,9 @@ func TestWithoutAFolderEntriesServeThisProcess(t *testing.T) {
 	expect.Success(t, os.WriteFile(file, nil, 0o444))
 	t.Setenv("HOME", "")
 	t.Chdir(t.TempDir())
-	for folder, partial := range map[string]bool{file: false, "": false, t.TempDir(): true} {
+	for folder, fleeting := range map[string]bool{file: false, "": false, t.TempDir(): true} {
 		t.Setenv("XDG_CACHE_HOME", folder)
-		Put("task", Entry{Way: "way", Partial: partial}, isKnown)
+		Put("task", Entry{Way: "way", Fleeting: fleeting}, isKnown)
 		entry, _ := Get("task", isKnown)
 		expect.Equal(t, "here", entry.Way, "way")
 		expect.Equal(t, "elsewhere", wayOnDisk("task"), "")

@@ -1,0 +1,298 @@
+package selfcheck
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"genbound/cpu"
+	"genbound/internal/plan"
+)
+
+// maxOperations keeps the CPU's part of a check to a fraction of a second.
+const maxOperations = 2e10
+
+// Values are what a pass works on.
+type Values struct {
+	Weights  []float32
+	Examples plan.Examples // as many as the pass takes, unless it draws them
+}
+
+// Pass does a pass on both devices, on as many of its examples as the CPU takes at once, and returns a
+// [*MismatchError] if they disagree. The function own gives the run's weights and at most so many of its examples.
+//
+// The run's values can show too little, as weights of zero do, or be so delicate that rounding spoils a sound card's
+// figures. In either case two draws of ordinary values decide, and both must agree.
+func Pass(card Card, p *plan.Plan, pass plan.Pass, own func(examples int) (Values, error)) error {
+	rows := affordableRows(p, pass.Count)
+	for {
+		err := checkRows(card, p, pass, rows, own)
+		if !errors.Is(err, plan.ErrMemory) || rows <= 2 {
+			return err
+		}
+		rows /= 2
+	}
+}
+
+func affordableRows(p *plan.Plan, count int) int {
+	operations := 1.0
+	for _, layer := range p.Forward {
+		forward, backward := layer.Operations()
+		operations += 3*forward + 2*backward
+	}
+	return min(count, max(2, int(min(maxOperations/operations, math.MaxInt32))))
+}
+
+func checkRows(card Card, p *plan.Plan, pass plan.Pass, rows int, own func(int) (Values, error)) error {
+	values, err := own(rows)
+	if err != nil {
+		return err
+	}
+	first, err := attempt(card, p, pass, rows, values, rand.New(rand.NewPCG(0, 0)))
+	if err != nil || first.mismatch == nil && !first.inconclusive {
+		return err
+	}
+	for seed := range uint64(2) {
+		source := rand.New(rand.NewPCG(1, seed))
+		values = Values{ordinaryWeights(source, p), randomExamples(source, p, rows, 1)}
+		further, err := attempt(card, p, pass, rows, values, source)
+		if err != nil {
+			return err
+		}
+		if further.mismatch != nil {
+			return cmp.Or(first.mismatch, further.mismatch)
+		}
+	}
+	return nil
+}
+
+// ordinaryWeights keep activations near 1, and the softmax away from saturation.
+func ordinaryWeights(source *rand.Rand, p *plan.Plan) (weights []float32) {
+	for _, parameter := range p.Parameters {
+		deviation := 1 / math.Sqrt(float64(parameter.FanIn))
+		if len(parameter.Dims) == 1 {
+			deviation = 0.25
+		}
+		values := normalValues(source, parameter.Size(), deviation)
+		for i := 0; parameter.IsScale && i < len(values); i++ {
+			values[i]++
+		}
+		weights = append(weights, values...)
+	}
+	return weights
+}
+
+// The vectors that both engines of an attempt have.
+const (
+	weightsVector plan.Vector = iota + 1
+	gradientVector
+	nudgedVector // on the CPU alone
+)
+
+// passCheck is one attempt.
+type passCheck struct {
+	comparison
+	plan      *plan.Plan
+	pass      plan.Pass
+	weights   []float32
+	indices   []int32
+	card, cpu session
+	err       error
+}
+
+func attempt(card Card, p *plan.Plan, pass plan.Pass, rows int, values Values, source *rand.Rand) (_ comparison, err error) {
+	processor, err := cpu.New(0)
+	if err != nil {
+		return comparison{}, err
+	}
+	onCPU, err := processor.Load(p, rows)
+	if err != nil {
+		return comparison{}, err
+	}
+	defer func() { err = cmp.Or(err, onCPU.Close()) }()
+	onCard, err := card.Load(p, onCPU.Chunk())
+	if err != nil {
+		return comparison{}, err
+	}
+	defer func() { err = cmp.Or(err, onCard.Close()) }()
+
+	c := &passCheck{plan: p, pass: shrink(p, pass, onCard.Chunk()), weights: values.Weights}
+	c.card, c.cpu = session{onCard, p, &c.err}, session{onCPU, p, &c.err}
+	c.indices = drawIndices(source, &c.pass, len(values.Examples.Labels))
+	for _, s := range []session{c.card, c.cpu} {
+		s.upload(values.Examples)
+		s.newVector(values.Weights)
+		s.newVector(nil)
+	}
+	c.run(card.Tolerance, source)
+	return c.comparison, c.err
+}
+
+// shrink is the pass on an attempt's own arrays. It keeps the ways of the whole one, and reports every layer's norms.
+func shrink(p *plan.Plan, pass plan.Pass, rows int) plan.Pass {
+	pass.UsualCount = cmp.Or(pass.UsualCount, pass.Count)
+	pass.Weights, pass.Set, pass.Count = weightsVector, 0, rows
+	if pass.Gradient != 0 {
+		pass.Gradient = gradientVector
+	}
+	if pass.Norms {
+		pass.Report = len(p.Weights)
+	}
+	if pass.Direction != 0 && rows > 1 {
+		pass.Direction, pass.Count = weightsVector, rows&^1
+	} else {
+		pass.Direction = 0
+	}
+	if pass.Scaled != nil {
+		pass.Scaled = &plan.ScaledLoss{Exponential: pass.Scaled.Exponential}
+	}
+	return pass
+}
+
+func (c *passCheck) runPass(s session, pass plan.Pass) *plan.Block {
+	return s.run(&plan.Script{Actions: []plan.Action{&pass}, Scalars: 2, MaxSteps: 1}, c.indices, nil)
+}
+
+// forwardWith is the pass without its gradients.
+func (c *passCheck) forwardWith(weights plan.Vector) plan.Pass {
+	return plan.Pass{Weights: weights, Count: c.pass.Count, UsualCount: c.pass.UsualCount, Drawn: c.pass.Drawn,
+		Fill: c.pass.Fill}
+}
+
+func (c *passCheck) run(tolerance float64, source *rand.Rand) {
+	if c.pass.Clip > 0 { // so that some examples are clipped, and some are not
+		norms := c.forwardWith(weightsVector)
+		norms.Norms = true
+		if typical := math.Sqrt(c.runPass(c.cpu, norms).Stats[0].SquaredNorm / float64(norms.Count)); typical > 0 {
+			c.pass.Clip = typical
+		}
+	}
+	activations := c.activationsOnCPU(tolerance, source)
+
+	if c.pass.SkipForward {
+		c.runPass(c.card, c.forwardWith(weightsVector))
+	}
+	if c.pass.GivenDelta {
+		delta := normalValues(source, c.pass.Count*c.plan.Outputs(), 1)
+		c.card.do(func() error { return c.card.WriteBuffer(c.plan.LogitGrad, delta) })
+		c.cpu.do(func() error { return c.cpu.WriteBuffer(c.plan.LogitGrad, delta) })
+	}
+	got := c.runPass(c.card, c.pass)
+	c.takeOverForward(activations)
+
+	backward := c.pass
+	backward.SkipForward = true
+	c.compareResults(got, c.runPass(c.cpu, backward))
+}
+
+// activation is a buffer that the gradients depend on, with the CPU's values.
+type activation struct {
+	name   string
+	buffer plan.Buffer
+	values []float32
+}
+
+// activationsOnCPU also sets the limit. A deep network can magnify rounding a thousandfold, so the limit is at least
+// what a nudge of the weights by a tenth of the tolerance does to the activations.
+func (c *passCheck) activationsOnCPU(tolerance float64, source *rand.Rand) []activation {
+	nudged := normalValues(source, c.plan.Size, tolerance/10)
+	for i, weight := range c.weights {
+		nudged[i] = weight * (1 + nudged[i])
+	}
+	c.cpu.newVector(nudged)
+	c.runPass(c.cpu, c.forwardWith(nudgedVector))
+	activations := neededActivations(c.plan)
+	for i, a := range activations {
+		activations[i].values = c.readBuffer(c.cpu, a.buffer)
+	}
+	c.runPass(c.cpu, c.forwardWith(weightsVector))
+	c.limit = tolerance
+	for i, a := range activations {
+		activations[i].values = c.readBuffer(c.cpu, a.buffer)
+		if moved, _, _ := relativeError(a.values, activations[i].values, 0); moved > c.limit {
+			c.limit = moved
+		}
+	}
+	c.inconclusive = c.limit > 10*tolerance
+	return activations
+}
+
+// neededActivations leaves out the branches of sums, which a card need not write.
+func neededActivations(p *plan.Plan) []activation {
+	needed := map[plan.Buffer]bool{p.Logits: true}
+	for _, pullback := range p.Pullbacks(&plan.Pass{ToInput: true}) {
+		if pullback.Masked || pullback.Layer.Kind != plan.Add {
+			needed[pullback.Layer.Input] = true
+		}
+	}
+	activations := []activation{{name: "a pixel of the batch", buffer: p.Input}}
+	for _, layer := range p.Forward {
+		if needed[layer.Output] {
+			activations = append(activations, activation{name: "an output of " + layer.Name, buffer: layer.Output})
+		}
+	}
+	return activations
+}
+
+func (c *passCheck) readBuffer(s session, buffer plan.Buffer) []float32 {
+	values := make([]float32, c.pass.Count*c.plan.Buffers[buffer].Size())
+	s.do(func() error { return s.ReadBuffer(buffer, values) })
+	return values
+}
+
+// takeOverForward compares the card's activations and winners with the CPU's, and then puts them in their place.
+func (c *passCheck) takeOverForward(activations []activation) {
+	for _, a := range activations {
+		got := c.readBuffer(c.card, a.buffer)
+		compare(&c.comparison, a.name, got, a.values, 0)
+		c.cpu.do(func() error { return c.cpu.WriteBuffer(a.buffer, got) })
+	}
+	for _, layer := range c.plan.Forward {
+		if layer.MaxPools() && c.pass.Backward() {
+			c.takeOverWinners(layer)
+		}
+	}
+}
+
+func (c *passCheck) compareResults(got, want *plan.Block) {
+	count := c.pass.Count
+	for line := range c.pass.Report {
+		compare(&c.comparison, "an example's squared gradient norm up to "+c.plan.Weights[line].Layer.Name,
+			got.Norms[line*count:][:count], want.Norms[line*count:][:count], 1e-6*want.Stats[0].MaxSquaredNorm)
+	}
+	if c.pass.Direction != 0 {
+		c.comparePairs(got.Norms[c.pass.Report*count:], want.Norms[(c.pass.Report-1)*count:])
+	}
+	if c.pass.Gradient != 0 {
+		onCard, onCPU := c.card.readVector(gradientVector), c.cpu.readVector(gradientVector)
+		for _, pair := range c.plan.Weights {
+			start, size := pair.Layer.Weight, pair.Layer.ParameterCount()
+			compare(&c.comparison, "an entry of the gradient of "+pair.Layer.Name, onCard[start:][:size],
+				onCPU[start:][:size], 1e-3*math.Sqrt(want.Stats[0].SquaredMean))
+		}
+	}
+	if c.pass.ToInput {
+		compare(&c.comparison, "an entry of the gradient in the pixels", c.readBuffer(c.card, c.plan.InputGradient),
+			c.readBuffer(c.cpu, c.plan.InputGradient), 0)
+	}
+	c.compareStats(&c.pass, got.Stats[0], want.Stats[0])
+	// Both have scored the same logits, so not even a tie can part their counts.
+	if got, want := got.Stats[0].Correct, want.Stats[0].Correct; got != want && !c.inconclusive {
+		c.compareNumber("the number of right answers", got, want, 0)
+	}
+}
+
+// comparePairs takes the CPU's products behind its squared norms. A product may be near 0, so its error is relative to
+// a tenth of the most that it could be.
+func (c *passCheck) comparePairs(got, normsAndProducts []float64) {
+	norms, want := normsAndProducts[:c.pass.Count], normsAndProducts[c.pass.Count:]
+	_, direction, _ := relativeError(c.weights, c.weights, 0)
+	for pair := range len(norms) / 2 {
+		first, second := math.Sqrt(norms[2*pair]), math.Sqrt(norms[2*pair+1])
+		for i, most := range []float64{first * second, first * direction, second * direction} {
+			at := pair*plan.PairProducts + i
+			c.compareNumber("a product of twins' gradients", got[at], want[at], most/10)
+		}
+	}
+}
