@@ -30,6 +30,15 @@ type Workload struct {
 	Twins       int
 }
 
+// Spec is the workload's model.
+func (w Workload) Spec() graph.Spec {
+	spec := graph.Spec{Layers: w.Model, Channels: 1, Height: 28, Width: 28, Classes: 10}
+	if w.CIFAR {
+		spec.Channels, spec.Height, spec.Width = 3, 32, 32
+	}
+	return spec
+}
+
 // Workloads are those of the paper's Figures 1, 3 and 4, Figure 3's for other images and for the wider AlexNet,
 // and a residual network.
 var Workloads = []Workload{
@@ -68,10 +77,7 @@ type Options struct {
 
 // Time measures a workload for about as long as the budget.
 func Time(ctx context.Context, device plan.Device, w Workload, options Options) (result Result, err error) {
-	spec := graph.Spec{Layers: w.Model, Channels: 1, Height: 28, Width: 28, Classes: 10}
-	if w.CIFAR {
-		spec.Channels, spec.Height, spec.Width = 3, 32, 32
-	}
+	spec := w.Spec()
 	model, err := graph.New(spec)
 	if err != nil {
 		return result, err
