@@ -3,32 +3,11 @@ package bounds
 import (
 	"fmt"
 	"math"
-	"slices"
 )
 
-// Condition is the standing of the paper's bound.
-type Condition string
-
-// The standings.
-const (
-	Holds     Condition = "holds"     // on every path: full batches, or clipping keeps each step within the limits
-	Unchecked Condition = "unchecked" // on this path so far, which shows nothing about the others
-	Violated  Condition = "violated"
-	NoFormula Condition = "" // the paper has no bound for this run, so [Setting.Paper] means nothing
-)
-
-// Rank orders the standings, from 0 for the best.
-func (c Condition) Rank() int {
-	return slices.Index([]Condition{Holds, Unchecked, Violated, NoFormula}, c)
-}
-
-// Audit follows the condition of the paper's bound along a run. Mini-batches need b ≤ n/2 and, at
+// The paper's bound has a condition of its own, which is audited along the run. Mini-batches need b ≤ n/2 and, at
 // every step, r ≤ 0.1, or r ≤ 1 when relaxed. With Laplace noise they need a constant σ, 2γL ≤ 1
 // and γ·L·L_noise ≤ b, where L_noise = 2√d/σ.
-type Audit struct {
-	Condition Condition
-	Reason    string // why it does not hold; empty if it does
-}
 
 // NewAudit is the standing before the first step.
 func (s Setting) NewAudit() Audit {

@@ -18,8 +18,9 @@ type Setting struct {
 	Weights int
 	Sigma   float64
 
-	Twins    bool // the run tracks twins
-	Rescaled bool // each ḡ is rescaled to a given norm, which no bound on the expected gap allows for
+	Twins     int  // the pairs that the run tracks
+	Rescaled  bool // each ḡ is rescaled to a given norm, which no bound on the expected gap allows for
+	Noiseless bool // σ = 0 from the first step on, which makes every bound infinite
 }
 
 // Step is what the bounds need to know of one step. Means of ‖g_i‖² are taken after clipping.
@@ -31,8 +32,8 @@ type Step struct {
 	MaxNorm     float64 // the largest ‖g_i‖ seen, before clipping
 	SawAll      bool    // MaxNorm is over all n training examples
 
-	// Of a run with twins: see [LogOdds.Observe].
-	TwinMean, TwinCost float64
+	// Of a run with twins: see [Pairs.Observe]. The squares are means over the pairs, of what gives each bound.
+	TwinMean, TwinCost, TwinSquare, TwinCostSquare float64
 }
 
 // Sums are a run's totals over its steps.

@@ -9,7 +9,7 @@ import (
 )
 
 // A certificate bounds the true 0/1 error of one run's network, with probability at least 1 − δ over the examples and
-// the noise. Its step, seed and settings must be chosen beforehand: for the best of K, give each δ/K.
+// the noise. These are the formulas for a network that was chosen beforehand. [Evidence.Claim] pays for the choice.
 
 // DefaultDelta is the chance δ that a certificate fails, where none is given.
 const DefaultDelta = 0.05

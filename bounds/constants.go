@@ -50,7 +50,7 @@ var sharedConstants = []Constant{
 // AllConstants are those that any bound takes.
 func AllConstants() []Constant {
 	all := slices.Clone(sharedConstants)
-	for _, bound := range All {
+	for _, bound := range All() {
 		all = append(all, bound.Constants...)
 	}
 	return all
@@ -81,7 +81,7 @@ func (c Constants) Evaluate(b *Bound) *Result {
 	if b.ForConstants == nil {
 		return nil
 	}
-	r := &Result{Name: b.Name, Limit: math.NaN(), Standing: Met}
+	r := &Result{Name: b.Name, Limit: math.NaN(), Condition: Holds}
 	if c.suffice(r, b.Needs...) {
 		b.ForConstants(c, r)
 	}
@@ -96,9 +96,9 @@ func (c Constants) Unused() []string {
 // suffice leaves a result out unless the named constants are all given.
 func (c Constants) suffice(r *Result, names ...string) bool {
 	if missing := slices.DeleteFunc(slices.Clone(names), c.has); len(missing) > 0 {
-		r.lower(LeftOut, "it needs --%s", strings.Join(missing, ", --"))
+		r.lower(NoFormula, "it needs --%s", strings.Join(missing, ", --"))
 	}
-	return r.Standing != LeftOut
+	return r.Condition != NoFormula
 }
 
 func (c Constants) has(name string) bool {
@@ -120,7 +120,7 @@ func (c Constants) a() float64         { return A(c.value("lr"), c.value("sigma"
 
 // lipschitz is taken on trust.
 func (c Constants) lipschitz() lipschitz {
-	return lipschitz{value: c.value("lipschitz"), source: "given", standing: Met}
+	return lipschitz{value: c.value("lipschitz"), source: "given", standing: Holds}
 }
 
 // worstCaseNeeds are the constants of worstCase.

@@ -3,12 +3,12 @@ package bounds
 var hardtBound = &Bound{
 	Name: "Hardt et al. 2016", Source: "Hardt, Recht and Singer, ICML 2016",
 	ForRun: func(_ *Run, r *Result) {
-		r.lower(LeftOut, "it bounds the gap of a convex loss, not of the 0/1 loss; the calculator has it")
+		r.lower(NoFormula, "it bounds the gap of a convex loss, not of the 0/1 loss; the calculator has it")
 	},
 	Needs: []string{"n", "steps", "lr", "lipschitz"},
 	ForConstants: func(c Constants, r *Result) {
 		r.Value = Hardt(c.n(), r.use(c.lipschitz()), c.value("lr")*c.value("steps"))
-		r.lower(NotCheckable, "it needs a convex loss, and bounds that loss's gap, not the 0/1 loss's")
+		r.lower(Unchecked, "it needs a convex loss, and bounds that loss's gap, not the 0/1 loss's")
 		if smoothness, known := c.Get("smoothness"); known {
 			r.require(Within(c.value("lr"), 2/smoothness), "it needs γ ≤ 2/M = %.4g", 2/smoothness)
 		}

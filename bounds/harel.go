@@ -18,7 +18,7 @@ var harelBound = &Bound{
 		n, delta := c.value("n"), cmp.Or(c.value("delta"), DefaultDelta)
 		budget := c.value("beta")*c.value("initial-loss") + math.Log(2*math.Sqrt(n)) - math.Log(delta)
 		r.Value, r.Limit = inverseKL(c.value("train-error"), budget/n), 1
-		r.lower(NotCheckable, "it bounds the true error itself, averaged over runs, with probability 1 − %g; "+
+		r.lower(Unchecked, "it bounds the true error itself, averaged over runs, with probability 1 − %g; "+
 			"it is for continuous time from the prior, so it certifies no actual run", delta)
 		r.require(!c.has("steps"), "discrete steps have another stationary law")
 	},

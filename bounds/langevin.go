@@ -59,7 +59,7 @@ func (t regularised) forRun(run *Run, r *Result) {
 		return
 	}
 	if run.Beta == 0 || run.Lambda == 0 {
-		r.lower(LeftOut, "it is for runs with --beta and --weight-decay")
+		r.lower(NoFormula, "it is for runs with --beta and --weight-decay")
 		return
 	}
 	d := Langevin{N: run.N, Beta: run.Beta, Lambda: run.Lambda, C: 1, Time: run.Time}
@@ -73,7 +73,7 @@ func (t regularised) forRun(run *Run, r *Result) {
 	r.require(!run.Augmented, "with augmentation the objective changes from step to step")
 	r.require(run.Clip == 0, "clipped gradients are not the objective's")
 	r.require(run.Kink() == "", "the network is not smooth, because of %s", run.Kink())
-	r.lower(NotCheckable, "a run cannot show that its objective is Lipschitz and smooth everywhere")
+	r.lower(Unchecked, "a run cannot show that its objective is Lipschitz and smooth everywhere")
 }
 
 func (t regularised) forConstants(c Constants, r *Result) {
@@ -115,7 +115,7 @@ func (t regularised) discretise(d Langevin, steps int64, rate float64, given Con
 	if c1, known := given.Get("c1"); known {
 		r.Value += d.Discretisation(steps, rate, c1)
 	} else {
-		r.lower(NotCheckable, "this is the continuous part alone: the paper does not give the discretisation's C_1, "+
+		r.lower(Unchecked, "this is the continuous part alone: the paper does not give the discretisation's C_1, "+
 			"which --c1 takes")
 	}
 	curvature, limit := 2*d.Lambda-1, 1.0
@@ -125,7 +125,7 @@ func (t regularised) discretise(d Langevin, steps int64, rate float64, given Con
 	r.require(d.Lambda*d.Beta > 2, "discrete steps need λβ > 2, not %.4g", d.Lambda*d.Beta)
 	r.require(curvature > 0, "discrete steps need λ > ½")
 	if smoothness, known := given.Get("smoothness"); !known {
-		r.lower(NotCheckable, "the limit on the step size needs the objective's smoothness M, which --smoothness takes")
+		r.lower(Unchecked, "the limit on the step size needs the objective's smoothness M, which --smoothness takes")
 	} else if curvature > 0 {
 		limit = min(limit, curvature/(8*smoothness*smoothness))
 	}

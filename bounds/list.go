@@ -8,10 +8,8 @@ import (
 
 // All lists every bound, in the order of the tables. It and the types in this file, run.go and constants.go are for
 // genbound's own packages, and may change.
-var All []*Bound
-
-func init() { // some bounds go over the list themselves, so it cannot be a part of their initialisation
-	All = []*Bound{
+func All() []*Bound {
+	return []*Bound{
 		paperBound,
 		varianceBound,
 		mixtureBound,
@@ -37,6 +35,9 @@ type Bound struct {
 	Sums   []Sum
 	Value  func(Setting, Totals) float64
 	Only   func(Setting) bool // if not nil, other runs do not have the bound at all
+	// A bound that is estimated from the twins has a standard Error. The Squares sharpen it, and older runs lack them.
+	Error   func(Setting, Totals) float64
+	Squares []Sum
 
 	// ForRun fills in the result for the seeds of an experiment, where a logged bound's already has its value.
 	// ForConstants does the same for the calculator, once it has all that the bound Needs. Each is nil where there is
@@ -46,6 +47,9 @@ type Bound struct {
 	Needs        []string
 	Constants    []Constant // that no other bound takes
 }
+
+// Kept are the sums that the log and the checkpoints keep for the bound.
+func (b *Bound) Kept() []Sum { return slices.Concat(b.Sums, b.Squares) }
 
 // Sum is a total over a run's steps, which the log and the checkpoints keep by its name.
 type Sum struct {
@@ -63,10 +67,16 @@ const NotRecorded = "not recorded, since the run began before genbound had this 
 // rescaled is why a run that is [Setting.Rescaled] has no value for any bound.
 const rescaled = "no bound on the expected gap allows for a rescaled gradient"
 
-// WhyMissing says why a run's totals lack a bound's sums.
+// HasBounds reports whether a run can have any bound on the expected gap. If not, its outputs do not speak of them.
+func (s Setting) HasBounds() bool { return !s.Rescaled && !s.Noiseless }
+
+// WhyMissing says why a run has no value for a bound.
 func (s Setting) WhyMissing() string {
-	if s.Rescaled {
+	switch {
+	case s.Rescaled:
 		return rescaled
+	case s.Noiseless:
+		return "every bound on the expected gap needs noise, and this run has σ = 0"
 	}
 	return NotRecorded
 }
@@ -76,14 +86,14 @@ func (s Setting) Has(b *Bound) bool { return b.Only == nil || b.Only(s) }
 
 // Logged are a run's bounds that have a column.
 func Logged(s Setting) []*Bound {
-	return slices.DeleteFunc(slices.Clone(All), func(b *Bound) bool { return b.Column == "" || !s.Has(b) })
+	return slices.DeleteFunc(All(), func(b *Bound) bool { return b.Column == "" || !s.Has(b) })
 }
 
 // NewTotals are the sums before a run's first step.
 func NewTotals(s Setting) Totals {
 	totals := Totals{}
 	for _, bound := range Logged(s) {
-		for _, sum := range bound.Sums {
+		for _, sum := range bound.Kept() {
 			if !s.Rescaled {
 				totals[sum.Name] = 0
 			}
@@ -94,18 +104,25 @@ func NewTotals(s Setting) Totals {
 
 // Add takes a step into each sum that there is. A step that moves without noise makes them infinite.
 func (t Totals) Add(s Setting, step Step) {
-	for _, bound := range All {
-		for _, sum := range bound.Sums {
-			switch _, recorded := t[sum.Name]; {
-			case !recorded:
-			case sum.Latest:
-				t[sum.Name] = sum.Term(s, step)
-			case math.IsInf(step.a(), 1):
-				t[sum.Name] = step.a()
-			default:
-				t[sum.Name] += sum.Term(s, step)
-			}
+	for _, sum := range allSums {
+		switch _, recorded := t[sum.Name]; {
+		case !recorded:
+		case sum.Latest:
+			t[sum.Name] = sum.Term(s, step)
+		case math.IsInf(step.a(), 1):
+			t[sum.Name] = step.a()
+		default:
+			t[sum.Name] += sum.Term(s, step)
 		}
+	}
+}
+
+// allSums are those of [All]. Some bounds call [Totals.Add], so the list cannot be a part of their initialisation.
+var allSums []Sum
+
+func init() {
+	for _, bound := range All() {
+		allSums = append(allSums, bound.Kept()...)
 	}
 }
 
@@ -114,44 +131,22 @@ func (t Totals) Records(b *Bound) bool {
 	return !slices.ContainsFunc(b.Sums, func(sum Sum) bool { _, recorded := t[sum.Name]; return !recorded })
 }
 
-// Standing says whether a bound's assumptions were met.
-type Standing string
-
-// The standings, from best to worst.
-const (
-	Met          Standing = "met"
-	NotCheckable Standing = "not checkable"
-	NotMet       Standing = "not met"
-	LeftOut      Standing = "left out" // there is no value
-)
-
-// Standing is a condition in the words of the tables.
-func (c Condition) Standing() Standing {
-	return []Standing{Met, NotCheckable, NotMet, LeftOut}[c.Rank()]
-}
-
-// Worse is the lower of two standings.
-func Worse(a, b Standing) Standing {
-	standings := []Standing{Met, NotCheckable, NotMet, LeftOut}
-	return standings[max(0, slices.Index(standings, a), slices.Index(standings, b))]
-}
-
 // Result is a bound's value and standing in one case.
 type Result struct {
-	Name     string
-	Value    float64
-	Limit    float64  // from which it is vacuous; NaN if it never is
-	LogValue *float64 // natural, for a value that overflows
-	Standing Standing
-	Reasons  []string
+	Name      string
+	Value     float64
+	Limit     float64  // from which it is vacuous; NaN if it never is
+	LogValue  *float64 // natural, for a value that overflows
+	Condition Condition
+	Reasons   []string
 	// The L that it rests on, if it has one, and where that came from.
 	Lipschitz       *float64
 	LipschitzSource string
 }
 
 // lower records a reason, and takes the standing down if it is better than the given one.
-func (r *Result) lower(to Standing, format string, args ...any) {
-	r.Standing = Worse(r.Standing, to)
+func (r *Result) lower(to Condition, format string, args ...any) {
+	r.Condition = Worse(r.Condition, to)
 	if reason := fmt.Sprintf(format, args...); !slices.Contains(r.Reasons, reason) {
 		r.Reasons = append(r.Reasons, reason)
 	}
@@ -159,14 +154,14 @@ func (r *Result) lower(to Standing, format string, args ...any) {
 
 func (r *Result) require(holds bool, format string, args ...any) {
 	if !holds {
-		r.lower(NotMet, format, args...)
+		r.lower(Violated, format, args...)
 	}
 }
 
 // follow lowers the standing as far as an audit's condition falls short.
 func (r *Result) follow(audit Audit) {
 	if audit.Condition != Holds {
-		r.lower(audit.Condition.Standing(), "%s", audit.Reason)
+		r.lower(audit.Condition, "%s", audit.Reason)
 	}
 }
 
@@ -174,7 +169,7 @@ func (r *Result) follow(audit Audit) {
 type lipschitz struct {
 	value    float64
 	source   string
-	standing Standing
+	standing Condition
 	reason   string
 }
 
@@ -183,7 +178,7 @@ func (r *Result) show(l lipschitz) { r.Lipschitz, r.LipschitzSource = &l.value, 
 // use returns L, and makes the result as doubtful as it is.
 func (r *Result) use(l lipschitz) float64 {
 	r.show(l)
-	if l.standing != Met {
+	if l.standing != Holds {
 		r.lower(l.standing, "%s", l.reason)
 	}
 	return l.value

@@ -11,7 +11,7 @@ var paperBound = &Bound{
 	Value: func(s Setting, t Totals) float64 { return s.Paper(t.Sums()) },
 	ForRun: func(run *Run, r *Result) {
 		if run.Audit.Condition == NoFormula {
-			r.lower(LeftOut, "with Laplace noise and mini-batches it needs a constant σ")
+			r.lower(NoFormula, "with Laplace noise and mini-batches it needs a constant σ")
 		} else if r.follow(run.Audit); run.Batch < run.N {
 			r.show(run.ownLipschitz())
 		}

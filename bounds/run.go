@@ -5,11 +5,11 @@ import "fmt"
 // Run is what the bounds may know of an experiment's seeds, up to a step.
 type Run struct {
 	Setting
-	Method      string
-	Totals      Totals // the mean over the seeds
-	Audit       Audit  // the worst among the seeds
-	Assumptions Audit  // that nothing but the gradients depends on the training examples
-	Given       Constants
+	Method   string
+	Totals   Totals   // the mean over the seeds
+	Audit    Audit    // the worst among the seeds
+	Premises Premises // the worst among the seeds
+	Given    Constants
 
 	Steps      int64
 	FirstRate  float64
@@ -27,12 +27,12 @@ type Run struct {
 
 // Evaluate returns a bound's result for the run, or nil if the bound is for the calculator or for other runs.
 func (run *Run) Evaluate(b *Bound) *Result {
-	r := &Result{Name: b.NameFor(run.Setting, run.Method), Limit: 1, Standing: Met}
+	r := &Result{Name: b.NameFor(run.Setting, run.Method), Limit: 1, Condition: Holds}
 	switch {
-	case b.Column == "" && (b.ForRun == nil || run.Rescaled) || !run.Has(b):
+	case b.Column == "" && (b.ForRun == nil || !run.HasBounds()) || !run.Has(b):
 		return nil
-	case !run.Totals.Records(b):
-		r.lower(LeftOut, "%s", run.WhyMissing())
+	case !run.Totals.Records(b) || run.Noiseless:
+		r.lower(NoFormula, "%s", run.WhyMissing())
 		return r
 	case b.Column != "":
 		r.Value = b.Value(run.Setting, run.Totals)
@@ -40,8 +40,8 @@ func (run *Run) Evaluate(b *Bound) *Result {
 	if b.ForRun != nil {
 		b.ForRun(run, r)
 	}
-	if r.Standing != LeftOut {
-		r.follow(run.Assumptions)
+	if r.Condition != NoFormula {
+		r.follow(run.Limit(b, run.Premises))
 	}
 	return r
 }
@@ -49,17 +49,17 @@ func (run *Run) Evaluate(b *Bound) *Result {
 // isLangevin leaves a result out unless the run is plain Langevin dynamics.
 func (run *Run) isLangevin(r *Result) bool {
 	if run.Method != "langevin" || run.Laplace {
-		r.lower(LeftOut, "it is for Langevin dynamics with Gaussian noise")
+		r.lower(NoFormula, "it is for Langevin dynamics with Gaussian noise")
 	}
-	return r.Standing != LeftOut
+	return r.Condition != NoFormula
 }
 
 // ownLipschitz is the L that the runs themselves supply.
 func (run *Run) ownLipschitz() lipschitz {
 	if run.Clip > 0 {
-		return lipschitz{value: run.Clip, source: "clipping", standing: Met}
+		return lipschitz{value: run.Clip, source: "clipping", standing: Holds}
 	}
-	return lipschitz{run.LargestNorm, "largest norm seen", NotCheckable,
+	return lipschitz{run.LargestNorm, "largest norm seen", Unchecked,
 		"the largest norm seen is only a lower bound on L"}
 }
 
@@ -67,11 +67,11 @@ func (run *Run) ownLipschitz() lipschitz {
 func (run *Run) lipschitz() lipschitz {
 	value, isGiven := run.Given.Get("lipschitz")
 	switch own := run.ownLipschitz(); {
-	case !isGiven || own.standing == Met && own.value <= value:
+	case !isGiven || own.standing == Holds && own.value <= value:
 		return own
 	case !Within(run.LargestNorm, value):
-		return lipschitz{value, "given", NotMet, fmt.Sprintf("a gradient of norm %.4g was seen, above the given L",
+		return lipschitz{value, "given", Violated, fmt.Sprintf("a gradient of norm %.4g was seen, above the given L",
 			run.LargestNorm)}
 	}
-	return lipschitz{value, "given", NotCheckable, "no gradient seen was above the given L, but one elsewhere might be"}
+	return lipschitz{value, "given", Unchecked, "no gradient seen was above the given L, but one elsewhere might be"}
 }

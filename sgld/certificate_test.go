@@ -125,9 +125,8 @@ func TestTheLogRatioIsThatOfThePathsDensities(t *testing.T) {
 			}
 			last := rows[s.Steps]
 			wrong := int(math.Round(20 * (1 - last.Evaluation.TrainAccuracy)))
-			expect.Equal(t, "certificate", *last.Evaluation.Certificate,
-				sgld.Certificate{Value: bounds.Certificate(wrong, 20, last.LogRatio, 0.05), Errors: wrong,
-					Examples: 20})
+			expect.Equal(t, "certificate", last.Evaluation.Certificate.Value,
+				bounds.Certificate(wrong, 20, last.LogRatio, 0.99*0.05))
 			expect.Equal(t, "the bounds are left out", math.IsNaN(last.Bound+last.BoundVariance+last.BoundMixture),
 				nats > 0)
 		}
@@ -157,12 +156,13 @@ func TestCertificatesAndTwinsLeaveThePathAlone(t *testing.T) {
 func TestAHoldoutIsScoredAsATestSetIs(t *testing.T) {
 	s := settings()
 	s.Sigma, s.Delta, s.Holdout = sgld.Constant(0), 0.2, new(bench.Generate(spec, 7)) // the same as the test set
+	s.IndependentRepeats = true                                                       // they are the first training examples too
 	rows, _, err := train(t.Context(), t, s, nil)
 	expect.Success(t, err)
 	e := rows[len(rows)-1].Evaluation
 	wrong := int(math.Round(7 * (1 - e.TestAccuracy)))
-	expect.Equal(t, "certificate", *e.Certificate,
-		sgld.Certificate{Value: bounds.HoldoutCertificate(wrong, 7, 0.2), Errors: wrong, Examples: 7})
+	expect.Equal(t, "certificate", []any{e.Certificate.Value, e.Certificate.Errors, e.Certificate.Examples},
+		[]any{bounds.HoldoutCertificate(wrong, 7, 0.99*s.Delta), wrong, 7})
 }
 
 func TestAStepWithoutNoiseCostsEverythingUnlessItStandsStill(t *testing.T) {

@@ -1,6 +1,7 @@
 package sgld
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -12,13 +13,15 @@ import (
 // ledger takes in every step, and hands out a row for the steps since the last one.
 type ledger struct {
 	setting  bounds.Setting
+	premises bounds.Premises
+	method   string
 	step     int64
 	sums     bounds.Totals
 	audit    bounds.Audit
-	examples []ExampleSum   // nil unless asked for
-	logRatio float64        // Λ
-	twins    bounds.LogOdds // nil unless asked for
-	layers   int            // 0 unless asked for
+	examples []ExampleSum // nil unless asked for
+	logRatio float64      // Λ
+	twins    bounds.Pairs // empty unless asked for
+	layers   int          // 0 unless asked for
 
 	open, closed stretch // the steps since the last row, and those of the last row
 }
@@ -29,19 +32,14 @@ type stretch struct {
 	totals Gradients
 }
 
-func (l *ledger) add(rate, sigma float64, batch, probe, trainingProbe outcome, pairs []bounds.Pair) {
-	step := bounds.Step{
-		Rate: rate, Sigma: sigma, GradSqMean: probe.meanSquare(), TrainSqMean: trainingProbe.meanSquare(),
-		MaxNorm: math.Sqrt(max(batch.MaxSquaredNorm, probe.MaxSquaredNorm)), SawAll: trainingProbe.count == l.setting.N,
-	}
+// add takes in a step that has its γ, its σ and any figures of the twins.
+func (l *ledger) add(step bounds.Step, batch, probe, trainingProbe outcome) {
+	rate, sigma := step.Rate, step.Sigma
+	step.GradSqMean, step.TrainSqMean = probe.meanSquare(), trainingProbe.meanSquare()
+	step.MaxNorm = math.Sqrt(max(batch.MaxSquaredNorm, probe.MaxSquaredNorm))
+	step.SawAll = trainingProbe.count == l.setting.N
 	if batch.count > 1 { // for one example the difference is rounding alone
 		step.Variance = max(0, batch.meanSquare()-batch.SquaredMean)
-	}
-	if l.twins != nil {
-		var noisy bounds.Step
-		noisy.Rate, noisy.Sigma = asStepped(rate, sigma)
-		l.twins.Observe(&noisy, batch.count, pairs)
-		step.TwinMean, step.TwinCost = noisy.TwinMean, noisy.TwinCost
 	}
 	l.step++
 	l.sums.Add(l.setting, step)
@@ -60,18 +58,6 @@ func (l *ledger) add(rate, sigma float64, batch, probe, trainingProbe outcome, p
 	if l.examples != nil {
 		l.addExamples(bounds.A(rate, sigma), trainingProbe)
 	}
-}
-
-// asStepped takes a γ or a deviation below float32's normal range for 0, as a device may. It then draws no ε, so such a
-// step either costs nothing or has no noise.
-func asStepped(rate, sigma float64) (float64, float64) {
-	switch {
-	case sigma/math.Sqrt2 >= leastNormal:
-		return rate, sigma
-	case rate >= leastNormal:
-		return rate, 0
-	}
-	return 0, 0
 }
 
 // clipping is the factor by which clipping multiplies a squared norm.
@@ -103,6 +89,7 @@ func (l *ledger) addExamples(a float64, trainingProbe outcome) {
 			example = &l.examples[trainingProbe.indices[i]]
 		}
 		example.Steps++
+		example.Squares += squared * l.clipping(squared)
 		if math.IsInf(a, 1) { // even for a zero gradient, as in the bounds
 			example.Term = a
 		} else {
@@ -116,14 +103,18 @@ func (l *ledger) takeRow(evaluation *Evaluation) Row {
 	if nan := math.NaN(); l.setting.Rescaled {
 		sums = bounds.Sums{Term: nan, A: nan, Variance: nan, Mixture: nan}
 	}
+	premises := l.premises
+	premises.Refuted = evaluation != nil && evaluation.Certificate != nil && evaluation.Certificate.Refuted
 	row := Row{
-		Step: l.step, Evaluation: evaluation, Sums: sums, Audit: l.audit, LogRatio: l.logRatio,
+		Step: l.step, Evaluation: evaluation, Sums: sums, LogRatio: l.logRatio,
+		Assumptions: premises.ForBounds(), Audit: l.audit.And(premises.ForBounds()),
+		Bounds: l.setting.Figures(l.method, l.sums, l.audit, premises), Totals: maps.Clone(l.sums),
 		Bound: l.setting.Paper(sums), BoundVariance: l.setting.Variance(sums), BoundMixture: l.setting.Mixture(sums),
 	}
 	if l.audit.Condition == bounds.NoFormula {
 		row.Bound = math.NaN()
 	}
-	if l.twins != nil {
+	if l.setting.Twins > 0 {
 		row.Twins = &TwinBounds{}
 		row.Twins.Twin, row.Twins.CMI, row.Twins.CMISum = l.sums.TwinFigures()
 	}

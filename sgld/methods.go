@@ -17,6 +17,7 @@ import (
 type Method interface {
 	check() error
 	write(*step)
+	name() string // as --method has it
 }
 
 // langevin is equation 1:
@@ -24,6 +25,7 @@ type Method interface {
 //	W ← W − γ·ḡ(W) + ζ
 type langevin struct{}
 
+func (langevin) name() string { return "langevin" }
 func (langevin) check() error { return nil }
 
 func (langevin) write(s *step) {
@@ -37,6 +39,13 @@ func (langevin) write(s *step) {
 type Momentum struct {
 	Coefficient float64 // η
 	Nesterov    bool
+}
+
+func (m Momentum) name() string {
+	if m.Nesterov {
+		return "nesterov"
+	}
+	return "momentum"
 }
 
 func (m Momentum) check() error {
@@ -70,6 +79,8 @@ type Entropy struct {
 	Alpha      float64 // α
 	OuterRate  float64 // η
 }
+
+func (Entropy) name() string { return "entropy" }
 
 func (e Entropy) check() error {
 	if e.InnerSteps < 1 || !isFraction(e.Alpha) || !isMagnitude(e.Scope) || !isMagnitude(e.OuterRate) {
@@ -111,6 +122,8 @@ type Adam struct {
 	Beta1, Beta2, Epsilon float64 // usually 0.9, 0.999 and 10⁻⁸
 }
 
+func (Adam) name() string { return "adam" }
+
 func (a Adam) check() error {
 	if !isFraction(a.Beta1) || !isFraction(a.Beta2) || max(a.Beta1, a.Beta2) == 1 || !isMagnitude(a.Epsilon) ||
 		a.Epsilon < leastNormal {
@@ -151,6 +164,9 @@ func (a Adam) write(s *step) {
 
 // leastNormal is the least float32 that no device takes for 0.
 const leastNormal = 0x1p-126
+
+// NoiseUnderflows reports whether a σ is above 0, but so small that a device may take it for 0.
+func NoiseUnderflows(sigma float64) bool { return sigma > 0 && sigma/math.Sqrt2 < leastNormal }
 
 // isMagnitude reports whether x is neither negative nor beyond float32.
 func isMagnitude(x float64) bool { return x >= 0 && x <= math.MaxFloat32 }

@@ -8,6 +8,12 @@ type Row struct {
 	Gradients  *Gradients  // nil for step 0
 	Evaluation *Evaluation // nil where the step was not evaluated
 
+	// Bounds has every logged bound with its verdict, and Totals the sums that give them, by the log's names.
+	Bounds []bounds.Figure
+	Totals bounds.Totals
+	// Assumptions is the verdict on what all of them need.
+	Assumptions bounds.Audit
+
 	Sums  bounds.Sums
 	Audit bounds.Audit
 	// Bound is the paper's, and NaN where the audit says [bounds.NoFormula]. With [Settings.NatsPerStep] all three are
@@ -32,22 +38,15 @@ type Evaluation struct {
 	TrainLoss, TrainAccuracy                  float64
 	TestLoss, TestAccuracy, CleanTestAccuracy float64
 	Gap                                       float64 // training minus test accuracy
+	HoldoutError                              float64 // with [Settings.Holdout]
 
 	Certificate *Certificate // with [Settings.Certify] or [Settings.Holdout]
 }
 
-// Certificate says that, with probability at least 1 − δ, the true 0/1 error of a row's output is at most Value.
-//
-// The examples must be independent draws, and the row, the seed and the settings chosen without a look at them. So must
-// the model, the examples' scaling and the initial weights. With [Settings.Holdout] that goes for the held-out examples
-// alone. For the best of K rows or runs, give each δ/K.
-type Certificate struct {
-	Value            float64
-	Errors, Examples int // among the training examples, or the held-out ones
-}
-
 // ExampleSum is what one training example has cost the bound.
 type ExampleSum struct {
-	Term  float64 // Σ a·‖g_i‖² after clipping, over its steps
-	Steps int64   // at which it was in the probe or, for a probe of test examples, in the batch
+	Term float64 // Σ a·‖g_i‖² after clipping, over its steps
+	// Squares is Σ ‖g_i‖² alone, which is finite even without noise. It is NaN for a saved run that did not keep it.
+	Squares float64
+	Steps   int64 // at which it was in the probe or, for a probe of test examples, in the batch
 }

@@ -106,6 +106,9 @@ func (t *Trainer) checkInStep() error {
 func (t *Trainer) stepsToPause(done int64) int64 {
 	s := t.step
 	steps := min(s.EvalEvery-done%s.EvalEvery, s.Steps-done)
+	if planned := t.budget.PlannedStep; s.certifies() && planned > done {
+		steps = min(steps, planned-done)
+	}
 	if next, _ := slices.BinarySearch(s.SaveAt, done+1); next < len(s.SaveAt) {
 		steps = min(steps, s.SaveAt[next]-done)
 	}
@@ -142,15 +145,17 @@ func (t *Trainer) report(block *plan.Block, observer Observer) error {
 			return errors.Join(diverged, t.reportPending(observer))
 		}
 		batch := s.outcome(block, i, s.batch)
-		var pairs []bounds.Pair
+		var figures bounds.Step
+		figures.Rate, figures.Sigma = s.asStepped(step)
 		if s.twins != nil {
-			pairs = s.twins.observed(batch, s.outcome(block, i, s.twins.pass), t.ledger.clipping)
+			pairs := s.twins.observed(batch, s.outcome(block, i, s.twins.pass), t.ledger.clipping)
+			t.ledger.twins.Observe(&figures, batch.count, pairs)
 		}
 		if s.Certify {
-			rate, sigma := asStepped(s.driftRate(step), s.Sigma(step))
-			t.ledger.logRatio += bounds.LogRatio(rate, sigma, batch.SquaredDrift, batch.DriftDotNoise)
+			t.ledger.logRatio += bounds.LogRatio(figures.Rate, figures.Sigma, batch.SquaredDrift, batch.DriftDotNoise)
 		}
-		t.ledger.add(s.Rate(step), s.Sigma(step), batch, probe, s.outcome(block, i, s.trainingProbe), pairs)
+		figures.Rate, figures.Sigma = s.Rate(step), s.Sigma(step)
+		t.ledger.add(figures, batch, probe, s.outcome(block, i, s.trainingProbe))
 		if err := t.reportIfDue(observer); err != nil {
 			return err
 		}
@@ -161,7 +166,7 @@ func (t *Trainer) report(block *plan.Block, observer Observer) error {
 // reportIfDue reports the last step added, if it has a row.
 func (t *Trainer) reportIfDue(observer Observer) error {
 	switch s, step := t.step, t.ledger.step; {
-	case step%s.EvalEvery == 0 || step == s.Steps:
+	case step%s.EvalEvery == 0 || step == s.Steps || s.certifies() && step == t.budget.PlannedStep:
 		return t.reportEvaluated(observer)
 	case step%s.LogEvery == 0:
 		return t.reportPending(observer)
@@ -178,31 +183,23 @@ func (t *Trainer) reportPending(observer Observer) error {
 }
 
 func (t *Trainer) reportEvaluated(observer Observer) error {
-	block := &plan.Block{Steps: 1, Stats: make([]plan.Stats, 3)}
+	block := &plan.Block{Steps: 1, Stats: make([]plan.Stats, t.evaluated)}
 	if err := t.run(t.evaluation, block); err != nil {
 		return errors.Join(err, t.reportPending(observer))
 	}
 	train, test, n, m := block.Stats[0], block.Stats[1], float64(t.step.n), float64(t.step.testCount)
-	if total := train.Loss + test.Loss + block.Stats[2].Loss; math.IsNaN(total) || math.IsInf(total, 0) {
+	if slices.ContainsFunc(block.Stats, func(s plan.Stats) bool { return math.IsNaN(s.Loss) || math.IsInf(s.Loss, 0) }) {
 		diverged := fmt.Errorf("%w: the weights at step %d give a non-finite loss", ErrDiverged, t.ledger.step)
 		return errors.Join(diverged, observer.Row(t.ledger.takeRow(nil)))
 	}
-	return observer.Row(t.ledger.takeRow(&Evaluation{
+	evaluation := &Evaluation{
 		TrainLoss: train.Loss / n, TrainAccuracy: train.Correct / n,
 		TestLoss: test.Loss / m, TestAccuracy: test.Correct / m, CleanTestAccuracy: test.CorrectClean / m,
-		Gap: train.Correct/n - test.Correct/m, Certificate: t.certificate(train, block.Stats[2]),
-	}))
-}
-
-func (t *Trainer) certificate(train, heldOut plan.Stats) *Certificate {
-	switch s := t.step; {
-	case s.Certify:
-		wrong := s.n - int(train.Correct)
-		return &Certificate{bounds.Certificate(wrong, s.n, t.ledger.logRatio, s.Delta), wrong, s.n}
-	case s.Holdout != nil:
-		count := len(s.Holdout.Labels)
-		wrong := count - int(heldOut.Correct)
-		return &Certificate{bounds.HoldoutCertificate(wrong, count, s.Delta), wrong, count}
+		Gap: train.Correct/n - test.Correct/m, Certificate: t.certificate(block.Stats),
 	}
-	return nil
+	if heldOut := t.step.Holdout; heldOut != nil {
+		count := float64(len(heldOut.Labels))
+		evaluation.HoldoutError = (count - block.Stats[2].Correct) / count
+	}
+	return observer.Row(t.ledger.takeRow(evaluation))
 }

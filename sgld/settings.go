@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"genbound/bounds"
 )
 
 // Settings describe a run.
@@ -31,7 +33,14 @@ type Settings struct {
 	Certify bool
 	Holdout *Examples
 	Delta   float64
-	Twins   *Twins
+	// Choices is the K of a run that is one of K to choose from; 0 means 1. PaidNats is [bounds.Evidence.PaidNats].
+	Choices, PaidNats float64
+	Twins             *Twins
+
+	// Premises say where the run falls short of the proofs' assumptions. The trainer adds the repeats that it finds,
+	// unless IndependentRepeats vouches that equal examples are separate draws.
+	Premises           bounds.Premises
+	IndependentRepeats bool
 
 	Relaxed bool // the 84.4 form of Theorem 11
 	Probe   Probe
@@ -120,6 +129,8 @@ func (s Settings) check(n, testCount int) error {
 		return errors.New("a run has one certificate, so it takes Certify or Holdout, not both")
 	case !(s.Delta > 0 && s.Delta < 1):
 		return fmt.Errorf("δ = %g is not between 0 and 1", s.Delta)
+	case !(s.Choices >= 1 && s.PaidNats >= 0):
+		return fmt.Errorf("there cannot be %g choices and %g paid nats", s.Choices, s.PaidNats)
 	case s.Method != nil:
 		return s.Method.check()
 	}

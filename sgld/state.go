@@ -1,10 +1,11 @@
 package sgld
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"math"
 	"slices"
 
 	"genbound/bounds"
@@ -53,12 +54,8 @@ func (t *Trainer) describe() string {
 		"evaluations every %d, rows every %d, layer norms %t, example sums %t, nats %g, certify %t, twins %d, augment %+v",
 		t.model, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
 		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums,
-		s.NatsPerStep, s.Certify, len(t.ledger.twins), s.Augment)
+		s.NatsPerStep, s.Certify, t.ledger.setting.Twins, s.Augment)
 }
-
-// Totals are the sums of every bound at the latest row, by name. They are for genbound's own log, and no part of the
-// API.
-func (t *Trainer) Totals() bounds.Totals { return maps.Clone(t.ledger.sums) }
 
 // State is [Trainer.Save] for genbound's own checkpoints, and no part of the API.
 func (t *Trainer) State() (checkpoint.State, error) {
@@ -84,12 +81,17 @@ func (t *Trainer) State() (checkpoint.State, error) {
 	}
 	state.Totals["pending_layer_sq"] = make([]float64, l.layers)
 	copy(state.Totals["pending_layer_sq"], l.open.totals.LayerSqMeans)
-	state.Totals["twin_log_odds"] = slices.Clone(l.twins)
+	state.Totals["twin_log_odds"] = slices.Clone(l.twins.LogOdds)
+	state.Totals["twin_costs"] = slices.Clone(l.twins.Costs)
+	if t.step.certifies() {
+		state.PlannedStep = new(t.budget.PlannedStep)
+	}
 	if t.step.Certify {
 		state.Totals["log_ratio"] = []float64{l.logRatio}
 	}
 	for _, example := range l.examples {
 		state.Totals["example_terms"] = append(state.Totals["example_terms"], example.Term)
+		state.Totals["example_squares"] = append(state.Totals["example_squares"], example.Squares)
 		state.Totals["example_steps"] = append(state.Totals["example_steps"], float64(example.Steps))
 	}
 	for name, vector := range t.step.kept {
@@ -133,15 +135,20 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 	if ratio := state.Totals["log_ratio"]; t.step.Certify && fits("log_ratio", len(ratio), 1) {
 		l.logRatio = ratio[0]
 	}
-	if odds := state.Totals["twin_log_odds"]; fits("twin_log_odds", len(odds), len(l.twins)) {
-		copy(l.twins, odds)
+	if odds := state.Totals["twin_log_odds"]; fits("twin_log_odds", len(odds), len(l.twins.LogOdds)) {
+		copy(l.twins.LogOdds, odds)
+		copy(l.twins.Costs, state.Totals["twin_costs"]) // a run without them has no cmi_square either
 	}
+	t.budget.PlannedStep = *cmp.Or(state.PlannedStep, &state.Step) // an older run's first end is not known
 	if fits("pending_layer_sq", len(layers), l.layers) {
 		l.open.totals.LayerSqMeans = slices.Clone(layers)
 	}
 	if fits("example_terms", len(terms), len(l.examples)) && fits("example_steps", len(steps), len(l.examples)) {
 		for i := range l.examples {
-			l.examples[i] = ExampleSum{terms[i], int64(steps[i])}
+			l.examples[i] = ExampleSum{Term: terms[i], Squares: math.NaN(), Steps: int64(steps[i])}
+			if squares := state.Totals["example_squares"]; len(squares) == len(terms) {
+				l.examples[i].Squares = squares[i]
+			}
 		}
 	}
 	for name, vector := range t.step.kept {

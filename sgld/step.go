@@ -25,6 +25,7 @@ type step struct {
 	weights, output plan.Vector            // output is what is evaluated and saved
 	kept            map[string]plan.Vector // those that outlast a step, by their names in a checkpoint
 	scalars         []Schedule
+	drift, noise    int // the scalars of the batch's gradient and of ε, in the update that adds both
 	// probe gives g_e, and trainingProbe the figures that must come from training examples. Either may be batch.
 	batch, probe, trainingProbe *pass
 	passes                      []*pass
@@ -88,7 +89,7 @@ func (s *step) descent(point plan.Vector) []plan.Term {
 		s.Actions = append(s.Actions, &plan.Normalize{Gradient: s.batch.Gradient, Slot: s.batch.slot})
 	}
 	terms := []plan.Term{s.term(func(t int64) float64 { return -s.driftRate(t) }, s.batch.Gradient)}
-	if s.WeightDecay != 0 {
+	if s.drift = terms[0].Scalar; s.WeightDecay != 0 {
 		terms = append(terms, s.timesRate(-s.WeightDecay, point))
 	}
 	return terms
@@ -115,6 +116,7 @@ func (s *step) add(target plan.Vector, withNoise bool, terms ...plan.Term) *plan
 	update := &plan.Update{Target: target, Terms: terms, Noise: plan.NoNoise}
 	if withNoise {
 		update.Noise = s.scalar(func(t int64) float64 { return s.Sigma(t) / math.Sqrt2 })
+		s.noise = update.Noise
 	}
 	if withNoise && s.Certify {
 		update.Drift, update.Slot = s.batch.Gradient, s.batch.slot
@@ -171,6 +173,9 @@ func (s *step) fill(block *plan.Block, i int, t int64) error {
 	for k, value := range s.scalars {
 		block.Scalars[i*s.Scalars+k] = float32(value(t))
 	}
+	if rate, sigma := s.asStepped(t); rate == 0 && sigma == 0 { // it costs nothing, so the data must move nothing
+		block.Scalars[i*s.Scalars+s.drift], block.Scalars[i*s.Scalars+s.noise] = 0, 0
+	}
 	for _, p := range s.passes {
 		if p.sampler != nil {
 			p.sampler.Draw(t, s.indices(block, i, p))
@@ -185,6 +190,18 @@ func (s *step) fill(block *plan.Block, i int, t int64) error {
 		s.drawViews(block, i, t)
 	}
 	return nil
+}
+
+// asStepped is the drift's factor and σ at step t, with 0 for what reaches the device below float32's normal range. A
+// device may take that for 0 and draw no ε, so such a step either has no noise or is left out.
+func (s *step) asStepped(t int64) (rate, sigma float64) {
+	switch {
+	case math.Abs(s.scalars[s.noise](t)) >= leastNormal:
+		return s.driftRate(t), s.Sigma(t)
+	case math.Abs(s.scalars[s.drift](t)) >= leastNormal:
+		return s.driftRate(t), 0
+	}
+	return 0, 0
 }
 
 // indices are a pass's examples at a block's i-th step, or nil if it takes the whole set.

@@ -37,6 +37,9 @@ type Trainer struct {
 	model                string // its layers and its loss
 	training, evaluation plan.Program
 	ledger               ledger
+	budget               bounds.Budget
+	repeats              Repeats
+	evaluated            int   // the passes of an evaluation
 	applied              int64 // the steps that the device has done, which the ledger may lag behind
 	started, closed      bool
 }
@@ -45,7 +48,7 @@ type Trainer struct {
 // stay unchanged until the trainer is closed.
 func New(device Device, model *graph.Model, initial graph.Weights, train, test Examples, settings Settings) (*Trainer, error) {
 	p, n, testCount := model.Plan(), len(train.Labels), len(test.Labels)
-	settings.Delta = cmp.Or(settings.Delta, bounds.DefaultDelta)
+	settings.Delta, settings.Choices = cmp.Or(settings.Delta, bounds.DefaultDelta), cmp.Or(settings.Choices, 1)
 	if settings.Rate == nil && settings.NatsPerStep > 0 {
 		settings.Rate = Constant(1)
 	}
@@ -83,12 +86,16 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 	t.ledger.setting = bounds.Setting{
 		N: n, Batch: settings.Batch, Clip: settings.Clip, Relaxed: settings.Relaxed,
 		Laplace: settings.Noise == Laplace, Weights: p.Size, Sigma: settings.Sigma(1),
-		Twins: twins != nil, Rescaled: settings.NatsPerStep > 0,
+		Rescaled: settings.NatsPerStep > 0, Noiseless: math.IsInf(bounds.A(settings.Rate(1), settings.Sigma(1)), 1),
 	}
-	t.ledger.sums, t.ledger.audit = bounds.NewTotals(t.ledger.setting), t.ledger.setting.NewAudit()
 	if twins != nil {
-		t.ledger.twins = make(bounds.LogOdds, twins.count)
+		t.ledger.setting.Twins, t.ledger.twins = twins.count, bounds.NewPairs(twins.count)
 	}
+	t.ledger.method, t.ledger.premises = cmp.Or[Method](settings.Method, langevin{}).name(), settings.Premises
+	t.ledger.premises.Repeats += t.repeats.InUse
+	t.ledger.premises.NoiseUnderflows = NoiseUnderflows(settings.Sigma(1))
+	t.budget = bounds.Budget{Delta: settings.Delta, Choices: settings.Choices, PlannedStep: settings.Steps}
+	t.ledger.sums, t.ledger.audit = bounds.NewTotals(t.ledger.setting), t.ledger.setting.NewAudit()
 	if settings.LayerNorms {
 		t.ledger.layers = len(p.Weights)
 	}
@@ -117,10 +124,19 @@ func (t *Trainer) compile(train, test Examples) (err error) {
 		&plan.Pass{Weights: s.output, Set: s.train, Count: s.n},
 		&plan.Pass{Weights: s.output, Set: s.test, Count: s.testCount},
 	}
-	if s.Holdout != nil {
-		passes = append(passes, &plan.Pass{Weights: s.output, Set: s.upload(*s.Holdout), Count: len(s.Holdout.Labels)})
+	evaluate := func(examples Examples) {
+		passes = append(passes, &plan.Pass{Weights: s.output, Set: s.upload(examples), Count: len(examples.Labels)})
 	}
-	if s.err != nil {
+	certifying := train
+	if s.Holdout != nil {
+		certifying = *s.Holdout
+		evaluate(certifying)
+	}
+	var counted []int
+	if t.repeats, counted = FindRepeats(train, test, s.Settings); counted != nil {
+		evaluate(subset(certifying, counted))
+	}
+	if t.evaluated = len(passes); s.err != nil {
 		return s.err
 	}
 	t.evaluation, err = s.engine.Compile(&plan.Script{MaxSteps: 1, Actions: passes})

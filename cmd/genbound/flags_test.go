@@ -56,7 +56,7 @@ var flagEffects = []struct {
 	base, flag string
 	effect
 }{
-	{noisy, "--n 31", weights}, {noisy, "--corrupt 0.5", weights}, {noisy, "--binary", weights}, {noisy, "--normalize unit", weights},
+	{noisy, "--n 31", weights}, {noisy, "--corrupt 0.5", weights}, {noisy, "--binary", weights}, {noisy, "--normalize standard", weights},
 	{noisy, "--model conv:3:2,pool:2,fc:5:bias=false", weights}, {noisy, "--init he", weights}, {prior, "--init prior", weights},
 	{noisy, "--objective bounded", weights}, {noisy + " --binary", "--objective bounded", weights},
 	{noisy, "--method momentum", weights}, {noisy + " --method momentum", "--method nesterov", weights},
@@ -84,11 +84,11 @@ var flagEffects = []struct {
 	{adam, "--adam-epsilon 0.1", weights}, {adam, "--weight-decay 0.1", weights}, {adam, "--clip 0.5", weights},
 	{noisy, "--augment flip", weights}, {noisy, "--augment crop:1", weights}, {noisy + " --batch full --augment crop:1", "--augment crop:2", weights},
 
-	{adam + " --augment crop:1,flip", "--twins 3", figures}, {noisy + " --augment crop:1,flip", "--probe all", figures},
+	{adam + " --augment crop:1,flip", "--twins 20", figures}, {noisy + " --augment crop:1,flip", "--probe all", figures},
 	{adam, "--certify", figures},
 	{noisy, "--certify", figures}, {entropy, "--certify", figures}, {noisy + " --certify", "--delta 0.5", figures},
-	{noisy + " --certify", "--tries 9", figures}, {noisy, "--twins 15", figures},
-	{noisy + " --batch full --clip 0.5", "--twins 3", figures},
+	{noisy + " --certify", "--tries 9", figures}, {noisy, "--twins 20", figures},
+	{noisy + " --batch full --clip 0.5", "--twins 20", figures},
 	{noisy, "--features none --holdout 0 --twins 0 --nats-per-step 0", nothing},
 
 	{noisy, "--relaxed", figures}, {noisy, "--probe 5", figures}, {noisy, "--probe all", figures}, {noisy, "--probe test", figures},
@@ -96,6 +96,7 @@ var flagEffects = []struct {
 	{noisy + " --normalize unit", "--clip 1e9", figures},
 	{noisy, "--layer-norms", figures}, {noisy, "--eval-every 1", figures}, {noisy, "--log-every 4", figures},
 
+	{noisy, "--repeats drop", nothing}, {noisy, "--repeats independent", nothing}, // this data has none
 	{noisy, "--examples", nothing}, {noisy, "--save-at 0,3,4", nothing}, {noisy, "--threads 1", nothing}, {noisy, "--threads 7", nothing},
 	{noisy, "--checkpoint-every 1", nothing}, {noisy, "--time-limit 1-00:00:00", nothing},
 	{noisy + " --batch full", "--clip 1e9", nothing}, {noisy, "--data-seed 0 --init-seed 0", nothing}, {noisy + " --batch full", "--probe all", nothing},
@@ -126,8 +127,8 @@ func TestWhatEachFlagChanges(t *testing.T) {
 }
 
 func TestEveryFlagHasAnEffectListed(t *testing.T) {
-	listed := "--test-data --test-count --label-column "   // which TestTheFlagsOfReadingReachEveryCommand has
-	listed += "--data --out --device --tf32 --lr-formula " // the last cannot join --lr
+	listed := "--test-data --test-count --test-share --label-column " // which TestTheFlagsOfReadingReachEveryCommand has
+	listed += "--data --out --device --tf32 --lr-formula "            // the last cannot join --lr
 	for _, c := range flagEffects {
 		listed += c.flag + " "
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/cpu"
+	"genbound/internal/hostmem"
 	"genbound/internal/run"
 )
 
@@ -54,6 +55,7 @@ func (w *watched) Write(content []byte) (int, error) {
 
 func main() {
 	cpu.SpareProcessors()
+	hostmem.CollectInTime()
 	os.Exit(execute(context.Background(), os.Args, os.Stdout, os.Stderr))
 }
 

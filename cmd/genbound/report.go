@@ -67,6 +67,9 @@ func writeReport(c *cli.Context, request analysis.Request) error {
 		}
 		lines = append(lines, "")
 	}
+	for _, note := range r.Notes {
+		lines = append(lines, "Note: "+note+".")
+	}
 	lines = slices.Concat(lines, r.Remarks, []string{"The report is " + filepath.Join(request.Out, analysis.PageFile)})
 	if r.Statement != "" {
 		lines = append(lines, "", r.Statement)

@@ -27,8 +27,8 @@ var methods = map[string]string{
 	"laplace":  "--sigma 0.01 --noise laplace --sigma-decay 0.9 --sigma-every 9 --sigma-min 0.005 --average ema:0.9",
 	"momentum": noisy + " --method momentum --average mean",
 	"nesterov": noisy + " --method nesterov --batch full",
-	"certify":  noisy + " --certify --twins 9 --corrupt 0.2",
-	"adam":     noisy + " --method adam --augment crop:2,flip --objective squared --twins 5",
+	"certify":  noisy + " --certify --twins 20 --corrupt 0.2",
+	"adam":     noisy + " --method adam --augment crop:2,flip --objective squared --twins 20",
 	"holdout":  noisy + " --holdout 9",
 	"entropy":  entropy + " --entropy-inner-steps 7 --average from:2",
 }

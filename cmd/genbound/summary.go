@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"text/tabwriter"
 
 	"genbound/bounds"
-	"genbound/internal/config"
+	"genbound/internal/guarantee"
 	"genbound/internal/store"
 )
 
@@ -37,14 +38,11 @@ func printSummary(out io.Writer, summary *store.Summary, folder string) error {
 	var remarks []string
 	explained := map[string]bool{}
 	if c := summary.Certificate; c != nil {
-		lines, remarks = append(lines, certificateLines(c)...), append(remarks, c.Sentence("this network"))
+		lines, remarks = append(lines, certificateLines(c)...), append(remarks, c.Sentence)
 	}
 	shown := summary.Bounds
-	if len(shown) > 0 && config.Leading(shown).Value == nil {
-		remarks, shown = append(remarks, "The bounds are left out: "+shown[0].Reason+"."), nil
-	}
 	if len(shown) > 0 {
-		lines = append(lines, "least valid bound\t"+describeLeading(config.Leading(summary.Bounds)))
+		lines = append(lines, "least valid bound\t"+describeLeading(guarantee.Leading(shown)))
 	}
 	for _, bound := range shown {
 		if bound.Value == nil {
@@ -55,7 +53,7 @@ func printSummary(out io.Writer, summary *store.Summary, folder string) error {
 		if bound.Vacuous {
 			vacuous = "vacuous"
 		}
-		lines = append(lines, fmt.Sprintf("%s\t%s\t%s; condition %s", bound.Name, bound.Value.Short(), vacuous, bound.Condition))
+		lines = append(lines, fmt.Sprintf("%s\t%s\t%s; condition %s", bound.Name, bound.Short(), vacuous, bound.Condition))
 		if bound.Reason != "" && !explained[bound.Reason] {
 			explained[bound.Reason] = true
 			remarks = append(remarks, fmt.Sprintf("%s: the condition is %s: %s.", bound.Name, bound.Condition, bound.Reason))
@@ -73,13 +71,17 @@ func printSummary(out io.Writer, summary *store.Summary, folder string) error {
 }
 
 func certificateLines(c *store.Certificate) []string {
-	evidence := fmt.Sprintf("held-out error\t%.4f", float64(c.Errors)/float64(c.Examples))
+	evidence := fmt.Sprintf("held-out errors\t%d\tof %d", c.Errors, c.Examples)
 	if c.LogRatio != nil {
 		evidence = "log ratio Λ\t" + c.LogRatio.Short()
 	}
+	value := c.Short()
+	if c.Condition == bounds.Violated {
+		value = "none"
+	}
 	return []string{
 		evidence, fmt.Sprintf("test error\t%.4f", c.TestError),
-		fmt.Sprintf("certificate\t%s\tat δ = %g; condition %s", c.Short(), c.Delta, c.Condition),
+		fmt.Sprintf("certificate\t%s\tat δ = %g; condition %s", value, c.Delta, c.Condition),
 	}
 }
 
@@ -87,7 +89,10 @@ func describeLeading(bound store.Bound) string {
 	if bound.Condition != bounds.Holds {
 		return "none\tno condition is known to hold"
 	}
-	return bound.Value.Short() + "\t" + bound.Name
+	if math.IsInf(float64(*bound.Value), 1) {
+		return "none\tevery one is infinite"
+	}
+	return bound.Short() + "\t" + bound.Name
 }
 
 func marginLines(summary *store.Summary) (lines []string) {

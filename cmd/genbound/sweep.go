@@ -125,13 +125,13 @@ func chosenRuns(c *cli.Context, s *sweep.Sweep) ([]*sweep.Run, error) {
 
 // checkedRuns checks the whole sweep, and returns the chosen runs and those of them that have work left.
 func checkedRuns(c *cli.Context, s *sweep.Sweep) (chosen, left []*sweep.Run, err error) {
-	if chosen, err = chosenRuns(c, s); err != nil {
-		return nil, nil, err
-	}
 	if store.IsRun(s.Out) && s.Out != "" {
 		return nil, nil, fmt.Errorf("%s is a single run's folder; give the sweep an --out of its own", s.Out)
 	}
-	if err := s.Check(); err != nil {
+	if err := s.Check(warner(c)); err != nil {
+		return nil, nil, err
+	}
+	if chosen, err = chosenRuns(c, s); err != nil {
 		return nil, nil, err
 	}
 	if s.Out == "" {
@@ -162,6 +162,7 @@ func trainSweep(c *cli.Context, s *sweep.Sweep, started time.Time) error {
 	if err := s.Record(); err != nil {
 		return err
 	}
+	s.Restate(ctx, warner(c))
 	if len(left) > 0 {
 		if err := pool.Train(ctx, left, c.App.Version, left[0].Settings.Deadline(started), c.App.ErrWriter); err != nil {
 			return err

@@ -72,11 +72,11 @@ func dryRun(c *cli.Context, s *sweep.Sweep) error {
 }
 
 func printStatus(c *cli.Context, s *sweep.Sweep) error {
-	chosen, err := chosenRuns(c, s)
-	if err != nil {
+	if err := withoutData(c, s.Check(warner(c))); err != nil {
 		return err
 	}
-	if err := withoutData(c, s.Check()); err != nil {
+	chosen, err := chosenRuns(c, s)
+	if err != nil {
 		return err
 	}
 	lines, finished := []string{"index\trun\tstatus\tstep"}, 0
@@ -107,6 +107,7 @@ func prepare(c *cli.Context, s *sweep.Sweep) error {
 	if err := s.Record(); err != nil {
 		return err
 	}
+	s.Restate(c.Context, warner(c))
 	for _, r := range left {
 		if _, err := fmt.Fprintln(c.App.Writer, r.Index); err != nil {
 			return failed(err)

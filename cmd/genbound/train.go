@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"genbound/internal/config"
+	"genbound/internal/guarantee"
 	"genbound/internal/progress"
 	"genbound/internal/run"
 	"genbound/internal/store"
@@ -75,7 +77,7 @@ func train(c *cli.Context) error {
 		return err
 	}
 	if saved != nil && saved.Ended(settings) {
-		return nothingToDo(c, saved)
+		return nothingToDo(ctx, c, job)
 	}
 	device, err := run.OpenDevice(settings.Device, int(settings.Threads), settings.TF32, c.App.ErrWriter)
 	if err != nil {
@@ -110,9 +112,13 @@ func warnOfLosses(c *cli.Context, saved *config.Saved) error {
 	return err
 }
 
-func nothingToDo(c *cli.Context, saved *config.Saved) error {
+func nothingToDo(ctx context.Context, c *cli.Context, job *run.Job) error {
+	saved, err := guarantee.Refresh(ctx, job.Settings.Out, job.Loader(), warner(c))
+	if err != nil {
+		return err
+	}
 	_, _ = fmt.Fprintf(c.App.ErrWriter, "nothing to do: this run has already %s\n", saved.Summary.Status)
-	err := printSummary(c.App.Writer, &saved.Summary, saved.Path)
+	err = printSummary(c.App.Writer, &saved.Summary, saved.Path)
 	if saved.Summary.Status == store.Diverged {
 		err = errors.Join(errors.New(saved.Summary.Error), err)
 	}

@@ -23,18 +23,19 @@ type BoundTable struct {
 
 // Entry is one bound.
 type Entry struct {
-	Name        string          `json:"name"`
-	Citation    string          `json:"source"`
-	Value       *store.Number   `json:"value"`
-	Error       *float64        `json:"standard_error,omitempty"` // over several seeds, for the bounds of steps.csv
-	LogValue    *store.Number   `json:"log_value,omitempty"`      // natural; for a value that overflows
-	Vacuous     bool            `json:"vacuous"`
-	Assumptions bounds.Standing `json:"assumptions"`
-	Lipschitz   *store.Number   `json:"lipschitz,omitempty"`
-	Source      string          `json:"lipschitz_source,omitempty"`
-	Reasons     []string        `json:"reasons,omitempty"`
+	Name        string        `json:"name"`
+	Citation    string        `json:"source"`
+	Value       *store.Number `json:"value"`
+	Error       *float64      `json:"standard_error,omitempty"` // over several seeds, or over the twins
+	LogValue    *store.Number `json:"log_value,omitempty"`      // natural; for a value that overflows
+	Vacuous     bool          `json:"vacuous"`
+	Assumptions string        `json:"assumptions"`
+	Lipschitz   *store.Number `json:"lipschitz,omitempty"`
+	Source      string        `json:"lipschitz_source,omitempty"`
+	Reasons     []string      `json:"reasons,omitempty"`
 
-	bound *bounds.Bound
+	bound     *bounds.Bound
+	condition bounds.Condition // that Assumptions puts into words
 }
 
 // Find returns a bound's entry, or nil if the table has none.
@@ -47,17 +48,25 @@ func (t *BoundTable) Find(bound *bounds.Bound) *Entry {
 	return nil
 }
 
+// HasValues reports whether any bound has one.
+func (t *BoundTable) HasValues() bool {
+	return slices.ContainsFunc(t.Entries, func(e *Entry) bool { return e.Value != nil })
+}
+
 // newTable goes over the list of bounds.
 func newTable(evaluate func(*bounds.Bound) *bounds.Result) *BoundTable {
 	t := &BoundTable{}
-	for _, bound := range bounds.All {
+	for _, bound := range bounds.All() {
 		r := evaluate(bound)
 		if r == nil {
 			continue
 		}
-		entry := &Entry{bound: bound, Name: r.Name, Citation: bound.Source, Assumptions: r.Standing, Reasons: r.Reasons}
+		entry := &Entry{
+			bound: bound, condition: r.Condition, Name: r.Name, Citation: bound.Source, Reasons: r.Reasons,
+			Assumptions: r.Condition.Standing(),
+		}
 		t.Entries = append(t.Entries, entry)
-		if r.Standing != bounds.LeftOut {
+		if r.Condition != bounds.NoFormula {
 			entry.Value, entry.LogValue = new(store.Number(r.Value)), (*store.Number)(r.LogValue)
 			entry.Vacuous, entry.Lipschitz, entry.Source = r.Value >= r.Limit, (*store.Number)(r.Lipschitz),
 				r.LipschitzSource
@@ -80,7 +89,7 @@ func Calculate(values map[string]float64) (*BoundTable, error) {
 	case slices.Contains(unused, "relaxed"):
 		return nil, errors.New("--relaxed is a form of Theorem 11, which needs --n, a --batch below it, --steps, --lr, " +
 			"--sigma and --lipschitz")
-	case !slices.ContainsFunc(t.Entries, func(e *Entry) bool { return e.Value != nil }):
+	case !t.HasValues():
 		return nil, errors.New("bound needs run folders, or the constants of a formula. For example:\n" +
 			"  genbound bound runs/first\n  genbound bound --n 60000 --beta 2 --weight-decay 1 --lipschitz 1 --time 100")
 	case len(unused) > 0:

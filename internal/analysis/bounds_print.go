@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -26,21 +27,23 @@ func printCSV(out io.Writer, tables []*BoundTable) error {
 	rows := [][]string{{
 		"runs", "seeds", "step", "gap", "gap_standard_error",
 		"bound", "value", "log_value", "vacuous", "assumptions", "lipschitz", "lipschitz_source", "reasons", "notes",
+		"standard_error",
 	}}
 	for _, t := range tables {
+		notes := store.Inert(strings.Join(t.Notes, "; "))
 		for _, e := range t.Entries {
 			rows = append(rows, []string{
 				store.Inert(strings.Join(t.Runs, "; ")), strconv.Itoa(len(t.Runs)), cell(t.Step), cell(t.Gap),
 				cell(t.GapError),
-				e.Name, cell(e.Value), cell(e.LogValue), strconv.FormatBool(e.Vacuous), string(e.Assumptions), cell(e.Lipschitz), e.Source,
-				store.Inert(strings.Join(e.Reasons, "; ")), strings.Join(t.Notes, "; "),
+				e.Name, cell(e.Value), cell(e.LogValue), strconv.FormatBool(e.Vacuous), e.Assumptions, cell(e.Lipschitz), e.Source,
+				store.Inert(strings.Join(e.Reasons, "; ")), notes, cell(e.Error),
 			})
 		}
 		for _, c := range t.Certificates {
 			rows = append(rows, []string{
 				store.Inert(c.Run), "1", cell(&c.Step), "", "", c.Name, cell(&c.Value), "",
 				strconv.FormatBool(c.Value >= 1),
-				string(c.Standing()), "", "", c.Statement(), strings.Join(t.Notes, "; "),
+				c.Condition.Standing(), "", "", c.Statement(), notes, "",
 			})
 		}
 	}
@@ -61,9 +64,14 @@ func printText(out io.Writer, tables []*BoundTable) error {
 			lines = append(lines, "", "")
 		}
 		lines = append(lines, t.heading()...)
-		lines = append(lines, "bound\tvalue\tassumptions\tL")
-		remarks := []string{""}
-		for _, e := range t.Entries {
+		if t.HasValues() || t.Certificates != nil {
+			lines = append(lines, "bound\tvalue\tassumptions\tL")
+		}
+		remarks, entries := []string{""}, t.Entries
+		if !t.HasValues() {
+			remarks, entries = append(remarks, "The bounds are left out: "+entries[0].Reasons[0]+"."), nil
+		}
+		for _, e := range entries {
 			if e.Value != nil {
 				lines = append(lines, e.line())
 			}
@@ -72,10 +80,9 @@ func printText(out io.Writer, tables []*BoundTable) error {
 			}
 		}
 		for _, c := range t.Certificates {
-			lines = append(lines, strings.Join([]string{c.Name, c.Short(), string(c.Standing()), "none"}, "\t"))
-			remarks = append(remarks, fmt.Sprintf("%s, %s: %s", c.Name, c.Standing(), c.Statement()))
+			lines = append(lines, strings.Join([]string{c.Name, c.Short(), c.Condition.Standing(), "none"}, "\t"))
 		}
-		lines = append(lines, remarks...)
+		lines = slices.Concat(lines, remarks, t.Statements())
 	}
 	aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(aligned, strings.Join(lines, "\n")+"\n"); err != nil {
@@ -101,6 +108,9 @@ func (t *BoundTable) heading() []string {
 
 func (e *Entry) line() string {
 	value, l := e.Value.Short(), "none"
+	if e.bound.Error != nil {
+		value = store.Bound{Value: e.Value, Error: (*store.Number)(e.Error)}.Short()
+	}
 	if e.Vacuous {
 		value += ", vacuous"
 	}
@@ -113,5 +123,5 @@ func (e *Entry) line() string {
 	if e.Lipschitz != nil {
 		l = e.Lipschitz.Short() + ", " + l
 	}
-	return strings.Join([]string{e.Name, value, string(e.Assumptions), l}, "\t")
+	return strings.Join([]string{e.Name, value, e.Assumptions, l}, "\t")
 }

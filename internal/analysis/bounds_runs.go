@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -56,7 +57,7 @@ func tablesAt(runs []*record, given bounds.Constants, steps []int64) (tables []*
 	}
 	s := runs[0].Settings.Train
 	e := &seeds{runs: runs, Run: bounds.Run{
-		Setting: s.Bounds(), Method: s.Method, Assumptions: runs[0].Assumptions().Audit, Given: given,
+		Setting: s.Bounds(), Method: s.Method, Premises: worstPremises(runs), Given: given,
 		FirstRate: s.RateAt(1), ProbesAll: s.ProbesAll(), Beta: s.Beta, Lambda: s.WeightDecay,
 		BoundedObjective: s.Objective == "bounded", StartsAtPrior: s.Init == "prior", Averaged: s.Average != "off",
 		Augmented: s.Augment != "",
@@ -146,8 +147,21 @@ func (e *seeds) table() *BoundTable {
 		default: // the root of a mean sum S has the standard error value·SE(S)/(2S)
 			entry.Error = new(float64(*entry.Value) * (*sumError / max(2*mean, math.SmallestNonzeroFloat64)))
 		}
+		if bound.Error != nil && entry.Value != nil && !math.IsInf(float64(*entry.Value), 1) { // the seeds may agree by chance
+			own, _ := e.overSeeds(func(p evaluation) float64 { return bound.Error(e.Setting, p.Totals) })
+			if own /= math.Sqrt(float64(len(e.runs))); !math.IsInf(own, 1) {
+				entry.Error = new(max(own, *cmp.Or(entry.Error, &own)))
+			}
+		}
 	}
 	return t
+}
+
+// worstPremises are those of the worst seed, since each has other examples.
+func worstPremises(runs []*record) bounds.Premises {
+	return slices.MaxFunc(runs, func(a, b *record) int {
+		return a.Premises().ForBounds().Condition.Rank() - b.Premises().ForBounds().Condition.Rank()
+	}).Premises()
 }
 
 // worstAudit is that of the worst seed. No seed is dropped for it.
@@ -163,7 +177,7 @@ func (e *seeds) worstAudit() bounds.Audit {
 			reason = recorded.Reason
 		}
 	}
-	if len(e.runs) > 1 && reason != run.Assumptions().Reason {
+	if len(e.runs) > 1 && reason != run.Premises().ForBounds().Reason {
 		reason = fmt.Sprintf("with seed %d, %s", run.Settings.Seed, reason)
 	}
 	return bounds.Audit{Condition: worst, Reason: reason}

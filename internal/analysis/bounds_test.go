@@ -13,7 +13,7 @@ func TestOnlyABoundWithAllItsConstantsHasAValue(t *testing.T) {
 	expect.Success(t, err)
 	vacuous := map[string]bool{}
 	for _, entry := range table.Entries {
-		expect.Equal(t, entry.Name+" is left out", entry.Value == nil, entry.Assumptions == bounds.LeftOut)
+		expect.Equal(t, entry.Name+" is left out", entry.Value == nil, entry.condition == bounds.NoFormula)
 		expect.Equal(t, entry.Name+" has a source", entry.Citation != "", true)
 		if entry.Value != nil {
 			vacuous[entry.Name] = entry.Vacuous

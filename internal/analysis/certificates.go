@@ -6,10 +6,12 @@ import (
 	"slices"
 
 	"genbound/bounds"
+	"genbound/internal/config"
+	"genbound/internal/guarantee"
 	"genbound/internal/store"
 )
 
-// Certificate is one that was picked among runs or rows, and has paid for that.
+// Certificate is that of a saved network that was picked among runs, and has paid for that.
 type Certificate struct {
 	Name string `json:"name"`
 	Run  string `json:"run"`
@@ -18,89 +20,118 @@ type Certificate struct {
 
 // The names of certificates, and of the series that goes with them.
 const (
-	certified    = "certificate"      // the best seed's, at one step
-	bestOfAll    = "best certificate" // among all rows of all runs
+	certified    = "certificate"      // the best seed's, where it ended
+	bestOfAll    = "best certificate" // among the last networks of all runs, and those of --save-at
 	certifiedErr = "certified_test_error"
 )
 
-// Statement is the certificate in plain words.
-func (c *Certificate) Statement() string {
-	return c.Sentence(fmt.Sprintf("the network at step %d of %q", c.Step, c.Run))
+// Statement is the run's folder and its sentence.
+func (c *Certificate) Statement() string { return fmt.Sprintf("In %q: %s", c.Run, c.Sentence) }
+
+// choice is what it costs to pick among all the runs that were given.
+type choice struct {
+	delta       float64
+	runs, tries int64
 }
 
-// Standing is its condition, in the words of the tables.
-func (c *Certificate) Standing() bounds.Standing { return c.Condition.Standing() }
+// choiceAmong counts each sweep as all the runs that it has ever had, and each other run by itself.
+func choiceAmong(runs []*config.Saved, given bounds.Constants) choice {
+	c, counted := choice{delta: 1, tries: 1}, map[string]bool{}
+	for _, run := range runs {
+		train := run.Settings.Train
+		if train == nil || !train.HasCertificate() {
+			continue
+		}
+		c.delta, c.tries = min(c.delta, train.Delta), max(c.tries, train.Tries)
+		if sweep, _ := store.SweepOf(run.Path); !counted[sweep] {
+			c.runs, counted[sweep] = c.runs+guarantee.BudgetOf(run).Runs, true
+		}
+	}
+	if c.runs > 0 {
+		if delta, isGiven := given.Get("delta"); isGiven {
+			c.delta = delta
+		}
+	}
+	return c
+}
 
-// best picks the least certificate of the best standing, among rows of the runs. Each gets δ/K. K counts the rows that
-// the runs were meant to have, since how far a run came may depend on the data.
-func (l loader) best(name string, runs []*record, choices int64,
-	rows func(*record) []store.Certificate) (best *Certificate) {
-	delta, tries := 1.0, int64(1)
+// pick is a claim of a run, on the terms of the choice.
+type pick struct {
+	bounds.Claim
+	run   *record
+	terms guarantee.Terms
+}
+
+// best picks the least claim with the best premises, among each run's evidence. The test set has no say in that: to pass
+// over a claim because it is refuted would be to look for one that escapes the test. It is nil if there is no evidence.
+func (c choice) best(runs []*record, evidence func(*record) []bounds.Evidence) (best *pick) {
+	rank := func(p *pick) int { return p.terms.Premises.ForCertificate(p.HeldOut).Condition.Rank() }
 	for _, run := range runs {
-		delta, tries = min(delta, run.Settings.Train.Delta), max(tries, run.Settings.Train.Tries)
-	}
-	if given, isGiven := l.given.Get("delta"); isGiven {
-		delta = given
-	}
-	for _, run := range runs {
-		for _, row := range rows(run) {
-			row.Tries = tries
-			c := &Certificate{name, run.Path, row.Paying(delta, choices)}
-			if best == nil || cmp.Or(c.Condition.Rank()-best.Condition.Rank(), cmp.Compare(c.Value, best.Value)) < 0 {
-				best = c
+		terms := run.Terms
+		terms.Delta, terms.Runs, terms.Tries = c.delta, max(c.runs, terms.Runs), c.tries
+		for _, e := range evidence(run) {
+			p := &pick{terms.Claim(e), run, terms}
+			if best == nil || cmp.Or(rank(p)-rank(best), cmp.Compare(p.Value, best.Value)) < 0 {
+				best = p
 			}
 		}
 	}
 	return best
 }
 
-// bestAt picks among the experiment's seeds at a step.
-func (e *experiment) bestAt(step int64) *Certificate {
-	return e.best(certified, e.certifying, int64(len(e.certifying)), func(r *record) []store.Certificate {
-		if i, found := slices.BinarySearchFunc(r.Certificates, step,
-			func(c store.Certificate, step int64) int { return cmp.Compare(c.Step, step) }); found {
-			return r.Certificates[i : i+1]
-		}
-		return nil
-	})
+// certificate needs a pick whose weights are saved.
+func (p *pick) certificate(name string) *Certificate {
+	return &Certificate{name, p.run.Path, *p.terms.Certificate(p.Claim, p.run.WeightsAt(p.Step))}
 }
 
-// certify adds the experiment's certificates at the given steps, and that of the step where its runs were to end.
+// evidenceAt is that of a step, if it has any.
+func (r *record) evidenceAt(step int64) []bounds.Evidence {
+	i, found := slices.BinarySearchFunc(r.Evidence, step,
+		func(e bounds.Evidence, step int64) int { return cmp.Compare(e.Step, step) })
+	if !found {
+		return nil
+	}
+	return r.Evidence[i : i+1]
+}
+
+// certify adds the curve of the best seed's certificate at the given steps, and the best of those where the runs ended.
 func (e *experiment) certify(runs []*record, steps []int64) {
-	settings := runs[0].Settings.Train
-	if !settings.HasCertificate() {
+	if !runs[0].Settings.Train.HasCertificate() {
 		return
 	}
 	e.certifying = runs
 	for _, step := range steps {
-		c := e.bestAt(step)
-		e.add(certifiedErr, point{x: float64(step), value: c.TestError})
-		e.add(certified, point{x: float64(step), value: c.Value,
-			standing: c.Standing()}).bound = &Entry{Reasons: []string{c.Statement()}}
+		p := e.choice.best(runs, func(r *record) []bounds.Evidence { return r.evidenceAt(step) })
+		reason := p.Reason
+		if step == steps[len(steps)-1] && p.run.WeightsAt(step) != "" {
+			reason = p.certificate(certified).Statement()
+		}
+		e.add(certifiedErr, point{x: float64(step), value: float64(p.TestErrors) / float64(p.TestExamples)})
+		e.add(certified, point{x: float64(step), value: p.Value, standing: p.Condition}).bound = &Entry{Reasons: []string{reason}}
 	}
-	planned := slices.MinFunc(runs, func(a, b *record) int { return cmp.Compare(a.Settings.Steps, b.Settings.Steps) })
-	if c := e.bestAt(planned.Settings.Steps); c != nil {
-		e.Final.Certificates = append(e.Final.Certificates, c)
+	p := e.choice.best(runs, func(r *record) []bounds.Evidence {
+		if c := r.Summary.Certificate; c != nil {
+			return r.evidenceAt(c.Step)
+		}
+		return nil
+	})
+	if p != nil {
+		e.Final.Certificates = append(e.Final.Certificates, p.certificate(certified))
 	}
 }
 
 // certifyBest adds the best certificate of all to the table of the experiment that has it.
 func (l loader) certifyBest(experiments []*experiment) {
 	var runs []*record
-	var rows int64
 	for _, e := range experiments {
-		for _, run := range e.certifying {
-			every := run.Settings.EvalEvery
-			runs, rows = append(runs, run), rows+1+(run.Settings.Steps+every-1)/every
-		}
+		runs = append(runs, e.certifying...)
 	}
-	if runs == nil {
-		return
-	}
-	best := l.best(bestOfAll, runs, rows, func(r *record) []store.Certificate { return r.Certificates })
+	p := l.choice.best(runs, func(r *record) []bounds.Evidence {
+		return slices.DeleteFunc(slices.Clone(r.Evidence), func(e bounds.Evidence) bool { return r.WeightsAt(e.Step) == "" })
+	})
 	for _, e := range experiments {
-		if slices.Contains(e.Final.Runs, best.Run) {
-			e.Final.Certificates = append(e.Final.Certificates, best)
+		if p != nil && slices.Contains(e.certifying, p.run) {
+			e.Final.Certificates = append(e.Final.Certificates, p.certificate(bestOfAll))
 		}
 	}
 }
@@ -109,24 +140,27 @@ func (l loader) certifyBest(experiments []*experiment) {
 func (r *Report) addCertificates() {
 	t := Table{File: "certificates.csv", Rows: [][]string{{"experiment", "kind", "seed", "step", "test_error",
 		"certificate", "delta", "choices", "tries", "assumptions"}}}
-	var all []*Certificate
 	for _, e := range r.experiments {
 		for _, c := range e.Final.Certificates {
 			run := e.runs[slices.Index(e.Final.Runs, c.Run)]
-			all, t.Rows = append(all, c), append(t.Rows, []string{
+			t.Rows = append(t.Rows, []string{
 				e.Label, c.Name, fmt.Sprint(run.Settings.Seed), fmt.Sprint(c.Step), fmt.Sprintf("%.4f", c.TestError),
-				c.Short(),
-				fmt.Sprint(c.Delta), fmt.Sprint(c.Choices), fmt.Sprint(c.Tries), string(c.Standing()),
+				c.Short(), fmt.Sprint(c.Delta), fmt.Sprint(c.Choices), fmt.Sprint(c.Tries), c.Condition.Standing(),
 			})
+			if r.Statement == "" || c.Name == bestOfAll && len(r.experiments) > 1 {
+				r.Statement = c.Statement()
+			}
 		}
 	}
-	if all == nil {
-		return
+	if len(t.Rows) > 1 {
+		r.Tables = append(r.Tables, t)
 	}
-	// To quote the least of several experiments is a choice, which only the best of all has paid for.
-	quoted := all[0]
-	if len(r.experiments) > 1 {
-		quoted = all[slices.IndexFunc(all, func(c *Certificate) bool { return c.Name == bestOfAll })]
+}
+
+// Statements are those of the table's certificates. Two that are of one network make one.
+func (t *BoundTable) Statements() (statements []string) {
+	for _, c := range t.Certificates {
+		statements = append(statements, c.Statement())
 	}
-	r.Tables, r.Statement = append(r.Tables, t), quoted.Statement()
+	return slices.Compact(statements)
 }

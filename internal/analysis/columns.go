@@ -13,6 +13,9 @@ import (
 
 // The columns that --y asks for.
 
+// wordColumns hold no numbers.
+var wordColumns = []string{"condition", "assumptions", "certificate_condition"}
+
 // checkColumns wants each in some run's log.
 func (r *Report) checkColumns() error {
 	logged := map[string]bool{}
@@ -22,7 +25,7 @@ func (r *Report) checkColumns() error {
 		}
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(logged)), func(name string) bool {
-		return slices.Contains([]string{r.unit(), "condition", "assumptions"}, name)
+		return name == r.unit() || slices.Contains(wordColumns, name)
 	})
 	for _, column := range r.Y {
 		if !slices.Contains(names, column) {
@@ -34,8 +37,8 @@ func (r *Report) checkColumns() error {
 
 // boundOf is the bound that a column logs, or nil.
 func boundOf(column string) *bounds.Bound {
-	if i := slices.IndexFunc(bounds.All, func(b *bounds.Bound) bool { return b.Column == column }); i >= 0 {
-		return bounds.All[i]
+	if i := slices.IndexFunc(bounds.All(), func(b *bounds.Bound) bool { return b.Column == column }); i >= 0 {
+		return bounds.All()[i]
 	}
 	return nil
 }

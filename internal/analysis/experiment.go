@@ -39,7 +39,7 @@ type series struct {
 type point struct {
 	x, value      float64
 	standardError *float64
-	standing      bounds.Standing // of a bound
+	standing      bounds.Condition // of a bound
 }
 
 // quantities are the five that are no bounds, and then the bounds, the paper's first.
@@ -105,7 +105,7 @@ func (e *experiment) theorem() string {
 	if e.Final == nil {
 		return ""
 	}
-	if e.certifying != nil && e.runs[0].Settings.Train.Bounds().Rescaled {
+	if e.certifying != nil && !e.runs[0].Settings.Train.Bounds().HasBounds() {
 		return certified
 	}
 	return e.Final.Find(bounds.Audited()).Name
@@ -115,11 +115,21 @@ func (e *experiment) theorem() string {
 func (e *experiment) leastValid() (name string) {
 	var least *Entry
 	for _, s := range e.quantities {
-		if b := s.bound; b != nil && b.bound != nil && b.bound.Column != "" && b.Assumptions == bounds.Met && (least == nil || *b.Value < *least.Value) {
+		if b := s.bound; b != nil && b.bound != nil && b.bound.Column != "" && b.condition == bounds.Holds && (least == nil || *b.Value < *least.Value) {
 			least, name = b, s.name
 		}
 	}
 	return name
+}
+
+// appendNew adds the notes that are not there yet.
+func appendNew(notes, more []string) []string {
+	for _, note := range more {
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
 }
 
 func speedupRemark(run *config.Saved) string {
@@ -150,7 +160,7 @@ func (e *experiment) average(runs []thinned) error {
 		e.Final.Notes = append(e.Final.Notes, strings.TrimSuffix(remark, "."))
 	}
 	for _, run := range records {
-		e.logged = append(e.logged, run.Columns...)
+		e.logged, e.Final.Notes = append(e.logged, run.Columns...), appendNew(e.Final.Notes, run.Summary.Notes)
 		if last := run.Points[len(run.Points)-1].Step; run.Summary.Status != store.Finished || last != e.step {
 			e.Final.Notes = append(e.Final.Notes, fmt.Sprintf("%q has the status %s, and was last evaluated at step %d",
 				run.Path, run.Summary.Status, last))
@@ -197,7 +207,7 @@ func (e *experiment) average(runs []thinned) error {
 	for _, table := range tables {
 		for i, entry := range table.Entries {
 			if last := e.Final.Entries[i]; entry.Value != nil && last.Value != nil {
-				e.add(entry.Name, point{float64(*table.Step), float64(*entry.Value), entry.Error, entry.Assumptions}).bound = last
+				e.add(entry.Name, point{float64(*table.Step), float64(*entry.Value), entry.Error, entry.condition}).bound = last
 			}
 		}
 	}

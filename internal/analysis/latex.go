@@ -45,7 +45,7 @@ var (
 
 func latexCell(cell string) string {
 	for _, mark := range marks {
-		cell = strings.Replace(cell, " ("+string(mark.Standing)+")", " "+mark.sign, 1)
+		cell = strings.Replace(cell, " ("+mark.Standing()+")", " "+mark.sign, 1)
 	}
 	parts := numberCell.FindStringSubmatch(cell)
 	if parts == nil {
@@ -71,7 +71,7 @@ func (t Table) latex(notes ...string) string {
 	}
 	for _, mark := range marks {
 		if strings.Contains(body, latexText(mark.sign)) {
-			footnotes += fmt.Sprintf("\\multicolumn{%d}{l}{\\footnotesize %s Assumptions %s.} \\\\\n", len(t.Rows[0]), latexText(mark.sign), mark.Standing)
+			footnotes += fmt.Sprintf("\\multicolumn{%d}{l}{\\footnotesize %s Assumptions %s.} \\\\\n", len(t.Rows[0]), latexText(mark.sign), mark.Standing())
 		}
 	}
 	return fmt.Sprintf("%s\\begin{tabular}{l%s}\n\\toprule\n%s\\midrule\n%s\\bottomrule\n%s\\end{tabular}\n",
@@ -95,13 +95,13 @@ func printLaTeX(out io.Writer, tables []*BoundTable) error {
 		}
 		for _, e := range t.Entries {
 			if e.LogValue != nil {
-				table.Rows = append(table.Rows, []string{e.Name, "exp(" + store.Number(*e.LogValue).Short() + ")", string(e.Assumptions)})
+				table.Rows = append(table.Rows, []string{e.Name, "exp(" + store.Number(*e.LogValue).Short() + ")", e.Assumptions})
 			} else if e.Value != nil {
-				table.Rows = append(table.Rows, []string{e.Name, boundValue(e), string(e.Assumptions)})
+				table.Rows = append(table.Rows, []string{e.Name, boundValue(e), e.Assumptions})
 			}
 		}
 		for _, c := range t.Certificates {
-			table.Rows = append(table.Rows, []string{fmt.Sprintf("%s, δ = %g", c.Name, c.Delta), c.Short(), string(c.Standing())})
+			table.Rows = append(table.Rows, []string{fmt.Sprintf("%s, δ = %g", c.Name, c.Delta), c.Short(), c.Condition.Standing()})
 		}
 		texts = append(texts, table.latex(append(t.Runs[:len(t.Runs):len(t.Runs)], t.Notes...)...))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"genbound/bounds"
 	"genbound/internal/config"
+	"genbound/internal/guarantee"
 	"genbound/internal/store"
 )
 
@@ -25,6 +26,9 @@ type loader struct {
 	columns []string
 	// leaveOut is told of each run that cannot be read. If it is nil, such a run is an error.
 	leaveOut func(error)
+
+	choice choice
+	data   guarantee.Loader
 }
 
 // load returns the experiments among the runs in some folders.
@@ -42,6 +46,7 @@ func (l loader) load(folders []string) ([]*experiment, error) {
 				run.Path, run.Settings.Command(), first.Path)
 		}
 	}
+	l.choice, l.data = choiceAmong(slices.Concat(groups...), l.given), guarantee.NewLoader()
 	if groups[0][0].Settings.Margin != nil {
 		return readExperiments(l, groups, reading.readMargins, (*experiment).averageMargins)
 	}
@@ -137,7 +142,7 @@ func (l loader) choose(group []*config.Saved) (readings []reading) {
 }
 
 func (r reading) read() (thinned, error) {
-	record, err := readRecord(r.path, r.columns)
+	record, err := readRecord(r.path, r.columns, r.data)
 	if err != nil {
 		return thinned{}, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"genbound/internal/config"
 	"genbound/internal/expect"
+	"genbound/internal/guarantee"
 	"genbound/internal/store"
 )
 
@@ -53,7 +54,8 @@ func TestOnlySeedsUnderWayAreSetAsideAndOnlyForCurves(t *testing.T) {
 
 func TestALogMustHaveEachRowOnce(t *testing.T) {
 	check := func(steps ...int64) error {
-		r := &record{Saved: savedRun(t, "0", store.Finished, 50), Points: []evaluation{{Step: 0}, {Step: 50}}}
+		r := &record{Run: &guarantee.Run{Saved: savedRun(t, "0", store.Finished, 50)},
+			Points: []evaluation{{Step: 0}, {Step: 50}}}
 		r.Settings.LogEvery = 20
 		for _, step := range steps {
 			r.Rows = append(r.Rows, logRow{Step: step})

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,23 +10,24 @@ import (
 
 // marks and their meanings flag a bound in the figures.
 var marks = []struct {
-	bounds.Standing
+	bounds.Condition
 	sign, meaning string
 }{
-	{bounds.NotMet, "†", "Assumptions not met (hollow markers), so not a proven bound"},
-	{bounds.NotCheckable, "‡", "Assumptions cannot be checked"},
+	{bounds.Violated, "†", "Assumptions not met (hollow markers), so not a proven bound"},
+	{bounds.Unchecked, "‡", "Assumptions cannot be checked"},
 }
 
-func (s *series) standing() (worst bounds.Standing) {
+func (s *series) standing() bounds.Condition {
+	worst := bounds.Holds
 	for _, at := range s.points {
-		worst = bounds.Worse(worst, at.standing)
+		worst = bounds.Worse(worst, cmp.Or(at.standing, bounds.Holds)) // what is no bound has none
 	}
 	return worst
 }
 
-func sign(standing bounds.Standing) string {
+func sign(standing bounds.Condition) string {
 	for _, mark := range marks {
-		if mark.Standing == standing {
+		if mark.Condition == standing {
 			return " " + mark.sign
 		}
 	}
@@ -39,7 +41,7 @@ func (p plotting) footnotes(names []string, shown func(line, string) bool) (note
 		for _, name := range names {
 			var labels []string
 			for _, l := range p.lines {
-				if shown(l, name) && l.find(name).standing() == mark.Standing {
+				if shown(l, name) && l.find(name).standing() == mark.Condition {
 					labels = append(labels, l.label)
 				}
 			}

@@ -26,14 +26,14 @@ func (r *Report) page(files map[string][]byte) ([]byte, error) {
 	}
 	content := struct {
 		Title, Version, Statement string
-		Warnings, Remarks         []string
+		Warnings, Remarks, Notes  []string
 		Tables                    []Table
 		HasBounds, Reloads        bool
 		Pictures                  []picture
 		Settings                  [][2]string
 		Sections                  []section
 	}{Title: strings.Join(r.Paths, ", "), Version: r.Version, Remarks: r.Remarks, Reloads: r.Watch && r.IsUnderWay,
-		Statement: r.Statement, Warnings: r.Warnings,
+		Statement: r.Statement, Notes: r.Notes, Warnings: r.Warnings,
 		Tables: r.Tables, HasBounds: r.experiments != nil && !r.isMargin}
 	for _, s := range r.sheets {
 		if !s.isPart {

@@ -91,7 +91,7 @@ func (p plotting) paper(panels ...paperPanel) figure.Figure {
 		f.Legend = append(f.Legend, figure.Key{Label: l.label, Style: style})
 	}
 	for _, panel := range panels {
-		var worst bounds.Standing
+		worst := bounds.Holds
 		var own []string // where the lines have different bounds
 		for style, l := range p.lines {
 			s := l.find(panel.series(l))
@@ -132,12 +132,12 @@ func (p plotting) comparison(names []string, measuredName, measuredLabel, axisLa
 	}
 	styleOf := func(i int) int { return 1 + i%(figure.Styles-1) }
 	for i, name := range names {
-		var worst bounds.Standing
+		worst := bounds.Holds
 		for _, l := range p.lines {
 			worst = bounds.Worse(worst, l.find(name).standing())
 		}
 		f.Legend = append(f.Legend, figure.Key{Label: name + sign(worst), Style: styleOf(i),
-			Hollow: worst == bounds.NotMet})
+			Hollow: worst == bounds.Violated})
 	}
 	y := figure.Axis{Label: axisLabel, Log: true, Include: []float64{1}}
 	for _, l := range p.lines {

@@ -30,6 +30,8 @@ type Report struct {
 	IsUnderWay bool
 	// Remarks belong with any figure that is quoted.
 	Remarks []string
+	// Notes are those that the runs made on their data and their weights.
+	Notes []string
 	// Warnings say which runs are missing or were left out.
 	Warnings []string
 
@@ -122,6 +124,9 @@ func (r *Report) noteMissing() {
 	var every []int64
 	for _, e := range r.experiments {
 		every, r.IsUnderWay = append(every, e.Seeds()...), r.IsUnderWay || e.isUnderWay
+		for _, run := range e.runs {
+			r.Notes = appendNew(r.Notes, run.Summary.Notes)
+		}
 		if remark := speedupRemark(e.runs[0]); remark != "" && !slices.Contains(r.Remarks, remark) {
 			r.Remarks = append(r.Remarks, remark)
 		}

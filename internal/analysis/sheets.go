@@ -38,7 +38,7 @@ type plotting struct {
 	notes    []string
 }
 
-const certificateNote = "A certificate holds for a step chosen beforehand. Of K seeds it is the best, not the mean, and pays δ/K."
+const certificateNote = "A certificate is the best seed's, not the mean. Those of all steps and runs hold at once."
 
 // maxSheets limits the figures of one kind. The tables have every experiment.
 const maxSheets = 6
@@ -138,7 +138,7 @@ func (r *Report) seedsNote(errorsAre string) string {
 func (p plotting) curve(style int, s *series) figure.Curve {
 	curve := figure.Curve{Style: style, Discrete: p.discrete, Unjoined: p.unjoined}
 	for _, at := range s.points {
-		point := figure.Point{X: at.x, Y: at.value, Hollow: at.standing == bounds.NotMet}
+		point := figure.Point{X: at.x, Y: at.value, Hollow: at.standing == bounds.Violated}
 		if at.standardError != nil {
 			point.Error = *at.standardError
 		}

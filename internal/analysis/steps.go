@@ -13,17 +13,17 @@ import (
 	"strings"
 
 	"genbound/bounds"
-	"genbound/internal/config"
+	"genbound/internal/guarantee"
 	"genbound/internal/store"
 )
 
 // record is a run as read back from its folder.
 type record struct {
-	*config.Saved
+	*guarantee.Run
 	// All three are by step.
-	Points       []evaluation
-	Rows         []logRow
-	Certificates []store.Certificate
+	Points   []evaluation
+	Rows     []logRow
+	Evidence []bounds.Evidence
 
 	Columns []string // of its log
 	asked   []string
@@ -67,18 +67,18 @@ func (p evaluation) Check(path string) error {
 }
 
 // readRecord reads a run, finished or not.
-func readRecord(path string, columns []string) (*record, error) {
-	header, err := config.ReadSaved(path)
+func readRecord(path string, columns []string, data guarantee.Loader) (*record, error) {
+	header, err := guarantee.Read(path, data)
 	if err != nil {
 		return nil, err
 	}
-	r := &record{Saved: header, asked: columns}
+	r := &record{Run: header, asked: columns}
 	if err = r.readSteps(filepath.Join(path, store.StepsFile)); err == nil {
 		return r, nil
 	}
-	if now, _ := config.ReadSaved(path); now != nil &&
+	if now, _ := guarantee.Read(path, data); now != nil &&
 		!reflect.DeepEqual(now.Summary, header.Summary) { // it was resumed meanwhile
-		return readRecord(path, columns)
+		return readRecord(path, columns, data)
 	}
 	return nil, fmt.Errorf("%s in %s: %w", store.StepsFile, path, err)
 }
@@ -131,7 +131,7 @@ func (r *record) readSteps(path string) error {
 	}
 	slices.SortFunc(r.Rows, func(a, b logRow) int { return cmp.Compare(a.Step, b.Step) })
 	slices.SortFunc(r.Points, func(a, b evaluation) int { return cmp.Compare(a.Step, b.Step) })
-	slices.SortFunc(r.Certificates, func(a, b store.Certificate) int { return cmp.Compare(a.Step, b.Step) })
+	slices.SortFunc(r.Evidence, func(a, b bounds.Evidence) int { return cmp.Compare(a.Step, b.Step) })
 	return r.followRows()
 }
 
@@ -159,7 +159,7 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 		Totals: bounds.Totals{}, Asked: map[string]float64{},
 	}
 	for _, column := range r.asked {
-		if rows.Text(column) != "" && column != "condition" && column != "assumptions" {
+		if rows.Text(column) != "" && !slices.Contains(wordColumns, column) {
 			point.Asked[column] = rows.Number(column)
 		}
 	}
@@ -173,7 +173,7 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 		rows.Fail("condition is %q, not holds, unchecked or violated", rows.Text("condition"))
 	}
 	for _, bound := range bounds.Logged(setting) {
-		for _, sum := range bound.Sums {
+		for _, sum := range bound.Kept() {
 			if slices.Contains(releasedColumns, sum.Name) && !setting.Rescaled || rows.Text(sum.Name) != "" {
 				point.Totals[sum.Name] = figure(sum.Name)
 			}
@@ -189,27 +189,30 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 		point.flaw = fmt.Sprintf("gen_error is %s, but the accuracies give %g", rows.Text("gen_error"), gap)
 	}
 	if r.Settings.Train.HasCertificate() {
-		r.readCertificate(rows, point, figure)
+		r.readEvidence(rows, step, figure)
 	}
 	return point
 }
 
-// readCertificate computes a row's certificate anew. Any row may be picked as the best, so each must agree with its
-// log.
-func (r *record) readCertificate(rows *store.Table, point evaluation, figure func(column string) float64) {
-	settings := r.Settings.Train
-	wrong, logRatio := (1-point.TrainAccuracy)*float64(settings.N), 0.0
-	if settings.Certify {
-		logRatio = figure("log_ratio")
-	} else {
-		wrong = figure("holdout_error") * float64(settings.Holdout)
+// readEvidence takes that of an evaluated row. The summary has the last row's with all its digits.
+func (r *record) readEvidence(rows *store.Table, step int64, figure func(column string) float64) {
+	if r.Last != nil && r.Last.Step == step {
+		if r.Settings.Train.Certify {
+			figure("log_ratio") // for its check against the summary
+		}
+		r.Evidence = append(r.Evidence, r.Last.Evidence)
+		return
 	}
-	c := settings.Certificate(r.Assumptions(), point.Step, int(math.Round(wrong)), logRatio, point.TestAccuracy)
-	if !agree(figure("certificate"), c.Value, 1e-5) {
-		rows.Fail("certificate is %s, but the row's other figures give %g; it was edited, or saved with too few digits",
-			rows.Text("certificate"), c.Value)
+	e, err := r.Terms.Evidence(func(column string) float64 {
+		if rows.Text(column) == "" && strings.HasPrefix(column, "certificate") {
+			return math.NaN()
+		}
+		return rows.Number(column)
+	})
+	if err != nil {
+		rows.Fail("%v", err)
 	}
-	r.Certificates = append(r.Certificates, c)
+	r.Evidence = append(r.Evidence, e)
 }
 
 func agree(a, b, tolerance float64) bool { return a == b || math.Abs(a/b-1) <= tolerance }
@@ -221,8 +224,10 @@ func (r *record) followRows() error {
 	for i, row := range r.Rows {
 		// A run that is stopped writes its last row, at any step, before its summary says so.
 		isClosing := !ended && i > 0 && i == len(r.Rows)-1 && row.Step > r.Rows[i-1].Step
+		// A run with certificates keeps the row at which it was first planned to end.
+		isPlanned := r.Summary.Budget != nil && row.Step == r.Terms.PlannedStep && i > 0 && row.Step > r.Rows[i-1].Step
 		switch {
-		case row.Step < want && !isClosing:
+		case row.Step < want && !isClosing && !isPlanned:
 			return fmt.Errorf("step %d has a row too many; is this the log of one run?", row.Step)
 		case row.Step > want:
 			return fmt.Errorf("the row of step %d is missing; save all rows, with no filter", want)

@@ -37,13 +37,13 @@ func (r *Report) table(all bool) []byte {
 				if !all && !isLast {
 					continue
 				}
-				var standardError, vacuous, reasons string
-				value, standing := store.Number(p.value).String(), string(p.standing)
+				var standardError, vacuous, standing, reasons string
+				value := store.Number(p.value).String()
 				if p.standardError != nil {
 					standardError = store.Number(*p.standardError).String()
 				}
 				if s.bound != nil {
-					vacuous = strconv.FormatBool(p.value >= 1)
+					vacuous, standing = strconv.FormatBool(p.value >= 1), p.standing.Standing()
 					if isLast {
 						reasons = store.Inert(strings.Join(s.bound.Reasons, "; "))
 					}
@@ -89,10 +89,10 @@ func (t Table) csv() []byte {
 
 func (r *Report) overview() Table {
 	rows := [][]string{{"experiment", "seeds", "step", "training accuracy", "test accuracy", "gap"}}
-	logged := slices.DeleteFunc(slices.Clone(bounds.All), func(b *bounds.Bound) bool {
+	logged := slices.DeleteFunc(bounds.All(), func(b *bounds.Bound) bool {
 		return b.Column == "" || !slices.ContainsFunc(r.experiments, func(e *experiment) bool {
 			setting := e.runs[0].Settings.Train.Bounds()
-			return setting.Has(b) && !setting.Rescaled
+			return setting.Has(b) && setting.HasBounds()
 		})
 	})
 	for _, bound := range logged {
@@ -112,10 +112,10 @@ func (r *Report) overview() Table {
 			row = append(row, withError(points[len(points)-1].value, points[len(points)-1].standardError))
 		}
 		for _, bound := range logged {
-			entry := cmp.Or(e.Final.Find(bound), &Entry{Assumptions: bounds.LeftOut})
+			entry := cmp.Or(e.Final.Find(bound), &Entry{condition: bounds.NoFormula})
 			cell := boundValue(entry)
-			if entry.Assumptions != bounds.Met {
-				cell = strings.TrimSpace(cell + " (" + string(entry.Assumptions) + ")")
+			if entry.condition != bounds.Holds {
+				cell = strings.TrimSpace(cell + " (" + entry.condition.Standing() + ")")
 			}
 			row = append(row, cell)
 		}

@@ -33,6 +33,8 @@ type State struct {
 	PendingSteps int    `json:"pending_steps"` // since the row before
 	Condition    string `json:"condition"`
 	Reason       string `json:"reason"`
+	// PlannedStep is where a run with certificates was first planned to end.
+	PlannedStep *int64 `json:"planned_step,omitempty"`
 	// Choices are the GPU's, which a resumed run follows so as to give the same bytes.
 	Choices *plan.Choices `json:"choices,omitempty"`
 
@@ -48,7 +50,10 @@ type Checkpoint struct {
 	Fingerprint   string `json:"fingerprint"`
 	Digest        string `json:"digest,omitempty"`         // of the files that gave the model or its initial weights
 	LabelsChecked bool   `json:"labels_checked,omitempty"` // as in the summary
+	Edition       int    `json:"edition,omitempty"`        // as in the summary
 	Log           Prefix `json:"log"`                      // the rows before the state's step
+	// EarlierLog is the same rows before they were restated. A process that is killed meanwhile leaves either.
+	EarlierLog *Prefix `json:"earlier_log,omitempty"`
 }
 
 // Prefix is the start of a file.

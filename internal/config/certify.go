@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"genbound/bounds"
-	"genbound/internal/store"
+	"genbound/sgld"
 )
 
 const certificateGroup = "Certificates and twins"
@@ -33,10 +33,11 @@ var certificateSettings = []Setting{
 			return orWord("auto", &r.Train.AutoNats, number(&r.Train.NatsPerStep, fromZero, math.MaxFloat32))
 		}},
 	{Key: "twins", Group: certificateGroup, off: "0",
-		Usage: "track `COUNT` twins, for the twin bound and the CMI bound",
+		Usage: "track `COUNT` twins, at least 20, for the twin bound and the CMI bound",
 		field: func(r *Run) field { return whole(&r.Train.Twins, 0, math.MaxInt32) }},
 }
 
+// chance takes a number between 0 and 1.
 func chance(target *float64) field {
 	return bind(target, func(text string) (float64, error) {
 		value, err := strconv.ParseFloat(text, 64)
@@ -72,9 +73,9 @@ func (t *Train) checkCertificate() error {
 		return fmt.Errorf("%s needs Gaussian noise; drop --noise laplace, or certify with --holdout", needsGaussian)
 	case t.Certify && t.Holdout > 0:
 		return errors.New("--certify and --holdout each give the run's one certificate; give only one")
-	case t.HasCertificate() && t.deltaShare() == 0:
+	case t.HasCertificate() && t.Delta/float64(max(1, t.Tries)) == 0:
 		return errors.New("--delta over --tries is too small for a float64; raise --delta")
-	case t.Features != "" && t.Normalize != "unit":
+	case t.Features != "" && t.Normalize != "unit" && t.Normalize != AutoNormalize:
 		return fmt.Errorf("--features takes pixels/255, so it cannot follow --normalize %s; drop that", t.Normalize)
 	case !t.rescaled():
 	case t.noiseless():
@@ -87,23 +88,17 @@ func (t *Train) checkCertificate() error {
 	return nil
 }
 
-// deltaShare is δ for each of the settings that were tried.
-func (t *Train) deltaShare() float64 { return t.Delta / float64(max(1, t.Tries)) }
-
-// Certificate is that of a run's evaluated step, from its errors on the training examples or the held-out ones.
-func (t *Train) Certificate(assumptions Assumptions, step int64, errors int, logRatio,
-	testAccuracy float64) store.Certificate {
-	c := store.Certificate{
-		Step: step, TestError: 1 - testAccuracy, Tries: max(1, t.Tries), Errors: errors,
-		Examples: int(t.N), LogRatio: new(store.Number(logRatio)), Condition: assumptions.Condition,
-		Reason: assumptions.Reason,
+// CheckNew refuses settings that a stored run may have, and that give it no valid figures.
+func (t *Train) CheckNew() error {
+	switch {
+	case t.Twins > 0 && t.Twins < bounds.LeastTwins && t.N < bounds.LeastTwins:
+		return fmt.Errorf("a bound from twins needs at least %d pairs, and n = %d; give --twins 0", bounds.LeastTwins, t.N)
+	case t.Twins > 0 && t.Twins < bounds.LeastTwins:
+		return fmt.Errorf("--twins %d is too few to estimate a bound and its error; give --twins %d or more", t.Twins,
+			bounds.LeastTwins)
+	case sgld.NoiseUnderflows(t.SigmaAt(1)):
+		return fmt.Errorf("σ = %g is too small for float32, so the steps would have no noise; give --sigma 1e-30 or more",
+			t.SigmaAt(1))
 	}
-	if t.Holdout > 0 { // the run may depend on the examples that it trains on in any way
-		c.Examples, c.HeldOut, c.LogRatio, c.Condition, c.Reason = int(t.Holdout), true, nil, bounds.Holds, ""
-		if t.InitIsFile() {
-			c.Condition, c.Reason = bounds.Unchecked,
-				"the initial weights came from a file, and must not depend on the held-out examples"
-		}
-	}
-	return c.Paying(t.Delta, 1)
+	return nil
 }

@@ -14,12 +14,12 @@ import (
 
 // checkTogether refuses settings that contradict each other.
 func (r *Run) checkTogether() error {
-	switch {
+	switch testSets := r.given.present(testKeys); {
 	case len(r.SaveAt) > 0 && slices.Max(r.SaveAt) > r.Steps:
 		return fmt.Errorf("--save-at %d is past the last of the %d --%ss; drop it, or run longer", slices.Max(r.SaveAt),
 			r.Steps, r.Unit())
-	case r.TestData != "" && r.TestCount > 0:
-		return errTwoTestSets
+	case len(testSets) > 1 && (r.TestData != "" || r.TestCount > 0 && r.TestShare > 0):
+		return fmt.Errorf("--%s each give the test set; give only one", strings.Join(testSets, " and --"))
 	case r.Train != nil:
 		return cmp.Or(r.Train.checkCertificate(), r.Train.checkTogether())
 	case r.Init == "prior" || r.Init == "zero":

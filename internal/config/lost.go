@@ -15,9 +15,12 @@ func (run *Saved) lacks(name string, bytes int) bool {
 	return err != nil || info.Size() < int64(bytes)
 }
 
+// HasWeights reports whether the run's folder has a file of its weights.
+func (run *Saved) HasWeights(name string) bool { return !run.lacks(name, 4*run.Summary.Model.Weights) }
+
 // lostResults are the files that a finished run wrote last, and no longer has. Its checkpoint can give them again.
 func (run *Saved) lostResults() (names []string) {
-	if run.lacks(store.WeightsFile, 4*run.Summary.Model.Weights) {
+	if !run.HasWeights(store.WeightsFile) {
 		names = append(names, store.WeightsFile)
 	}
 	if train := run.Settings.Train; train != nil && train.Examples && run.lacks(store.ExamplesFile, 1) {
@@ -39,7 +42,7 @@ func (run *Saved) Losses() (string, error) {
 		return fmt.Sprintf("%s has lost %s, which its checkpoint will give again", run.Path, strings.Join(lost, " and ")), nil
 	}
 	for _, step := range run.Settings.SaveAt {
-		if name := fmt.Sprintf("weights-%d.safetensors", step); step <= run.Reached() && run.lacks(name, 4*run.Summary.Model.Weights) {
+		if name := run.Settings.WeightsName(step, run.Summary.Edition); step <= run.Reached() && !run.HasWeights(name) {
 			lost = append(lost, name)
 		}
 	}

@@ -30,12 +30,14 @@ type Common struct {
 	Data                           string
 	TestData, LabelColumn, Classes string
 	TestCount                      int64
+	TestShare                      float64
+	Repeats                        string
 	N                              int64 // 0 until resolved: all
 	Corrupt                        float64
 	Binary                         bool
 	Normalize                      string
 	Model, Init                    string
-	// NormalizeGiven is false for a default, which gives way to what a file of initial weights says.
+	// NormalizeGiven is false for a default, which gives way to the data and to what a file of initial weights says.
 	NormalizeGiven bool
 
 	Batch, Steps int64 // a step of margin's is an epoch
@@ -82,11 +84,15 @@ type Values map[string]string
 
 var noiseKeys = []string{"sigma", "sigma-ratio", "beta", "sigma-formula"}
 
+// testKeys each say where the test set is.
+var testKeys = []string{"test-data", "test-count", "test-share"}
+
 // stairKeys give γ where --lr-formula does not.
 var stairKeys = []string{"lr", "lr-decay", "lr-every", "lr-min"}
 
 // Override returns v with the given values laid over it. A noise key replaces any other,
-// and any but --sigma also drops the decay that belonged to that. --lr and --lr-formula replace each other.
+// and any but --sigma also drops the decay that belonged to that. --lr and --lr-formula replace each other, and so
+// do the ways to give a test set.
 func (v Values) Override(with Values) Values {
 	merged := Values{}
 	maps.Copy(merged, v)
@@ -94,6 +100,9 @@ func (v Values) Override(with Values) Values {
 		maps.DeleteFunc(merged, func(old, _ string) bool {
 			return slices.Contains(noiseKeys, old) || key != "sigma" && strings.HasPrefix(old, "sigma-")
 		})
+	}
+	if len(with.present(testKeys)) > 0 {
+		merged = merged.Without(testKeys...)
 	}
 	if with.has("lr-formula") {
 		merged = merged.Without(stairKeys...)
@@ -119,7 +128,7 @@ type incomplete struct{ error }
 // Parse reads and checks everything that can be checked without the data.
 func Parse(values Values) (*Run, error) {
 	r := newRun(values.withDefaults())
-	r.batchGiven, r.NormalizeGiven = values.has("batch"), values.has("normalize") || r.given.has("features")
+	r.batchGiven, r.NormalizeGiven = values.has("batch"), values.has("normalize") && values["normalize"] != AutoNormalize
 	values = r.given
 	var missing []string
 	for _, setting := range Settings {
@@ -215,9 +224,6 @@ func (v Values) withDefaults() Values {
 		v = Values{"init": v["model"]}.Override(v)
 	}
 	if !v.IsMargin() {
-		if v.has("features") {
-			v = Values{"normalize": "unit"}.Override(v)
-		}
 		if v.has("nats-per-step") {
 			v = Values{"lr": "1"}.Override(v)
 		}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"genbound/bounds"
 	"genbound/graph"
 	"genbound/internal/store"
 )
@@ -37,15 +36,8 @@ func ReadSaved(path string) (*Saved, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s in %s: %w", store.ConfigFile, path, err)
 	}
-	for i, bound := range run.Summary.Bounds { // a log without the column assumptions has a summary that leaves them out
-		audit := run.Assumptions().Lower(bounds.Audit{Condition: bound.Condition, Reason: bound.Reason})
-		run.Summary.Bounds[i].Condition, run.Summary.Bounds[i].Reason = audit.Condition, audit.Reason
-	}
 	return run, nil
 }
-
-// Assumptions is the verdict on the run.
-func (run *Saved) Assumptions() Assumptions { return Assume(run.Settings, run.Summary.Data) }
 
 // ReadSavedIfAny is [ReadSaved], with nil for a run that has not begun.
 func ReadSavedIfAny(path string) (*Saved, error) {

@@ -65,8 +65,10 @@ var trainSettings = []Setting{
 		field: func(r *Run) field { return number(&r.Corrupt, fromZero, 1) }},
 	{Key: "binary", Group: "Data", Switch: true, Usage: "one logit, for two classes or else for classes 0 to 4 against the rest",
 		field: func(r *Run) field { return toggle(&r.Binary) }},
-	{Key: "normalize", Group: "Data", Default: "standard", Usage: "`KIND`: standard (by channel), unit (pixels/255) or none (any real values, as they are)",
-		field: func(r *Run) field { return choice(&r.Normalize, "standard", "unit", "none") }},
+	{Key: "normalize", Group: "Data", Default: AutoNormalize,
+		Usage: "`KIND`: standard (by channel), unit (pixels/255) or none (values as they are). " +
+			"auto is standard for a known set, unit for other pixels, and else none",
+		field: func(r *Run) field { return choice(&r.Normalize, "standard", "unit", "none", AutoNormalize) }},
 
 	{Key: "features", Group: "Data", off: "none", Usage: "a fixed `FRONT` end that makes each image a vector: " +
 		strings.Join(features.Names(), " or "),

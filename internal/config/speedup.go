@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"genbound/internal/store"
 	"genbound/sgld"
 )
 
@@ -17,6 +18,15 @@ const maxSpeedup = 1_000_000
 
 // StandsFor is the number of original steps in each of the run's own.
 func (c *Common) StandsFor() int64 { return max(1, c.speedup) }
+
+// WeightsName is the file that keeps the weights of a step taken. It has the step as --save-at counts it, but in a run
+// of edition 0.
+func (c *Common) WeightsName(step int64, edition int) string {
+	if edition > 0 {
+		step *= c.StandsFor()
+	}
+	return store.WeightsNamed(step)
+}
 
 // speedUp turns the counts of original steps into those of the run's own.
 func (r *Run) speedUp() error {

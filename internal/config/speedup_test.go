@@ -3,6 +3,7 @@ package config
 import (
 	"testing"
 
+	"genbound/internal/dataset"
 	"genbound/internal/expect"
 )
 
@@ -33,7 +34,7 @@ func TestASpeedupKeepsTheDiffusion(t *testing.T) {
 func TestASpedUpRunIsWrittenInItsOriginalSteps(t *testing.T) {
 	run := parse(t, Values{"speedup": "20", "steps": "600", "eval-every": "110", "save-at": "40", "average": "ema:0.5"})
 	expect.Equal(t, "its own counts", []int64{run.Steps, run.EvalEvery, run.LogEvery, run.SaveAt[0]}, []int64{30, 6, 1, 2})
-	expect.Equal(t, "a step's weight in the average", run.Train.Training().Average(1), 1-0x1p-20)
+	expect.Equal(t, "a step's weight in the average", run.Train.Training(&dataset.Prepared{}).Average(1), 1-0x1p-20)
 	content, err := run.TOML()
 	expect.Success(t, err)
 	expect.Contains(t, string(content), "steps = 600\n", "speedup = 20\n", "eval-every = 110\n", "save-at = [40]\n")

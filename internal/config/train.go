@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"genbound/bounds"
+	"genbound/internal/dataset"
 	"genbound/sgld"
 )
 
@@ -87,24 +88,26 @@ func (t *Train) Laplace() bool { return t.Noise == "laplace" }
 
 func (t *Train) setting() bounds.Setting {
 	return bounds.Setting{N: int(t.N), Batch: int(t.Batch), Clip: t.Clip, Relaxed: t.Relaxed, Laplace: t.Laplace(),
-		Weights: t.weights, Twins: t.Twins > 0, Rescaled: t.rescaled()}
+		Weights: t.weights, Twins: int(t.Twins), Rescaled: t.rescaled()}
 }
 
 // Bounds is the run as the bounds see it.
 func (t *Train) Bounds() bounds.Setting {
 	setting := t.setting()
 	setting.Sigma = t.SigmaAt(1)
+	setting.Noiseless = math.IsInf(bounds.A(t.RateAt(1), setting.Sigma), 1)
 	return setting
 }
 
-// Training is the run as the trainer sees it, but for its held-out examples and its twins.
-func (t *Train) Training() sgld.Settings {
+// Training is the run as the trainer sees it, but for the terms of its claims.
+func (t *Train) Training(data *dataset.Prepared) sgld.Settings {
 	settings := sgld.Settings{
 		Batch: int(t.Batch), Steps: t.Steps, Rate: t.RateAt, Sigma: t.SigmaAt, WeightDecay: t.WeightDecay,
 		Clip: t.Clip, Seed: uint64(t.Seed), Relaxed: t.Relaxed, Probe: t.probe, Average: t.average,
 		EvalEvery: t.EvalEvery, LogEvery: t.LogEvery, SaveAt: t.SaveAt, LayerNorms: t.LayerNorms,
 		ExampleSums: t.Examples,
-		Certify:     t.Certify, Delta: t.deltaShare(), NatsPerStep: t.nats(),
+		Certify:     t.Certify, Delta: t.Delta, NatsPerStep: t.nats(),
+		IndependentRepeats: t.Repeats != "", // or there are none left
 	}
 	if t.Laplace() {
 		settings.Noise = sgld.Laplace
@@ -119,6 +122,15 @@ func (t *Train) Training() sgld.Settings {
 	}
 	if t.Augment != "" {
 		settings.Augment = new(t.augment)
+		for channel, mean := range data.Mean { // the padding is black
+			settings.Augment.Fill = append(settings.Augment.Fill, float32(-mean/data.Deviation[channel]))
+		}
+	}
+	if t.Holdout > 0 {
+		settings.Holdout = &data.Holdout
+	}
+	if data.TwinOf != nil {
+		settings.Twins = &sgld.Twins{Examples: data.Twins, Of: data.TwinOf}
 	}
 	return settings
 }

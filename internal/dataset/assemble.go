@@ -20,6 +20,7 @@ type rawSplit struct {
 	advice      shapeAdvice
 	columns     []string // the names of a table's pixels, if it has a header
 	batches     []batch  // of CIFAR's forms
+	notes       []string // on the files that were left out
 }
 
 // read reads the files of one split, and any that say where its channels are.
@@ -60,38 +61,101 @@ func (r Reading) readMembers(members []member) (*Source, error) {
 	return r.assemble(train, test)
 }
 
-func (r Reading) assemble(train, test *rawSplit) (*Source, error) {
-	var batches string
-	scale, err := r.settleScale(train, test)
-	if err == nil && train.batches != nil && r.TestCount == 0 {
-		batches, err = describeBatches(train.batches, test.batches)
-	}
+// assemble makes a set of two splits. They are the same one if the test set is a part of it.
+func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
+	source, layouts, err := r.describe(rawTrain, rawTest)
 	if err != nil {
 		return nil, err
 	}
-	trainLayout, testLayout, err := layouts(train, test)
-	if err := cmp.Or(err, checkSameColumns(train, test)); err != nil {
+	train, test, err := r.divide(source, rawTrain, rawTest, layouts)
+	if err != nil {
 		return nil, err
 	}
-	source := &Source{Train: train.arranged(trainLayout), Test: test.arranged(testLayout), Shape: trainLayout.Shape}
-	if source.Train.sameImages(source.Test) {
-		return nil, identical(train.origin, test.origin)
-	}
-	remarks := []string{train.form.String(), batches, trainLayout.remark, scale}
-	source.Format = strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), ", ")
-	source.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(train.files, test.files))))
-	if strings.HasPrefix(plainBase(train.files[0]), "emnist") {
-		source.Notes = append(source.Notes, "EMNIST stores its images transposed, and they are read as they are stored")
-	}
-	source.recognise()
-	if err := r.number(source, train.labels, test.labels); err != nil {
+	if err := r.number(source, train, test); err != nil {
 		return nil, fmt.Errorf("%s: %w", train.origin, err)
 	}
-	if r.TestCount > 0 && slices.Min(source.Test.Labels) == slices.Max(source.Test.Labels) {
-		source.Notes = append(source.Notes, "the examples that --test-count takes are all of one class; shuffle the rows")
+	if r.TestShare > 0 {
+		if err := source.share(r.TestShare); err != nil {
+			return nil, err
+		}
+	}
+	if r.TestCount > 0 {
+		if difference := source.tailDifference(); difference != "" {
+			source.Notes = append(source.Notes, difference)
+		}
+	}
+	if r.Repeats == "" {
+		source.countRepeats(rawTrain.origin, rawTest.origin)
 	}
 	source.fingerprint()
 	return source, source.checkClasses()
+}
+
+// describe settles the scale and the layout of each split, and returns a source without examples.
+func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err error) {
+	size := len(train.pixels.bytes) + len(test.pixels.bytes)
+	if size += len(train.pixels.reals) + len(test.pixels.reals); r.AsIs || train.pixels.reals != nil || test.pixels.reals != nil {
+		size *= 4
+	}
+	if train != test {
+		size *= 2
+	}
+	if err := checkRoom(size); err != nil { // for converting the values, and for moving or choosing examples
+		return nil, both, fmt.Errorf("%s has %w", train.origin, err)
+	}
+	var batches string
+	scale, err := r.settleScale(train, test)
+	if err == nil && train.batches != nil && !r.isOneFile() {
+		batches, err = describeBatches(train.batches, test.batches)
+	}
+	if err != nil {
+		return nil, both, err
+	}
+	both[0], both[1], err = layouts(train, test)
+	if err := cmp.Or(err, checkSameColumns(train, test)); err != nil {
+		return nil, both, err
+	}
+	source := &Source{Shape: both[0].Shape, AsIs: r.AsIs, IsVector: train.isVector(both[0].Shape)}
+	if r.isRetry && !source.IsVector && asPixels(train, test) {
+		source.AsIs, scale = false, "real pixels from 0 to 255, kept as float32"
+	}
+	source.IsVector = source.IsVector || source.AsIs && len(train.dims) == 1
+	remarks := []string{train.form.String(), batches, both[0].remark, scale}
+	source.Format = strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), ", ")
+	source.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(train.files, test.files))))
+	source.Notes = slices.Compact(slices.Concat(train.notes, test.notes))
+	if strings.HasPrefix(plainBase(train.files[0]), "emnist") {
+		source.Notes = append(source.Notes, "EMNIST stores its images transposed, and they are read as they are stored")
+	}
+	return source, both, nil
+}
+
+// divide drops any copies, and then gives the two splits. With a share, which is drawn later, test is nil.
+func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]layout) (train, test *namedSplit, err error) {
+	train = rawTrain.arranged(both[0])
+	parts := []*namedSplit{train}
+	if !r.isOneFile() {
+		if test = rawTest.arranged(both[1]); train.sameImages(test.Split) {
+			return nil, nil, identical(train.origin, test.origin)
+		}
+		parts = []*namedSplit{test, train} // the test set stays whole
+	}
+	if r.Repeats == DropRepeats {
+		if source.Repeats.Dropped, err = dropRepeats(parts...); err != nil {
+			return nil, nil, err
+		}
+	}
+	if r.TestCount > 0 {
+		if err := checkMixed(train.names); err != nil && !r.Lenient {
+			return nil, nil, fmt.Errorf("%s: %w", train.origin, err)
+		}
+		if test, err = train.cutLast(int(r.TestCount)); err != nil {
+			return nil, nil, err
+		}
+	}
+	source.Train = train.Split
+	source.recognise()
+	return train, test, nil
 }
 
 // layouts lets one split say what the flat rows of the other hold.
@@ -113,11 +177,12 @@ func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) 
 	return trainLayout, testLayout, err
 }
 
-func (s *rawSplit) arranged(l layout) Split {
+func (s *rawSplit) arranged(l layout) *namedSplit {
+	count := len(s.labels)
 	if s.pixels.reals != nil {
-		return newSplit(arrange(s.pixels.reals, len(s.labels), l), make([]int32, len(s.labels)), l.Shape)
+		return &namedSplit{newSplit(arrange(s.pixels.reals, count, l), make([]int32, count), l.Shape), s.labels, s.origin}
 	}
-	return newSplit(arrange(s.pixels.bytes, len(s.labels), l), make([]int32, len(s.labels)), l.Shape)
+	return &namedSplit{newSplit(arrange(s.pixels.bytes, count, l), make([]int32, count), l.Shape), s.labels, s.origin}
 }
 
 func identical(train, test string) error {

@@ -96,24 +96,27 @@ func quoted(labels []string) string {
 	return fmt.Sprintf("%.24q", labels[:min(len(labels), 12)]) + strings.Repeat("…", min(1, len(labels)/13))
 }
 
-// number gives the splits their classes, and drops the examples that have none.
-func (r Reading) number(s *Source, train, test []string) (err error) {
-	if s.Labels, err = r.classesAmong(train, test); err != nil {
+// number gives the source its splits with their classes, and drops the examples that have none. test may be nil.
+func (r Reading) number(s *Source, train, test *namedSplit) (err error) {
+	if s.Labels, err = r.classesAmong(train.names, cmp.Or(test, &namedSplit{}).names); err != nil {
 		return err
 	}
 	s.Classes, s.unchecked = len(s.Labels), r.Unchecked
 	places := placesOf(s.Labels)
-	for split, labels := range map[*Split][]string{&s.Train: train, &s.Test: test} {
+	for split, part := range map[*Split]*namedSplit{&s.Train: train, &s.Test: test} {
+		if part == nil {
+			continue
+		}
 		var chosen []int
-		for i, label := range labels {
+		for i, label := range part.names {
 			if class, isKept := places[label]; isKept {
-				split.Labels[i], chosen = class, append(chosen, i)
+				part.Labels[i], chosen = class, append(chosen, i)
 			}
 		}
 		if chosen == nil {
 			return errors.New("no test example has any of --classes; list others")
 		}
-		*split = split.only(chosen)
+		*split = part.only(chosen)
 	}
 	return nil
 }

@@ -28,12 +28,32 @@ func (r Reading) readCSVFile(file member) (*rawSplit, error) {
 	if file.Kind != disk.Table && file.Kind != disk.Text {
 		return nil, file.Unusable("CSV", disk.FetchAgain)
 	}
+	options := table.Options{Numbered: r.LabelColumn != ""}
+	if !r.Lenient {
+		options.LabelNames = append([]string{r.LabelColumn}, labelColumns...)
+	}
+	split, err := r.readTable(file, options)
+	if row, ok := errors.AsType[rowAmongTitles](err); ok {
+		options.RowsFrom = row.line
+		return r.readTable(file, options)
+	}
+	return split, err
+}
+
+// rowAmongTitles says that a table must be read again, since its rows begin at an earlier line.
+type rowAmongTitles struct{ line int }
+
+func (e rowAmongTitles) Error() string {
+	return fmt.Sprintf("line %d looks like a row, but is above the rows; mend or remove it", e.line)
+}
+
+func (r Reading) readTable(file member, options table.Options) (*rawSplit, error) {
 	reader, err := file.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	rows, err := table.NewReader(reader.Limited(), r.LabelColumn != "")
+	rows, err := table.NewReader(reader.Limited(), options)
 	var split *rawSplit
 	if err == nil {
 		likelyRows := file.Likely()/rows.LineLength() + 1
@@ -84,6 +104,14 @@ func (r Reading) readRows(rows *table.Reader, likelyPixels int, isTest bool) (*r
 				}
 				return nil, fmt.Errorf("line %d, column %d has %w", rows.Line(), span[0]+at+1, err)
 			}
+		}
+	}
+	if !r.Lenient {
+		if line := c.rowAbove(rows, split.labels); line > 0 {
+			return nil, rowAmongTitles{line}
+		}
+		if err := c.checkLoneLabel(rows, split.labels); err != nil {
+			return nil, err
 		}
 	}
 	if c.named || r.Unchecked || isTest && len(split.labels) < enoughRows {

@@ -54,7 +54,7 @@ func columnsOf(header []string, width int, flag string) (c columns, err error) {
 	c.label = c.first
 	if len(names) > 0 && pixelColumn.MatchString(names[c.first]) {
 		return c, fmt.Errorf("it has no labels, like Kaggle's test.csv: its columns start with %q, and none is called label; "+
-			"name the labels with --label-column, or give the training file alone with --test-count", header[c.first])
+			"name the labels with --label-column, or give the training file alone with --test-share", header[c.first])
 	}
 	return c, nil
 }

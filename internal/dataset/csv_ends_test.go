@@ -62,11 +62,7 @@ func (r Reading) readRowsOf(text string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	test, err := all.cutLast(int(r.TestCount))
-	if err != nil {
-		return nil, err
-	}
-	return r.assemble(all, test)
+	return r.assemble(all, all)
 }
 
 func TestLabelsInATableMayBeText(t *testing.T) {

@@ -25,11 +25,20 @@ type Split struct {
 	// no byte stands for: then it is float32, from 0 to 1 unless [Reading.AsIs] kept other values.
 	Images *tensor.Dense
 	Labels []int32
+	places []int // of the examples in their file, where some were left out or moved
+}
+
+// place is where an example is in its file, counted from 0.
+func (s Split) place(example int) int {
+	if s.places == nil {
+		return example
+	}
+	return s.places[example]
 }
 
 func newSplit[T uint8 | float32](pixels []T, labels []int32, shape plan.Shape) Split {
 	images := tensor.New(tensor.WithShape(len(labels), shape.Channels, shape.Height, shape.Width), tensor.WithBacking(pixels))
-	return Split{images, labels}
+	return Split{Images: images, Labels: labels}
 }
 
 func (s Split) shape() plan.Shape {
@@ -59,13 +68,21 @@ type Source struct {
 	Labels       []string // that the files have for each class
 	// Fingerprint is the SHA-256 of the sizes, pixels and labels, whatever files held them.
 	Fingerprint string
+	// IsVector says that an example is a row of values, whatever its Shape, and no picture.
+	IsVector bool
+	AsIs     bool // the values are those of the files, not pixels from 0 to 1
+	Repeats  Repeats
 	// Notes are on what is allowed, but may not be meant.
 	Notes []string
 
 	published *Normalization
 	present   []int32 // the classes that have an example
 	unchecked bool    // see [Reading.Unchecked]
+	isShared  bool    // see [Source.Drawn]
 }
+
+// IsKnown reports whether the set has published constants of normalisation.
+func (s *Source) IsKnown() bool { return s.published != nil }
 
 // recognise names a known set.
 func (s *Source) recognise() {

@@ -3,8 +3,10 @@ package dataset
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
+	"genbound/internal/dataset/table"
 	"genbound/internal/plan"
 )
 
@@ -112,8 +114,20 @@ func squareSide(values, channels int) int {
 	return 0
 }
 
+// smallestImage is the size below which a flat row is more likely features than a picture.
+const smallestImage = 64
+
+// isVector tells a row of values from a picture, where the layout gave it a shape. A flat row is a picture only if it is
+// large, and any names of its columns are numbers or those of pixels.
+func (s *rawSplit) isVector(shape plan.Shape) bool {
+	isOwnName := func(name string) bool {
+		return !table.IsNumber(name) && !pixelColumn.MatchString(strings.ToLower(name))
+	}
+	return min(shape.Height, shape.Width) == 1 ||
+		len(s.dims) == 1 && (shape.Size() < smallestImage || slices.ContainsFunc(s.columns, isOwnName))
+}
+
 func (s *rawSplit) flatLayout() (layout, error) {
-	const smallestImage = 64 // below it, a row is more likely features than a picture
 	width := s.dims[0]
 	stored := func(l layout, remark string) layout {
 		l.remark = remark

@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -41,14 +42,27 @@ func Home() (string, error) {
 func Load(location string) (*Source, error) { return Reading{}.Load(location) }
 
 // Load reads the built-in sample, the set in a folder or file, or a fetched set by its name.
-func (r Reading) Load(name string) (source *Source, err error) {
+func (r Reading) Load(name string) (*Source, error) {
+	source, err := r.load(name)
+	if !errors.As(err, &noPixel{}) {
+		return source, err
+	}
+	r.AsIs, r.isRetry = true, true
+	source, retryErr := r.load(name)
+	if !r.OrAsIs && (retryErr != nil || source.AsIs) {
+		return nil, err
+	}
+	return source, retryErr
+}
+
+func (r Reading) load(name string) (source *Source, err error) {
 	location, isFolder, err := locate(name)
 	if err == nil && r.TestData != "" {
 		r.TestData, _, err = locate(r.TestData)
 	}
 	switch {
 	case err != nil:
-	case r.TestData != "" || r.TestCount > 0:
+	case r.TestData != "" || r.isOneFile():
 		source, err = r.loadApart(location)
 	case location == Sample:
 		source, err = r.readFolder(sampleFiles)

@@ -64,6 +64,13 @@ func (r Reading) decodePictures(files []member, channels int) (*rawSplit, error)
 	}
 	var parts []*disk.File
 	for _, m := range files {
+		if r.Lenient {
+			m.File = m.ByEndings()
+		}
+		if m.LeftOut != nil {
+			s.notes = append(s.notes, fmt.Sprintf("files of %q that are no pictures, or are in no class's folder, are left "+
+				"out (%d): %s", m.Name, len(m.LeftOut), quoted(m.LeftOut)))
+		}
 		shards := shardName.FindStringSubmatch(m.base())
 		if parts = append(parts, m.File); shards != nil && labelOfText(shards[1]) != fmt.Sprint(len(files)) {
 			return nil, fmt.Errorf("%s is a shard, and there are %d: %s; give the folder with all of one set", m.Name, len(files), listed(namesOf(files)))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"genbound/internal/dataset/disk"
+	"genbound/internal/hostmem"
 )
 
 // slack allows for k/255 having been rounded to float32, or printed with six decimals.
@@ -58,6 +59,9 @@ func (p *pixels) add(values []float64) (done int, err error) {
 	if p.in255ths {
 		if done += p.add255ths(values[done:]); done == len(values) {
 			return 0, nil
+		}
+		if err := checkRoom(4 * len(p.bytes)); err != nil {
+			return done, err
 		}
 		p.toReals()
 	}
@@ -116,15 +120,45 @@ func grow[T any](p *pixels, values []T, more, size int) ([]T, error) {
 	if cap(values) > 0 {
 		room = max(room, p.likely)
 	}
-	return append(make([]T, 0, max(needed, min(room, most))), values...), nil
+	room = max(needed, min(room, most))
+	if err := checkRoom(room * size); err != nil {
+		return nil, err
+	}
+	return append(make([]T, 0, room), values...), nil
 }
 
 func unusablePixel(value float64) error {
 	if isFinite := math.Abs(value) <= math.MaxFloat32; !isFinite {
 		return fmt.Errorf("the pixel %v, which is not finite; mend or remove that image", value)
 	}
-	return fmt.Errorf("the pixel %.7g, but pixels are all whole numbers from 0 to 255, or all fractions from 0 to 1; "+
-		"give --normalize none to take the values as they are, or scale both splits alike into 0 to 1", value)
+	return noPixel{fmt.Errorf("the value %.7g, so these are not pixels from 0 to 255 or from 0 to 1; "+
+		"give --normalize none to take the values as they are", value)}
+}
+
+// noPixel marks a finite value that is neither a byte nor a fraction from 0 to 1, or is one among the others.
+type noPixel struct{ error }
+
+// asPixels divides the values of pictures by 255 if that is their white, as it is after resizing, and says if it did.
+func asPixels(train, test *rawSplit) bool {
+	for _, values := range [][]float32{train.pixels.reals, test.pixels.reals} {
+		if slices.Min(values) < 0 || slices.Max(values) > 255 || slices.Max(values) <= 1 {
+			return false
+		}
+	}
+	for _, split := range slices.Compact([]*rawSplit{train, test}) {
+		for i := range split.pixels.reals {
+			split.pixels.reals[i] /= 255
+		}
+	}
+	return true
+}
+
+// checkRoom fails if so many more bytes of pixels do not fit in memory.
+func checkRoom(bytes int) error {
+	if err := hostmem.Check(int64(bytes)); err != nil {
+		return fmt.Errorf("values that need %w; use fewer examples, or ask for more", err)
+	}
+	return nil
 }
 
 func (p *pixels) largestByte() uint8 {

@@ -33,6 +33,7 @@ type Options struct {
 type Prepared struct {
 	Train, Test    plan.Examples
 	Subset         []int         // each training example's index in the source
+	Places         []int         // and in its file, which may have more
 	Holdout, Twins plan.Examples // empty unless asked for
 	TwinOf         []int         // each twin's place among the training examples
 	Normalization
@@ -44,13 +45,23 @@ type Prepared struct {
 // nested in N and the corrupted examples are nested in Corrupt.
 func (s *Source) Prepare(options Options) (*Prepared, error) {
 	images := options.N + options.Holdout + 3*options.Twins + len(s.Test.Labels)
-	if needed := 4 * int64(images) * int64(s.Shape.Size()); needed > hostmem.Limit() {
-		return nil, fmt.Errorf("%w: %d images need %d MB, and this process may use %d MB; lower --n or ask for more memory",
-			plan.ErrMemory, images, needed>>20, hostmem.Limit()>>20)
+	needed := 4 * int64(images) * int64(s.Shape.Size())
+	if options.Standard && !s.IsKnown() && options.Holdout > 0 { // the rest are copied, to be measured
+		needed += int64(s.Train.Images.MemSize())
+	}
+	if err := hostmem.Check(needed); err != nil {
+		return nil, fmt.Errorf("%w: %d examples need %w; lower --n or ask for more", plan.ErrMemory, images, err)
+	}
+	s, err := s.Drawn(options.Seed)
+	if err != nil {
+		return nil, err
 	}
 	order := random.New(options.Seed, random.Subset, 0).Perm(len(s.Train.Labels))
 	kept, heldOut := order[:len(order)-options.Holdout], order[len(order)-options.Holdout:]
 	prepared := &Prepared{Subset: slices.Sorted(slices.Values(kept[:options.N]))}
+	for _, example := range prepared.Subset {
+		prepared.Places = append(prepared.Places, s.Train.place(example))
+	}
 	switch {
 	case !options.Standard:
 		prepared.Normalization = Normalization{make([]float64, s.Shape.Channels), slices.Repeat([]float64{1}, s.Shape.Channels)}
@@ -141,7 +152,7 @@ func (p preparer) twins(leftOut []int, isRandom []bool) (twins plan.Examples, of
 	}
 	add(p.Train, leftOut)
 	add(p.Test, draws.Perm(len(p.Test.Labels))[:p.Twins-len(leftOut)])
-	twins.Images = newSplit(pixels, twins.Labels, p.Shape).Images
+	twins.Images, twins.CleanLabels = newSplit(pixels, twins.Labels, p.Shape).Images, slices.Clone(twins.Labels)
 	for k, partner := range of {
 		if label := p.randomLabel(draws); isRandom[partner] {
 			twins.Labels[k] = label
@@ -151,15 +162,19 @@ func (p preparer) twins(leftOut []int, isRandom []bool) (twins plan.Examples, of
 }
 
 // only is the split with the chosen images alone, in any order.
-func (s Split) only(chosen []int) Split {
+func (s Split) only(chosen []int) (part Split) {
 	switch size := s.shape().Size(); {
 	case len(chosen) == len(s.Labels):
 		return s
 	case s.isReal():
-		return newSplit(gather(s.Images.Float32s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
+		part = newSplit(gather(s.Images.Float32s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
 	default:
-		return newSplit(gather(s.Images.Uint8s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
+		part = newSplit(gather(s.Images.Uint8s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
 	}
+	for _, example := range chosen {
+		part.places = append(part.places, s.place(example))
+	}
+	return part
 }
 
 func gather[T any](rows []T, chosen []int, size int) []T {

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -15,26 +14,33 @@ import (
 type Reading struct {
 	TestData             string
 	TestCount            int64
+	TestShare            float64
 	LabelColumn, Classes string
-	AsIs                 bool // keep the values as they are, not as pixels from black to white
+	Repeats              string // [DropRepeats], [IndependentRepeats], or empty if the user has not said
+	AsIs                 bool   // keep the values as they are, not as pixels from black to white
+	OrAsIs               bool   // do so only if they are no pixels, and do not refuse them
 	// Unchecked is for a run that began before labels and scales were checked, and must keep those that it had.
 	Unchecked bool
+	// Lenient is for a run that began before lines, pictures and their order were checked, and must keep its examples.
+	Lenient bool
+
+	isRetry bool // the values are neither bytes nor fractions, and are read as they are to see what they may be
 }
 
-// loadApart reads a set whose test examples are elsewhere, or are the last of its only split.
+// isOneFile reports whether the test set is a part of the only split.
+func (r Reading) isOneFile() bool { return r.TestCount > 0 || r.TestShare > 0 }
+
+// loadApart reads a set whose test examples are elsewhere, or are a part of its only split.
 func (r Reading) loadApart(location string) (source *Source, err error) {
 	train, err := r.readSplitAt(location, trainRole)
 	if err != nil {
 		return nil, err
 	}
-	var test *rawSplit
-	if r.TestData == "" {
-		test, err = train.cutLast(int(r.TestCount))
-	} else if test, err = r.readSplitAt(r.TestData, testRole); err != nil {
-		err = fmt.Errorf("--test-data: %w", err)
-	}
-	if err != nil {
-		return nil, err
+	test := train
+	if !r.isOneFile() {
+		if test, err = r.readSplitAt(r.TestData, testRole); err != nil {
+			return nil, fmt.Errorf("--test-data: %w", err)
+		}
 	}
 	return r.assemble(train, test)
 }
@@ -76,8 +82,8 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 		return nil, nothingFound(files)
 	case len(groups) > 1:
 		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one", role, listed(namesOf(chosen)))
-	case r.TestCount > 0 && chosen[0].role != testRole && len(withRole(all, testRole)) > 0:
-		return nil, errors.New("it has a test set of its own; drop --test-count, or give the training file alone")
+	case r.isOneFile() && chosen[0].role != testRole && len(withRole(all, testRole)) > 0:
+		return nil, errors.New("it has a test set of its own; drop --test-count and --test-share, or give the training file alone")
 	case chosen[0].form == archiveForm:
 		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
 			isArchive := func(file *disk.File) bool { return classify(file).form == archiveForm }
@@ -90,25 +96,3 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 	}
 	return r.read(chosen, withPart(all, axisPart))
 }
-
-// cutLast moves the last examples into a split of their own.
-func (s *rawSplit) cutLast(count int) (*rawSplit, error) {
-	l, err := s.layout()
-	kept := len(s.labels) - count
-	if err != nil || kept < 1 {
-		return nil, cmp.Or(err, fmt.Errorf("--test-count %d leaves none of the %d examples to train on; lower it", count, len(s.labels)))
-	}
-	last := new(*s)
-	if s.pixels.reals != nil {
-		s.pixels.reals, last.pixels.reals = cutAt(arrange(s.pixels.reals, len(s.labels), l), kept*l.Size())
-	} else {
-		s.pixels.bytes, last.pixels.bytes = cutAt(arrange(s.pixels.bytes, len(s.labels), l), kept*l.Size())
-	}
-	s.labels, last.labels = cutAt(s.labels, kept)
-	for _, part := range []*rawSplit{s, last} {
-		part.dims, part.channelAxis, part.fortran = []int{l.Channels, l.Height, l.Width}, channelsFirst, false
-	}
-	return last, nil
-}
-
-func cutAt[T any](values []T, at int) (first, rest []T) { return values[:at:at], values[at:] }

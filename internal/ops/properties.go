@@ -36,11 +36,15 @@ type kinked interface {
 
 // eachOp visits the forward graph in the order in which it was built, so that operands come first.
 func (n *Network) eachOp(visit func(node *gorgonia.Node, op Op, inputs, parameters gorgonia.Nodes)) {
+	isParameter := map[*gorgonia.Node]bool{}
+	for _, node := range n.Parameters {
+		isParameter[node] = true
+	}
 	for _, node := range n.Graph.AllNodes() {
 		if op, isForward := node.Op().(Op); isForward {
 			operands := n.Operands(node)
 			count := len(operands)
-			for count > 0 && slices.Contains(n.Parameters, operands[count-1]) {
+			for count > 0 && isParameter[operands[count-1]] {
 				count--
 			}
 			visit(node, op, operands[:count], operands[count:])

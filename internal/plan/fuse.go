@@ -8,30 +8,65 @@ import "slices"
 //	a convolution, then a pool      the pool joins it too, and its δ stays pooled
 //	a pullback, then a ReLU's       the ReLU's becomes a mask on the first one's result
 func (p *Plan) Fuse() {
-	for _, layer := range slices.Clone(p.Forward) {
-		maker := slices.IndexFunc(p.Forward, func(l *Layer) bool { return l.Output == layer.Input })
-		if maker < 0 || !p.hasOneReader(layer.Input) || !p.Forward[maker].takesReLU() {
-			continue
-		}
-		switch before := p.Forward[maker]; {
-		case layer.Function == ReLU && !before.ReLU:
-			before.ReLU = true
-			p.absorb(before, layer)
-		case layer.Kind == Pool && before.Kind == Conv:
-			p.absorbPool(before, layer)
+	p.fuseForward()
+	p.fuseBackward()
+	p.dropUnusedBuffers()
+}
+
+// fusion gathers changes to a plan and makes them together, so that fusing takes time linear in the depth.
+type fusion struct {
+	*Plan
+	renamed   map[Buffer]Buffer
+	pullbacks map[*Layer]Pullback
+	absorbed  map[*Layer]bool // by the layer before
+	skipped   map[*Layer]bool // whose pullbacks go
+}
+
+func (p *Plan) newFusion() fusion {
+	f := fusion{p, map[Buffer]Buffer{}, map[*Layer]Pullback{}, map[*Layer]bool{}, map[*Layer]bool{}}
+	for _, pullback := range slices.Concat(p.Backward, p.ToInput) {
+		f.pullbacks[pullback.Layer] = pullback
+	}
+	return f
+}
+
+func (p *Plan) fuseForward() {
+	f, readers := p.newFusion(), map[Buffer]int{}
+	for _, layer := range p.Forward {
+		if readers[layer.Input]++; layer.Kind == Add && layer.Other != layer.Input {
+			readers[layer.Other]++
 		}
 	}
-	for _, pullbacks := range []*[]Pullback{&p.Backward, &p.ToInput} {
-		for i := len(*pullbacks) - 1; i > 0; i-- {
-			relu, before := (*pullbacks)[i], &(*pullbacks)[i-1]
+	makers, reluOf := map[Buffer]*Layer{}, map[*Layer]*Layer{}
+	for _, layer := range p.Forward {
+		switch before := makers[layer.Input]; {
+		case before == nil || readers[layer.Input] != 1 || !before.takesReLU():
+		case layer.Function == ReLU && !before.ReLU:
+			before.ReLU, reluOf[before] = true, layer
+			f.absorb(before, layer)
+			layer = before
+		case layer.Kind == Pool && before.Kind == Conv:
+			f.absorbPool(before, reluOf[before], layer)
+			layer = before
+		}
+		makers[f.resolve(layer.Output)] = layer
+	}
+	f.apply()
+}
+
+func (p *Plan) fuseBackward() {
+	f := p.newFusion()
+	for _, pullbacks := range [][]Pullback{p.Backward, p.ToInput} {
+		for i := 1; i < len(pullbacks); i++ {
+			relu, before := pullbacks[i], &pullbacks[i-1]
 			if relu.Layer.Function == ReLU && before.Result == relu.Delta && before.Layer.Input == relu.Layer.Output &&
 				before.Layer.Kind != Activation {
 				before.Masked = true
-				p.skip(relu.Layer)
+				f.skip(relu.Layer)
 			}
 		}
 	}
-	p.dropUnusedBuffers()
+	f.apply()
 }
 
 // takesReLU tells a layer whose kernel can end with one.
@@ -39,52 +74,40 @@ func (l *Layer) takesReLU() bool {
 	return l.IsProduct() && l.Pool == NoPool || l.Kind == Norm || l.Kind == Add
 }
 
-func (p *Plan) hasOneReader(b Buffer) bool {
-	readers := 0
-	for _, layer := range p.Forward {
-		if layer.Input == b || layer.Kind == Add && layer.Other == b {
-			readers++
-		}
-	}
-	return readers == 1
-}
-
 // absorb lets a layer's kernel write the next one's output. A ReLU's pullback may then read that in place of its
 // input: it has the same sign.
-func (p *Plan) absorb(layer, next *Layer) {
-	p.Forward = slices.DeleteFunc(p.Forward, func(l *Layer) bool { return l == next })
-	p.replace(layer.Output, next.Output)
-	next.Input, layer.Out = next.Output, next.Out
+func (f fusion) absorb(layer, next *Layer) {
+	f.absorbed[next], f.renamed[next.Input], layer.Out = true, next.Output, next.Out
 }
 
-// absorbPool moves any ReLU of the convolution behind the pool, with which it commutes.
-func (p *Plan) absorbPool(conv, pool *Layer) {
-	for _, pullback := range slices.Concat(p.Backward, p.ToInput) {
-		if relu := pullback.Layer; relu.Function == ReLU && relu.Output == conv.Output {
-			relu.In, relu.Out, p.Buffers[pullback.Result] = pool.Out, pool.Out, pool.Out
-		}
+// absorbPool moves the convolution's ReLU, if it has one, behind the pool, with which it commutes.
+func (f fusion) absorbPool(conv, relu, pool *Layer) {
+	if relu != nil {
+		relu.In, relu.Out, f.Buffers[f.pullbacks[relu].Result] = pool.Out, pool.Out, pool.Out
 	}
 	conv.Pool = pool.Pool
-	p.absorb(conv, pool)
-	p.skip(pool)
+	f.absorb(conv, pool)
+	f.skip(pool)
 }
 
 // skip removes a layer's pullback, so that those who read its result read its δ.
-func (p *Plan) skip(layer *Layer) {
-	for _, pullbacks := range []*[]Pullback{&p.Backward, &p.ToInput} {
-		if i := slices.IndexFunc(*pullbacks, func(pullback Pullback) bool { return pullback.Layer == layer }); i >= 0 {
-			skipped := (*pullbacks)[i]
-			*pullbacks = slices.Delete(*pullbacks, i, i+1)
-			p.replace(skipped.Result, skipped.Delta)
-		}
-	}
+func (f fusion) skip(layer *Layer) {
+	f.skipped[layer], f.renamed[f.pullbacks[layer].Result] = true, f.pullbacks[layer].Delta
 }
 
-func (p *Plan) replace(old, with Buffer) {
-	for b := range p.references() {
-		if *b == old {
-			*b = with
-		}
+func (f fusion) resolve(b Buffer) Buffer {
+	if next, isRenamed := f.renamed[b]; isRenamed {
+		return f.resolve(next)
+	}
+	return b
+}
+
+func (f fusion) apply() {
+	isSkipped := func(pullback Pullback) bool { return f.skipped[pullback.Layer] }
+	f.Forward = slices.DeleteFunc(f.Forward, func(layer *Layer) bool { return f.absorbed[layer] })
+	f.Backward, f.ToInput = slices.DeleteFunc(f.Backward, isSkipped), slices.DeleteFunc(f.ToInput, isSkipped)
+	for b := range f.references() {
+		*b = f.resolve(*b)
 	}
 }
 
@@ -97,7 +120,8 @@ func (p *Plan) dropUnusedBuffers() {
 	slices.Sort(kept)
 	kept = slices.Compact(kept)
 	for b := range references {
-		*b = Buffer(slices.Index(kept, *b))
+		place, _ := slices.BinarySearch(kept, *b)
+		*b = Buffer(place)
 	}
 	for i, b := range kept {
 		p.Buffers[i] = p.Buffers[b]

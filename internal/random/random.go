@@ -26,6 +26,7 @@ const (
 	Twins       Stream = 9
 	TrainViews  Stream = 10
 	TestViews   Stream = 11
+	TestShare   Stream = 12
 )
 
 func philox(seed uint64, stream Stream, step uint64, index uint32) [4]uint32 {

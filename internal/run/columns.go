@@ -1,48 +1,19 @@
 package run
 
 import (
+	"math"
+
 	"genbound/bounds"
 	"genbound/internal/config"
+	"genbound/internal/guarantee"
 	"genbound/internal/store"
 	"genbound/sgld"
 )
 
-// stepRow is a row with the sums and the standing of all the logged bounds.
-type stepRow struct {
-	sgld.Row
-	totals      bounds.Totals
-	bounds      []store.Bound      // in the order of [bounds.Logged]
-	certificate *store.Certificate // of an evaluated row
-}
-
-func newStepRow(plain sgld.Row, totals bounds.Totals, settings *config.Train, assumptions config.Assumptions) stepRow {
-	r, setting := stepRow{Row: plain, totals: totals}, settings.Bounds()
-	r.Audit = assumptions.Lower(r.Audit)
-	for _, b := range bounds.Logged(setting) {
-		audit := assumptions.Audit
-		if !totals.Records(b) {
-			audit = bounds.Audit{Condition: bounds.NoFormula, Reason: setting.WhyMissing()}
-		} else if b == bounds.Audited() {
-			audit = r.Audit
-		}
-		bound := store.Bound{Column: b.Column, Name: b.NameFor(setting, settings.Method), Condition: audit.Condition,
-			Reason: audit.Reason}
-		if value := b.Value(setting, totals); audit.Condition != bounds.NoFormula {
-			bound.Value, bound.Vacuous = new(store.Number(value)), value >= 1
-		}
-		r.bounds = append(r.bounds, bound)
-	}
-	if e := r.Evaluation; e != nil && e.Certificate != nil {
-		r.certificate = new(settings.Certificate(assumptions, r.Step, e.Certificate.Errors, r.LogRatio, e.TestAccuracy))
-	}
-	return r
-}
-
 // stepColumns are those of steps.csv, with one for each named layer's part of g_e. A new bound's come last, so that
 // no column ever moves.
-func stepColumns(settings *config.Train, layers []string,
-	assumptions config.Assumptions) (columns store.Columns[stepRow]) {
-	columns.Set("step", func(r stepRow) any { return r.Step })
+func stepColumns(settings *config.Train, layers []string) (columns store.Columns[sgld.Row]) {
+	columns.Set("step", func(r sgld.Row) any { return r.Step })
 	columns.Set("lr", gradient(func(g *sgld.Gradients) float64 { return g.Rate }))
 	columns.Set("sigma", gradient(func(g *sgld.Gradients) float64 { return g.Sigma }))
 	columns.Set("batch_loss", gradient(func(g *sgld.Gradients) float64 { return g.BatchLoss }))
@@ -53,7 +24,7 @@ func stepColumns(settings *config.Train, layers []string,
 	for _, name := range releasedBoundColumns {
 		columns.Set(name, nil)
 	}
-	columns.Set("condition", func(r stepRow) any { return string(r.Audit.Condition) })
+	columns.Set("condition", func(r sgld.Row) any { return string(r.Audit.Condition) })
 	columns.Set("train_loss", evaluated(func(e *sgld.Evaluation) float64 { return e.TrainLoss }))
 	columns.Set("train_acc", evaluated(func(e *sgld.Evaluation) float64 { return e.TrainAccuracy }))
 	columns.Set("test_loss", evaluated(func(e *sgld.Evaluation) float64 { return e.TestLoss }))
@@ -63,30 +34,50 @@ func stepColumns(settings *config.Train, layers []string,
 	for i, name := range layers {
 		columns.Set("grad_sq_mean_"+name, gradient(func(g *sgld.Gradients) float64 { return g.LayerSqMeans[i] }))
 	}
-	columns.Set("assumptions", func(stepRow) any { return assumptions.Standing })
+	columns.Set("assumptions", func(r sgld.Row) any { return r.Assumptions.Condition.Assumptions() })
 	if settings.Certify {
-		columns.Set("log_ratio", func(r stepRow) any { return store.Number(r.LogRatio) })
+		columns.Set("log_ratio", func(r sgld.Row) any { return store.Number(r.LogRatio) })
 	}
 	if settings.Holdout > 0 {
-		columns.Set("holdout_error", certified(func(c *store.Certificate) float64 { return float64(c.Errors) / float64(c.Examples) }))
+		columns.Set("holdout_error", evaluated(func(e *sgld.Evaluation) float64 { return e.HoldoutError }))
 	}
-	if settings.HasCertificate() {
-		columns.Set("certificate", certified(func(c *store.Certificate) float64 { return c.Value }))
-	}
-	for i, bound := range bounds.Logged(settings.Bounds()) {
-		for _, sum := range bound.Sums {
-			columns.Set(sum.Name, func(r stepRow) any {
-				if !r.totals.Records(bound) {
-					return nil
+	for _, column := range guarantee.Columns {
+		if settings.HasCertificate() {
+			columns.Set(column, func(r sgld.Row) any {
+				if claim := claimOf(r); claim != nil {
+					return guarantee.Cell(*claim, column)
 				}
-				return store.Number(r.totals[sum.Name])
+				return nil
 			})
 		}
-		columns.Set(bound.Column, func(r stepRow) any {
-			return measured(r.bounds[i].Value, func(n *store.Number) float64 { return float64(*n) })
-		})
+	}
+	for i, bound := range bounds.Logged(settings.Bounds()) {
+		addBound(&columns, bound, i)
 	}
 	return columns
+}
+
+// addBound adds the columns of a row's i-th bound.
+func addBound(columns *store.Columns[sgld.Row], bound *bounds.Bound, i int) {
+	for _, sum := range bound.Kept() {
+		columns.Set(sum.Name, func(r sgld.Row) any {
+			if total, recorded := r.Totals[sum.Name]; recorded {
+				return store.Number(total)
+			}
+			return nil
+		})
+	}
+	columns.Set(bound.Column, func(r sgld.Row) any {
+		if value := r.Bounds[i].Value; !math.IsNaN(value) {
+			return store.Number(value)
+		}
+		return nil
+	})
+	if bound.Error != nil {
+		columns.Set(bound.Column+"_error", func(r sgld.Row) any {
+			return measured(r.Bounds[i].Error, func(e *float64) float64 { return *e })
+		})
+	}
 }
 
 // releasedBoundColumns have their places in the middle of a row.
@@ -94,16 +85,12 @@ var releasedBoundColumns = []string{
 	"term_sum", "a_sum", "variance_sum", "mixture_sum", "bound", "condition", "bound_variance", "bound_mixture",
 }
 
-func gradient(figure func(*sgld.Gradients) float64) func(stepRow) any {
-	return func(r stepRow) any { return measured(r.Gradients, figure) }
+func gradient(figure func(*sgld.Gradients) float64) func(sgld.Row) any {
+	return func(r sgld.Row) any { return measured(r.Gradients, figure) }
 }
 
-func evaluated(figure func(*sgld.Evaluation) float64) func(stepRow) any {
-	return func(r stepRow) any { return measured(r.Evaluation, figure) }
-}
-
-func certified(figure func(*store.Certificate) float64) func(stepRow) any {
-	return func(r stepRow) any { return measured(r.certificate, figure) }
+func evaluated(figure func(*sgld.Evaluation) float64) func(sgld.Row) any {
+	return func(r sgld.Row) any { return measured(r.Evaluation, figure) }
 }
 
 func measured[T any](figures *T, figure func(*T) float64) any {

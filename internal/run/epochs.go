@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"genbound/graph"
+	"genbound/internal/config"
 	"genbound/internal/dataset"
 	"genbound/internal/margin"
 	"genbound/internal/store"
@@ -41,9 +42,9 @@ func (e *epochs) train(ctx context.Context, pause func(step int64, figures strin
 		},
 		Save: func(row margin.Row, threshold int) error {
 			if threshold < 0 {
-				return e.save(fmt.Sprint("-", row.Epoch), row)
+				return e.save(store.WeightsNamed(row.Epoch), row)
 			}
-			return e.save("-loss-"+e.run.Settings.Margin.SaveAtLoss[threshold].Text, row)
+			return e.save(store.WeightsNamed("loss-"+e.run.Settings.Margin.SaveAtLoss[threshold].Text), row)
 		},
 		Progress: func(epoch int64) {
 			pause(epoch, fmt.Sprintf("log10 loss %.2f, margin %.4g", e.last.Log10Loss, e.last.Margin))
@@ -52,18 +53,21 @@ func (e *epochs) train(ctx context.Context, pause func(step int64, figures strin
 }
 
 // save notes in the file where the weights stand, for the tables of `genbound robustness`.
-func (e *epochs) save(suffix string, row margin.Row) error {
+func (e *epochs) save(name string, row margin.Row) error {
 	figures, metadata := margin.Columns.Figures(row), map[string]string{}
 	for _, column := range store.SavedFigures {
 		if figures[column] != nil {
 			metadata[column] = fmt.Sprint(figures[column])
 		}
 	}
-	return e.run.saveWeights(suffix, metadata)
+	return e.run.saveWeights(name, metadata)
 }
 
+func (e *epochs) resume(*config.Saved) error { return nil }
+func (e *epochs) saveOnStop() error          { return nil }
+
 func (e *epochs) saveResults() (err error) {
-	if err := e.save("", e.last); err != nil || !e.run.Settings.Margin.SVM || e.run.summary.Status != store.Finished {
+	if err := e.save(store.WeightsFile, e.last); err != nil || !e.run.Settings.Margin.SVM || e.run.summary.Status != store.Finished {
 		return err
 	}
 	e.run.summary.Margin.SVM, err = e.SolveSVM()

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -31,12 +32,31 @@ func (j *Job) featureName() string {
 	return j.Settings.Train.Features
 }
 
+// ErrFrontEnd marks data, a model or weights that do not go with --features.
+var ErrFrontEnd = errors.New("the front end does not fit")
+
+type frontEndError struct{ error }
+
+func (e frontEndError) Unwrap() []error { return []error{e.error, ErrFrontEnd} }
+
+// behindFrontEnd marks the error of a model whose inputs are features.
+func (j *Job) behindFrontEnd(err error) error {
+	if j.featureName() == "" {
+		return err
+	}
+	return frontEndError{err}
+}
+
 // useFeatures makes the model take the front end's vector in place of an image.
 func (j *Job) useFeatures(in *Inputs) (err error) {
+	if j.source.AsIs {
+		return frontEndError{fmt.Errorf("--features takes pixels, and %s has values outside 0 to 255; give --features none",
+			j.source.Location)}
+	}
 	shape, images := j.source.Shape, len(j.source.Train.Labels)+j.TestCount()
 	size, err := features.Size(j.featureName(), shape.Channels, shape.Height, shape.Width)
 	if err != nil {
-		return fmt.Errorf("--features: %w", err)
+		return frontEndError{fmt.Errorf("--features: %w", err)}
 	}
 	if needed := 4 * int64(images) * int64(size); needed > hostmem.Limit() {
 		return fmt.Errorf("%w: the features of %d images need %d MB, and this process may use %d MB; ask for more "+
@@ -59,7 +79,11 @@ func (j *Job) inputs(ctx context.Context, log io.Writer) (_ *dataset.Source, err
 	if j.features.computed != nil {
 		return j.features.computed, nil
 	}
-	meter, before := progress.New(log, "image", 0, int64(len(j.source.Train.Labels)+j.TestCount())), 0
+	images := int64(len(j.source.Train.Labels) + j.TestCount())
+	if err := hostmem.Check(4 * images * int64(j.Spec.Channels)); err != nil {
+		return nil, fmt.Errorf("%w: the features of %d images need %w; ask for more", plan.ErrMemory, images, err)
+	}
+	meter, before := progress.New(log, "image", 0, images), 0
 	defer meter.Close()
 	source := *j.source
 	for _, split := range []*dataset.Split{&source.Train, &source.Test} {

@@ -52,7 +52,7 @@ type startKey struct {
 func (j *Job) useStart(in *Inputs) (err error) {
 	s := j.Settings
 	if j.start, err = once(&in.starts, startKey{s.Init, j.Model}, in.readStart); err != nil {
-		return fmt.Errorf("--init: %w", err)
+		return j.behindFrontEnd(fmt.Errorf("--init: %w", err))
 	}
 	j.digest += j.start.digest
 	if wanted := j.start.normalize; slices.Contains([]string{"unit", "standard", "none"}, wanted) && wanted != s.Normalize {
@@ -61,8 +61,12 @@ func (j *Job) useStart(in *Inputs) (err error) {
 			j.warnings = append(j.warnings, fmt.Sprintf("the weights in %s are for --normalize %s, and this run has %s",
 				s.Init, wanted, s.Normalize))
 		} else {
-			s.Normalize = wanted
+			s.Normalize, s.NormalizeGiven = wanted, true
 		}
+	}
+	if s.Train != nil && s.Train.Features != "" && s.Normalize != "unit" {
+		return frontEndError{fmt.Errorf("the weights in %s are for --normalize %s, and --features takes pixels/255; "+
+			"give --features none", s.Init, s.Normalize)}
 	}
 	s.Init, err = filepath.Abs(s.Init)
 	return err

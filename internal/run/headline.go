@@ -5,21 +5,27 @@ import (
 	"strings"
 
 	"genbound/bounds"
-	"genbound/internal/config"
+	"genbound/internal/guarantee"
+	"genbound/sgld"
 )
 
 // headline is the progress line's figures, each with the step that it is of. The loss and the bound come from the
 // latest row. The accuracy and the certificate need an evaluation, which may be many steps older.
-func headline(latest, evaluated stepRow) string {
+func headline(setting bounds.Setting, latest, evaluated sgld.Row) string {
 	var current []string
 	if latest.Gradients != nil {
 		current = append(current, fmt.Sprintf("batch loss %.4g", latest.Gradients.BatchLoss))
 	}
+	leading := guarantee.Leading(guarantee.Bounds(setting, latest.Bounds))
+	if leading.Value != nil && claimOf(evaluated) == nil {
+		current = append(current, leading.Name+" "+leading.Short()+unlessItHolds(leading.Condition))
+	}
+	if evaluated.Evaluation == nil { // the run was resumed between two
+		return atStep(latest.Step, current)
+	}
 	measured := []string{fmt.Sprintf("accuracy %.3f", evaluated.Evaluation.TrainAccuracy)}
-	if c := evaluated.certificate; c != nil {
-		measured = append(measured, "certificate "+c.Short()+unlessItHolds(c.Condition))
-	} else if leading := config.Leading(latest.bounds); leading.Value != nil {
-		current = append(current, leading.Name+" "+leading.Value.Short()+unlessItHolds(leading.Condition))
+	if c := claimOf(evaluated); c != nil {
+		measured = append(measured, "certificate "+bounds.RoundedUp(c.Value)+unlessItHolds(c.Condition))
 	}
 	if latest.Step == evaluated.Step {
 		return atStep(latest.Step, append(measured, current...))

@@ -9,6 +9,7 @@ import (
 	"genbound/graph"
 	"genbound/internal/config"
 	"genbound/internal/dataset"
+	"genbound/internal/guarantee"
 	"genbound/internal/hostmem"
 	"genbound/internal/margin"
 	"genbound/internal/onnx"
@@ -28,6 +29,7 @@ type Inputs struct {
 	exports  map[string]*onnx.Model
 	starts   map[startKey]*start
 	formulas map[string]*config.Train // whose schedules have been checked
+	elders   map[string]*config.Saved // see [Inputs.Follow]
 }
 
 type sourceKey struct {
@@ -37,7 +39,7 @@ type sourceKey struct {
 
 func (k sourceKey) load() (*dataset.Source, error) { return k.Load(k.location) }
 
-// Job is a run whose settings fit its data and model. It holds nothing that is its own alone.
+// Job is a run whose settings fit its data and model. It shares its data and model with other jobs.
 type Job struct {
 	Settings *config.Run
 	Spec     graph.Spec
@@ -49,19 +51,18 @@ type Job struct {
 	warnings []string
 
 	labelsChecked bool // see [store.Data]
+	edition       int  // see [store.Edition]
 }
 
 // Check checks all that can be checked without a device or a folder. It resolves settings in place.
 func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	j := &Job{Settings: settings}
-	key := sourceKey{settings.Data, settings.Reading()}
-	if saved, _ := config.ReadSavedIfAny(settings.Out); saved != nil {
-		key.Unchecked = saved.Reading().Unchecked
+	if err := j.load(in); err != nil {
+		return nil, err
 	}
-	if j.source, err = once(&in.sources, key, sourceKey.load); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrData, err)
+	if err := j.checkRules(); err != nil {
+		return nil, err
 	}
-	settings.Data, settings.TestData, j.labelsChecked = j.source.Location, j.source.TestLocation, !key.Unchecked
 	shape := j.source.Shape
 	j.Spec = graph.Spec{Layers: settings.Model, Channels: shape.Channels, Height: shape.Height, Width: shape.Width, OneLogit: settings.Binary}
 	if j.Spec.Classes, err = j.source.ClassesFor(settings.Binary); err != nil {
@@ -80,11 +81,11 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	}
 	if onnx.IsPath(settings.Model) {
 		if err := j.useExport(in); err != nil {
-			return nil, fmt.Errorf("--model: %w", err)
+			return nil, j.behindFrontEnd(fmt.Errorf("--model: %w", err))
 		}
 	}
 	if j.Model, err = once(&in.models, j.Spec, buildModel); err != nil {
-		return nil, err
+		return nil, j.behindFrontEnd(err)
 	}
 	if settings.Margin != nil {
 		if _, _, err := margin.Order(j.Model); err != nil {
@@ -111,7 +112,7 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 	if settings.InitIsFile() {
 		err = j.useStart(in)
 	}
-	if err == nil && settings.Reading().AsIs != key.AsIs { // the file's normalisation reads the data in the other way
+	if err == nil && settings.Reading().AsIs != j.source.AsIs { // the file's normalisation reads the data in the other way
 		return in.Check(settings)
 	}
 	return j, err
@@ -143,9 +144,6 @@ func once[K comparable, V any](made *map[K]*V, key K, build func(K) (*V, error))
 	return value, err
 }
 
-// weightCopies are on the host at once: on the CPU the weights and the gradient, and four on the way to the file.
-const weightCopies = 6
-
 func buildModel(spec graph.Spec) (*graph.Model, error) {
 	model, err := graph.New(spec)
 	if err != nil {
@@ -153,7 +151,7 @@ func buildModel(spec graph.Spec) (*graph.Model, error) {
 	}
 	// Refuse a model that could be trained but not saved.
 	if needed := weightCopies * 4 * int64(model.Plan().Size); needed > hostmem.Limit() {
-		return nil, fmt.Errorf("%w: %d weights need %d MB on the host, and this process may use %d MB; "+
+		return nil, fmt.Errorf("%w: %d weights need %d MB of memory, and this process may use %d MB; "+
 			"choose a smaller --model or ask for more memory", plan.ErrMemory, model.Plan().Size, needed>>20, hostmem.Limit()>>20)
 	}
 	return model, nil
@@ -162,10 +160,9 @@ func buildModel(spec graph.Spec) (*graph.Model, error) {
 // TestCount is the number of test examples.
 func (j *Job) TestCount() int { return len(j.source.Test.Labels) }
 
-// HostBytes is roughly the memory that the run needs on the host, beside the data that it shares with others.
-func (j *Job) HostBytes() int64 {
-	return 4 * ((j.Settings.N+int64(j.TestCount()))*int64(j.Spec.Channels*j.Spec.Height*j.Spec.Width) +
-		weightCopies*int64(j.Model.Plan().Size))
+// Loader gives the job's data, which is that of any run that it continues.
+func (j *Job) Loader() guarantee.Loader {
+	return func(*config.Saved) (*dataset.Source, error) { return j.source, nil }
 }
 
 // Identity is the same for two jobs of which one is the start of the other.

@@ -6,6 +6,7 @@ import (
 	"genbound/bounds"
 	"genbound/internal/config"
 	"genbound/internal/expect"
+	"genbound/internal/guarantee"
 	"genbound/internal/store"
 	"genbound/sgld"
 )
@@ -24,11 +25,13 @@ func TestARowLeavesOutWhatARunHasNotRecordedAndFollowsItsVerdict(t *testing.T) {
 		"init": "a file"})
 	expect.Success(t, err)
 	expect.Success(t, settings.Fit(config.Sizes{Train: 10}))
-	totals, assumptions := bounds.NewTotals(bounds.Setting{}), config.Assume(settings, store.Data{})
+	setting, premises := settings.Train.Bounds(), guarantee.NewTerms(settings.Train, &store.Summary{}).Premises
+	totals := bounds.NewTotals(setting)
 	totals["variance_sum"] = 0.25
 	delete(totals, "mixture_sum")
-	row := newStepRow(sgld.Row{Audit: bounds.Audit{Condition: bounds.Holds}}, totals, settings.Train, assumptions)
-	figures := stepColumns(settings.Train, nil, assumptions).Figures(row)
+	all := setting.Figures("langevin", totals, setting.NewAudit(), premises)
+	row := sgld.Row{Bounds: all, Totals: totals, Audit: all[0].Audit, Assumptions: premises.ForBounds()}
+	figures := stepColumns(settings.Train, nil).Figures(row)
 	for column, want := range map[string]any{
 		"bound_variance": store.Number(0.5), "bound_mixture": nil, "mixture_sum": nil, "train_acc": nil,
 		"condition": "unchecked", "assumptions": "unchecked",

@@ -14,6 +14,8 @@ import (
 	"genbound/internal/checkpoint"
 	"genbound/internal/config"
 	"genbound/internal/dataset"
+	"genbound/internal/guarantee"
+	"genbound/internal/hostmem"
 	"genbound/internal/plan"
 	"genbound/internal/store"
 )
@@ -47,6 +49,9 @@ type Run struct {
 // Setup loads the device, and then claims the folder and resumes from its checkpoint, if it has one.
 func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 	r := &Run{Job: j, Options: options}
+	if err := j.checkRoom(weightCopies); err != nil {
+		return nil, err
+	}
 	initial, err := j.initialWeights()
 	if err != nil {
 		return nil, err
@@ -58,24 +63,20 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	drawing := dataset.Options{
-		N: int(j.Settings.N), Corrupt: j.Settings.Corrupt, Binary: j.Settings.Binary,
-		Standard: j.Settings.Normalize == "standard", Seed: uint64(j.Settings.DataSeed),
-	}
-	if train := j.Settings.Train; train != nil {
-		drawing.Holdout, drawing.Twins, drawing.CoinFlips = int(train.Holdout), int(train.Twins), train.HasCertificate()
-	}
-	data, err := inputs.Prepare(drawing)
+	data, err := inputs.Prepare(j.Settings.Drawing())
 	if err != nil {
 		return nil, err
 	}
 	r.describe(data)
-	for _, text := range slices.Concat(j.source.Notes, j.warnings) {
+	for _, text := range r.summary.Notes {
 		r.Warn(text)
 	}
 	newLoop := newSteps
 	if j.Settings.Margin != nil {
 		newLoop = newEpochs
+	}
+	if err := j.checkRoom(startingCopies); err != nil {
+		return nil, err
 	}
 	if r.loop, err = newLoop(r, initial, data); err != nil {
 		return nil, err
@@ -83,7 +84,11 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 	if r.Loaded != nil {
 		r.Loaded()
 	}
-	if r.folder, err = store.Claim(ctx, j.Settings.Out, r.loop.header(), r.Warn); err == nil {
+	hostmem.CollectInTime()
+	if err = j.checkRoom(j.savingCopies()); err == nil {
+		r.folder, err = store.Claim(ctx, j.Settings.Out, r.loop.header(), r.Warn)
+	}
+	if err == nil {
 		if err = r.begin(); err != nil {
 			err = errors.Join(err, r.folder.Release())
 		}
@@ -100,15 +105,15 @@ func (r *Run) describe(data *dataset.Prepared) {
 		data.Mean, data.Deviation = data.Mean[:r.source.Shape.Channels], data.Deviation[:r.source.Shape.Channels]
 	}
 	r.summary = store.Summary{
-		FormatVersion: store.FormatVersion, Version: r.Version, Status: store.Running,
-		Notes: slices.Clone(r.source.Notes),
+		FormatVersion: store.FormatVersion, Version: r.Version, Edition: r.edition, Status: store.Running,
+		Notes: slices.Concat(r.source.Notes, r.warnings),
 		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size, Digest: r.digest},
 		Data: store.Data{
 			Name: r.source.Name, Fingerprint: r.source.Fingerprint, Train: len(data.Train.Labels), Test: len(data.Test.Labels),
 			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.featureName(),
 			Shape:   [3]int{r.Spec.Channels, r.Spec.Height, r.Spec.Width},
 			Classes: r.Spec.Classes, Normalization: store.Normalization(data.Normalization),
-			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked,
+			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.source.Repeats.Dropped,
 		},
 	}
 	for class, label := range r.source.Labels {
@@ -131,9 +136,19 @@ func (r *Run) begin() error {
 	}
 	var step int64
 	if from != nil {
-		if step, err = from.Step, r.restore(from); err != nil {
+		if from.PlannedStep == nil && saved != nil {
+			from.PlannedStep = new(guarantee.BudgetOf(saved).PlannedStep)
+		}
+		if err := r.restore(from); err != nil {
 			return err
 		}
+		if err := r.loop.resume(saved); err != nil {
+			return err
+		}
+		if from, err = r.folder.Recover(func(string) {}); err != nil { // the log may have been restated
+			return err
+		}
+		step = from.Step
 	}
 	if saved != nil {
 		r.summary.Segments = segmentsUpTo(step, saved.Summary.Segments)
@@ -170,6 +185,7 @@ func (r *Run) restore(from *checkpoint.Checkpoint) error {
 		return fmt.Errorf("%s holds a checkpoint whose labels may differ from this run's, and only its lost %s would tell; "+
 			"choose another --out", r.Settings.Out, store.SummaryFile)
 	}
+	r.summary.Edition = from.Edition
 	return r.loop.Restore(from.State)
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"genbound/graph"
 	"genbound/internal/checkpoint"
+	"genbound/internal/config"
+	"genbound/internal/guarantee"
 	"genbound/internal/margin"
 	"genbound/internal/store"
 	"genbound/sgld"
@@ -31,7 +33,11 @@ type loop interface {
 	header() []string
 	// train appends the rows, and calls pause wherever its state may be taken.
 	train(ctx context.Context, pause func(step int64, figures string)) error
+	// resume follows Restore. The saved run is nil if its summary is lost.
+	resume(saved *config.Saved) error
 	saveResults() error
+	// saveOnStop writes what a run that is to go on needs beside its checkpoint.
+	saveOnStop() error
 	summarise(*store.Summary)
 }
 
@@ -54,7 +60,7 @@ func (r *Run) Train(ctx context.Context) (*store.Summary, error) {
 	case errors.Is(err, margin.ErrStuck):
 		r.summary.Status, saveErr = store.Stuck, inTurn(r.checkpoint, r.loop.saveResults)
 	case errors.Is(err, ErrStopped):
-		r.summary.Status, saveErr = store.Interrupted, r.checkpoint()
+		r.summary.Status, saveErr = store.Interrupted, inTurn(r.checkpoint, r.loop.saveOnStop)
 	default: // the device may be past the last row, or broken, so nothing more is saved
 		saveErr = err
 	}
@@ -71,7 +77,15 @@ func (r *Run) Train(ctx context.Context) (*store.Summary, error) {
 	if summaryErr := r.writeSummary(); summaryErr != nil && saveErr == nil {
 		r.summary.Status, err = store.Failed, fmt.Errorf("%w. Once that is mended, repeat the command", summaryErr)
 	}
-	return &r.summary, errors.Join(err, r.folder.Release(), r.loop.Close())
+	err = errors.Join(err, r.folder.Release(), r.loop.Close())
+	if budget := r.summary.Budget; budget != nil && store.RunsBeside(r.Settings.Out) > budget.Runs { // its sweep has grown
+		restated, readErr := guarantee.Refresh(context.WithoutCancel(ctx), r.Settings.Out, r.Loader(), r.Warn)
+		if readErr == nil {
+			return &restated.Summary, err
+		}
+		r.summary.Certificate, err = nil, errors.Join(err, readErr)
+	}
+	return &r.summary, err
 }
 
 // inTurn stops at the first error.
@@ -115,7 +129,7 @@ func (r *Run) checkpoint() error {
 	state, err := r.loop.State()
 	if err == nil {
 		err = r.folder.Save(checkpoint.Checkpoint{State: state, Settings: string(r.config),
-			Fingerprint: r.source.Fingerprint, Digest: r.digest, LabelsChecked: r.labelsChecked})
+			Fingerprint: r.source.Fingerprint, Digest: r.digest, LabelsChecked: r.labelsChecked, Edition: r.summary.Edition})
 	}
 	if err == nil {
 		r.segment().ToStep, r.segment().Choices, r.savedAt = state.Step, state.Choices, time.Now()
@@ -128,8 +142,8 @@ func (r *Run) writeSummary() error {
 	return r.folder.WriteSummary(&r.summary)
 }
 
-// saveWeights writes weightsSUFFIX.safetensors, with any further metadata.
-func (r *Run) saveWeights(suffix string, further map[string]string) error {
+// saveWeights writes a file of that name, with any further metadata.
+func (r *Run) saveWeights(name string, further map[string]string) error {
 	weights, err := r.loop.Weights()
 	if err != nil {
 		return err
@@ -148,5 +162,5 @@ func (r *Run) saveWeights(suffix string, further map[string]string) error {
 	if err := errors.Join(shapeErr, normalizationErr, err); err != nil {
 		return err
 	}
-	return r.folder.WriteWeights(suffix, content)
+	return r.folder.WriteWeights(name, content)
 }

@@ -36,11 +36,17 @@ func (columns Columns[R]) Names() []string {
 func (columns Columns[R]) Cells(row R) []string {
 	texts := make([]string, len(columns))
 	for i, c := range columns {
-		if value := c.Value(row); value != nil {
-			texts[i] = fmt.Sprint(value)
-		}
+		texts[i] = Text(c.Value(row))
 	}
 	return texts
+}
+
+// Text is a cell as a log has it.
+func Text(cell any) string {
+	if cell == nil {
+		return ""
+	}
+	return fmt.Sprint(cell)
 }
 
 // Figures is a row by the names of its columns.

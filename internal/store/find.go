@@ -53,13 +53,7 @@ func Find(paths []string, warn func(string)) (folders []string, err error) {
 }
 
 // planned names the runs of the sweep in a folder, and is nil if it has none.
-func planned(path string) []string {
-	content, err := os.ReadFile(filepath.Join(path, PlanFile))
-	if err != nil {
-		return nil
-	}
-	return strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })
-}
+func planned(path string) []string { return readLines(filepath.Join(path, PlanFile)) }
 
 // Unstarted names the runs that a sweep's folder is meant to hold, and does not.
 func Unstarted(path string) []string {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -94,9 +95,19 @@ func (f *Folder) WriteSummary(summary *Summary) error {
 	return f.replace(SummaryFile, append(content, '\n'))
 }
 
-// WriteWeights writes weightsSUFFIX.safetensors.
-func (f *Folder) WriteWeights(suffix string, content []byte) error {
-	return f.replace("weights"+suffix+".safetensors", content)
+// WeightsNamed is weights-TAG.safetensors.
+func WeightsNamed(tag any) string { return fmt.Sprintf("weights-%v.safetensors", tag) }
+
+// WriteWeights writes the [WeightsFile], or one that is [WeightsNamed].
+func (f *Folder) WriteWeights(name string, content []byte) error { return f.replace(name, content) }
+
+// KeepWeights copies the [WeightsFile], which is about to be replaced.
+func (f *Folder) KeepWeights(name string) error {
+	content, err := os.ReadFile(f.file(WeightsFile))
+	if err != nil {
+		return err
+	}
+	return f.replace(name, content)
 }
 
 // WeightFiles lists the paths of a run's weights.
@@ -118,16 +129,22 @@ func logFile(unit string) string { return unit + "s.csv" }
 type Example struct {
 	Index                    int // in the source
 	OriginalLabel, UsedLabel int
-	TermSum                  float64
+	TermSum, Squares         float64
 	Steps                    int64
 }
 
-// WriteExamples writes examples.csv.
+// WriteExamples writes examples.csv. A sum that is not finite tells nothing of its example, and is left empty.
 func (f *Folder) WriteExamples(examples []Example) error {
-	content := []byte("index,original_label,used_label,term_sum,steps\n")
+	finite := func(sum float64) string {
+		if math.IsInf(sum, 0) || math.IsNaN(sum) {
+			return ""
+		}
+		return Number(sum).String()
+	}
+	content := []byte("index,original_label,used_label,term_sum,steps,grad_sq_sum\n")
 	for _, e := range examples {
-		content = fmt.Appendf(content, "%d,%d,%d,%v,%d\n", e.Index, e.OriginalLabel, e.UsedLabel, Number(e.TermSum),
-			e.Steps)
+		content = fmt.Appendf(content, "%d,%d,%d,%s,%d,%s\n", e.Index, e.OriginalLabel, e.UsedLabel, finite(e.TermSum),
+			e.Steps, finite(e.Squares))
 	}
 	return f.replace(ExamplesFile, content)
 }

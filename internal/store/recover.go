@@ -45,7 +45,7 @@ func (f *Folder) Recover(warn func(string)) (*checkpoint.Checkpoint, error) {
 			c, err = checkpoint.Decode(content)
 		}
 		if err == nil {
-			err = checkPrefix(f.file(f.log.name), c.Log)
+			err = f.matchLog(c)
 		}
 		switch {
 		case errors.Is(err, checkpoint.ErrDamaged) || errors.Is(err, errOtherLog):

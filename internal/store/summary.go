@@ -16,6 +16,11 @@ import (
 // FormatVersion is the version of the run folder's layout.
 const FormatVersion = 1
 
+// Edition is that of the rules under which a run begins, and by which it goes on. In edition 0, own data was normalised
+// by its statistics, repeats and sorted files were not refused, a line or a picture could be passed over in silence,
+// and under --speedup weights were named by the steps taken.
+const Edition = 1
+
 // Status says how far a run came.
 type Status string
 
@@ -33,6 +38,7 @@ const (
 type Summary struct {
 	FormatVersion int            `json:"format_version"`
 	Version       string         `json:"version"`
+	Edition       int            `json:"edition"`
 	Status        Status         `json:"status"`
 	Error         string         `json:"error,omitempty"`
 	Data          Data           `json:"data"`
@@ -40,6 +46,7 @@ type Summary struct {
 	Last          map[string]any `json:"last,omitempty"` // the last row of steps.csv
 	Bounds        []Bound        `json:"bounds,omitempty"`
 	Certificate   *Certificate   `json:"certificate,omitempty"`
+	Budget        *Budget        `json:"budget,omitempty"`
 	Margin        *Margin        `json:"margin,omitempty"`
 	Notes         []string       `json:"notes,omitempty"` // what the bounds' assumptions do not cover
 	Segments      []Segment      `json:"segments"`
@@ -96,6 +103,9 @@ type Data struct {
 	Labels []string `json:"labels,omitempty"`
 	// LabelsChecked is false for a run that began before labels and scales were checked. It keeps those that it had.
 	LabelsChecked bool `json:"labels_checked,omitempty"`
+	// Repeats is nil for a run of margin, and for one that is older than their count.
+	Repeats        *Repeats `json:"repeats,omitempty"`
+	DroppedRepeats int      `json:"dropped_repeats,omitempty"`
 }
 
 // Normalization maps a pixel p of channel c to (p/255 − Mean[c]) / Deviation[c].
@@ -116,10 +126,19 @@ type Model struct {
 type Bound struct {
 	Column    string           `json:"column"`
 	Name      string           `json:"name"`
-	Value     *Number          `json:"value"`   // nil if there is no formula for the run
-	Vacuous   bool             `json:"vacuous"` // at least 1, which the gap of a 0/1 loss cannot exceed
+	Value     *Number          `json:"value"`                    // nil if there is no formula for the run
+	Error     *Number          `json:"standard_error,omitempty"` // of one that is estimated from twins
+	Vacuous   bool             `json:"vacuous"`                  // at least 1, which the gap of a 0/1 loss cannot exceed
 	Condition bounds.Condition `json:"condition"`
 	Reason    string           `json:"reason,omitempty"`
+}
+
+// Short is a bound's value for people, with any standard error.
+func (b Bound) Short() string {
+	if b.Error == nil {
+		return b.Value.Short()
+	}
+	return fmt.Sprintf("%s ± %.2g", b.Value.Short(), float64(*b.Error))
 }
 
 // Segment is the part of a run that one process did.

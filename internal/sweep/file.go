@@ -22,6 +22,8 @@ type File struct {
 	Train config.Values
 	Grid  map[string][]string
 	Cases []config.Values
+
+	preset config.Values // those of Train that a preset gave, and not the user
 }
 
 var sections = []string{"seeds", "train", "margin", "grid", "case"}
@@ -141,7 +143,8 @@ func (f *File) Override(with config.Values) {
 	for _, values := range f.Cases {
 		maps.DeleteFunc(values, func(key, _ string) bool { return replaced(key) })
 	}
-	f.Train = f.Train.Override(with)
+	f.Train, f.preset = f.Train.Override(with), f.preset.Without(with.Keys()...)
+	f.giveWayTo(with)
 }
 
 func (f *File) axes() []string {

@@ -3,6 +3,7 @@ package sweep
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,8 +20,25 @@ const ResolvedFile = "sweep.resolved.toml"
 
 // Check fits every run to its data and model, and gives it the folder in which it was begun, if that
 // has another name: names change when an axis is added or removed.
-func (s *Sweep) Check() (err error) {
+func (s *Sweep) Check(warn func(string)) error {
 	var inputs run.Inputs
+	for _, saved := range s.stored() {
+		inputs.Follow(saved)
+	}
+	err := s.check(&inputs)
+	if errors.Is(err, run.ErrFrontEnd) && s.file.giveWay("features") {
+		warn("the preset's front end for pictures does not go with this data or model, and is left out")
+		expanded, err := s.file.Expand()
+		if err != nil {
+			return err
+		}
+		*s = *expanded
+		return s.check(&inputs)
+	}
+	return err
+}
+
+func (s *Sweep) check(inputs *run.Inputs) (err error) {
 	seen, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "test-data": {}, "init": {}, "model": {}}
 	for _, r := range s.Runs {
 		given := r.Settings.Values()
@@ -87,7 +105,7 @@ func (s *Sweep) adopt() (moved []*Run) {
 	return moved
 }
 
-// Record writes the resolved sweep and the list of its runs into its folder. It needs [Sweep.Check] first.
+// Record writes the resolved sweep and the lists of its runs into its folder. It needs [Sweep.Check] first.
 func (s *Sweep) Record() error {
 	resolved, err := s.file.TOML()
 	if err != nil {
@@ -98,12 +116,15 @@ func (s *Sweep) Record() error {
 		names.WriteString(r.Name + "\n")
 	}
 	err = os.MkdirAll(s.Out, 0o777)
-	for name, content := range map[string][]byte{ResolvedFile: resolved, store.PlanFile: []byte(names.String())} {
+	write := func(name string, content []byte) {
 		path := filepath.Join(s.Out, name)
 		if old, _ := os.ReadFile(path); err == nil && !bytes.Equal(old, content) {
 			err = store.ReplaceFile(path, content)
 		}
 	}
+	write(store.HistoryFile, s.history()) // before the list that it takes an older sweep's runs from is replaced
+	write(ResolvedFile, resolved)
+	write(store.PlanFile, []byte(names.String()))
 	if err != nil {
 		return fmt.Errorf("cannot write the sweep: %w; choose an --out that can be written to", err)
 	}

@@ -60,7 +60,7 @@ func smallRuns(t *testing.T) []*Run {
 	file.Seeds = 6
 	s, err := file.Expand()
 	expect.Success(t, err)
-	expect.Success(t, s.Check())
+	expect.Success(t, s.Check(nil))
 	return s.Runs
 }
 

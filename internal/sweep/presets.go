@@ -2,14 +2,18 @@ package sweep
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"genbound/internal/config"
+	"genbound/internal/onnx"
 )
 
 // Each preset's first line is a comment that says what it is.
@@ -49,5 +53,38 @@ func Load(name string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(table)
+	file, err := parse(table)
+	if err == nil && Preset(name) != nil {
+		file.preset = maps.Clone(file.Train)
+	}
+	return file, err
+}
+
+// giveWayTo drops the settings of a preset that would undo or contradict the user's.
+func (f *File) giveWayTo(given config.Values) {
+	if onnx.IsPath(given["model"]) && !f.beganWith("init") {
+		f.giveWay("init")
+	}
+	if given["normalize"] == "standard" || given["normalize"] == "none" || cmp.Or(given["augment"], "none") != "none" {
+		f.giveWay("features")
+	}
+	if cmp.Or(given["holdout"], "0") != "0" {
+		f.giveWay("certify")
+	}
+}
+
+// giveWay drops a setting if it is a preset's, and says if it did.
+func (f *File) giveWay(key string) bool {
+	_, isPresets := f.preset[key]
+	if isPresets {
+		delete(f.preset, key)
+		delete(f.Train, key)
+	}
+	return isPresets
+}
+
+// beganWith reports whether the sweep in the file's folder has a setting as the file has it, and so must keep it.
+func (f *File) beganWith(key string) bool {
+	began, err := Load(filepath.Join(f.Train["out"], ResolvedFile))
+	return err == nil && began.Train[key] == f.Train[key]
 }

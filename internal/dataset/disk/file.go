@@ -39,6 +39,8 @@ type File struct {
 	// Holds completes "it is …", for a message about a file that is not what was wanted.
 	Holds string
 	Head  []byte // the content's first bytes
+	// LeftOut has the files in a folder of pictures that are no pictures, or are in no class's folder.
+	LeftOut []string
 
 	open    func() (io.ReadCloser, error)
 	size    int64 // of what open gives
@@ -119,8 +121,14 @@ func TooLarge(what string) error {
 	return fmt.Errorf("%s is past the limit of %d GiB or half of this process's memory; use fewer examples", what, MaxBytes>>30)
 }
 
+// tooLarge marks a sound file that does not fit in memory.
+type tooLarge struct{ error }
+
 // Damaged is the error for a file that is of the right kind, but not whole.
 func Damaged(cause error) error {
+	if unfit, ok := errors.AsType[tooLarge](cause); ok {
+		return unfit
+	}
 	if errors.Is(cause, errExpansion) {
 		return cause
 	}
@@ -180,10 +188,14 @@ func (f *File) checkExpansion() error {
 // ReadUpTo reads until it has count bytes or the stream ends. Past the likely size, its memory grows
 // only as bytes arrive.
 func ReadUpTo(from io.Reader, count, likely int) ([]byte, error) {
-	content := make([]byte, 0, min(count, likely+bytes.MinRead))
+	var content []byte
 	for len(content) < count {
 		if len(content) == cap(content) {
-			content = append(make([]byte, 0, min(count, 4*cap(content))), content...)
+			room := min(count, max(4*cap(content), likely+bytes.MinRead))
+			if err := hostmem.Check(int64(room)); err != nil {
+				return nil, tooLarge{fmt.Errorf("it needs %w; use fewer examples, or ask for more", err)}
+			}
+			content = append(make([]byte, 0, room), content...)
 		}
 		read, err := from.Read(content[len(content):cap(content)])
 		content = content[:len(content)+read]

@@ -54,8 +54,10 @@ func Stat(folder fs.FS, name string) (file *File, isFolder bool) {
 	case err != nil:
 		return &File{Name: name, Holds: "unreadable", err: err}, false
 	case info.IsDir():
-		if pictures := picturesIn(folder, name); pictures != nil {
-			return &File{Name: name, Kind: Pictures, Holds: "a folder of pictures", folder: folder, pictures: pictures}, false
+		if pictures, others := picturesIn(folder, name); pictures != nil {
+			return &File{
+				Name: name, Kind: Pictures, Holds: "a folder of pictures", folder: folder, pictures: pictures, LeftOut: others,
+			}, false
 		}
 		return nil, true
 	case !info.Mode().IsRegular(): // opening a pipe would wait for ever

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // Picture is an image file's content, with its label.
@@ -36,27 +38,63 @@ func EachPicture(files []*File, labelNames []string, use func(some []Picture, to
 	return nil
 }
 
-// picturesIn lists the pictures in a folder's folders, by name, if each of those has some.
-func picturesIn(folder fs.FS, name string) (names []string) {
+// picturesIn lists the pictures in a folder's folders, if each of those has some, and all other files that are not hidden.
+func picturesIn(folder fs.FS, name string) (pictures, others []string) {
 	classes, _ := fs.ReadDir(folder, name)
 	for _, class := range classes {
-		if info, err := fs.Stat(folder, path.Join(name, class.Name())); err == nil && !info.IsDir() || hidden(class.Name()) {
+		if hidden(class.Name()) {
+			continue
+		}
+		if info, err := fs.Stat(folder, path.Join(name, class.Name())); err == nil && !info.IsDir() {
+			others = append(others, class.Name())
 			continue
 		}
 		entries, err := fs.ReadDir(folder, path.Join(name, class.Name()))
-		before := len(names)
+		before := len(pictures)
 		for _, entry := range entries {
-			if entry.IsDir() && !hidden(entry.Name()) {
-				return nil
-			} else if pictureName.MatchString(entry.Name()) && !hidden(entry.Name()) {
-				names = append(names, path.Join(class.Name(), entry.Name()))
+			switch inner := path.Join(class.Name(), entry.Name()); {
+			case hidden(inner):
+			case entry.IsDir():
+				return nil, nil
+			case pictureName.MatchString(inner) || startsAsPicture(folder, path.Join(name, inner)):
+				pictures = append(pictures, inner)
+			default:
+				others = append(others, inner)
 			}
 		}
-		if err != nil || len(names) == before && len(entries) > 0 {
-			return nil
+		if err != nil || len(pictures) == before && len(entries) > 0 {
+			return nil, nil
 		}
 	}
-	return names
+	return pictures, others
+}
+
+func startsAsPicture(folder fs.FS, name string) bool {
+	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for ever
+		return false
+	}
+	file, err := folder.Open(name)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	head, _ := ReadUpTo(file, headSize, headSize)
+	kind := http.DetectContentType(head)
+	return strings.HasPrefix(kind, "image/") && kind != "image/x-icon" // whose mark is that of much other data
+}
+
+// ByEndings is a folder of pictures without those whose names do not say what they are. Any other file stays as it is.
+func (f *File) ByEndings() *File {
+	named := *f
+	named.pictures, named.LeftOut = nil, slices.Clone(f.LeftOut)
+	for _, name := range f.pictures {
+		if pictureName.MatchString(name) {
+			named.pictures = append(named.pictures, name)
+		} else {
+			named.LeftOut = append(named.LeftOut, name)
+		}
+	}
+	return &named
 }
 
 func (f *File) eachInFolder(_ []string, use func([]Picture, int) error) error {

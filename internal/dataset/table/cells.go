@@ -48,6 +48,30 @@ func number(cell string) (float64, bool) {
 	return value, err == nil
 }
 
+// IsNumber reports whether a cell is one.
+func IsNumber(cell string) bool {
+	_, ok := number(cell)
+	return ok
+}
+
+var missingValue = regexp.MustCompile(`(?i)^(#?n/?a|nan|null|none|missing|[-?.]+|#[a-z/0]+[!?])$`)
+
+// Tally counts the cells that are numbers, marks of a missing value, and other words. An empty one is none of them.
+func Tally(cells []string) (numbers, missing, words int) {
+	for _, cell := range cells {
+		switch {
+		case cell == "":
+		case missingValue.MatchString(cell):
+			missing++
+		case IsNumber(cell):
+			numbers++
+		default:
+			words++
+		}
+	}
+	return numbers, missing, words
+}
+
 var groupedThousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]000$`)
 
 // mayHaveThousands finds a cell such as 2.000 in a row of whole numbers, where it would pass for the

@@ -22,7 +22,7 @@ type numberedLine struct {
 }
 
 // readPreamble stops at the first row, which decides the separator and the width.
-func (r *Reader) readPreamble(numbered bool) error {
+func (r *Reader) readPreamble(options Options) error {
 	var above []numberedLine
 	size, worded := 0, 0 // the bytes above; the width of the line before, if all its cells but one are numbers
 	for !r.unread {
@@ -40,13 +40,18 @@ func (r *Reader) readPreamble(numbered bool) error {
 		if size, worded = size+len(line), 0; numbers > 0 && numbers == len(cells)-1 && (!counting || numbers <= 2) && line[0] != '#' {
 			worded = len(cells)
 		}
-		switch {
+		oneWord := options.LabelNames != nil && numbers > 0 && numbers == len(cells)-1 && line[0] != '#' && before == 0
+		switch headed := oneWord && hasHeader(above, r.separator, len(cells)); {
+		case r.line == options.RowsFrom, headed && !options.namesLabels(cells):
+			r.beginRows(cells)
+		case oneWord && (!headed || counting && numbers > 2) && options.namesLabels(cells):
+			above, worded, r.HeaderLine = append(above, numberedLine{r.line, line}), 0, r.line
 		case worded > 0 && (worded == before || hasHeader(above, r.separator, worded)): // rows whose labels are text
-			if worded == before {
+			if r.beginRows(cells); worded == before {
 				r.held, above = &above[len(above)-1], above[:len(above)-1]
+				r.FirstRow = r.held.number
 			}
-			r.Width, r.row, r.firstRow, r.unread = len(cells), make([]float64, len(cells)), r.line, true
-		case numbered && above == nil && numbers == len(cells) && counting && numbers > manyNumbers:
+		case options.Numbered && above == nil && numbers == len(cells) && counting && numbers > manyNumbers:
 			above = append(above, numberedLine{r.line, line})
 		case numbers == len(cells) && counting && numbers > 2 && numbers <= longestRamp && cells[0] == "0" && !hasHeader(above, r.separator, len(cells)):
 			return fmt.Errorf("line %d counts up from 0, so it may be a header as pandas writes it, or an image; "+
@@ -55,10 +60,22 @@ func (r *Reader) readPreamble(numbered bool) error {
 			numbers < 2, numbers < len(cells) && numbers < max(manyNumbers, len(cells)/2):
 			above = append(above, numberedLine{r.line, line})
 		default:
-			r.Width, r.row, r.firstRow, r.unread = len(cells), make([]float64, len(cells)), r.line, true
+			r.beginRows(cells)
 		}
 	}
 	return r.findHeader(above)
+}
+
+// beginRows takes the current line as a row.
+func (r *Reader) beginRows(cells []string) {
+	r.Width, r.row, r.FirstRow, r.unread = len(cells), make([]float64, len(cells)), r.line, true
+}
+
+func (o Options) namesLabels(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool {
+		return cell != "" && !IsNumber(cell) &&
+			slices.ContainsFunc(o.LabelNames, func(name string) bool { return strings.EqualFold(name, cell) })
+	})
 }
 
 func noRows(above []numberedLine) error {
@@ -95,16 +112,19 @@ func (r *Reader) findHeader(above []numberedLine) error {
 		cells := split(strings.TrimLeft(line.text, "# "), r.separator)
 		numbers, counting := survey(cells)
 		comment := strings.HasPrefix(line.text, "# ") // unlike a spreadsheet's #N/A
+		if !comment {
+			r.Above = append(r.Above, Line{line.number, cells})
+		}
 		switch {
-		case len(cells) == r.Width && !counting:
+		case len(cells) == r.Width && !counting && line.number != r.HeaderLine:
 			if column := slices.IndexFunc(cells, func(cell string) bool { _, ok := number(cell); return !ok }); column >= 0 && !comment {
 				return notANumber(line.number, column, cells[column])
 			}
 		case len(cells) == r.Width:
-			r.Header = cells
+			r.Header, r.HeaderLine = cells, line.number
 		case len(cells) >= max(manyNumbers, r.Width*3/4), numbers == len(cells) && numbers > 0 && !comment:
 			return fmt.Errorf("line %d has %d cells but line %d has %d; give the header a name for every column, or remove the line",
-				line.number, len(cells), r.firstRow, r.Width)
+				line.number, len(cells), r.FirstRow, r.Width)
 		default:
 			r.Titles = append(r.Titles, line.text)
 		}

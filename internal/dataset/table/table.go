@@ -21,21 +21,36 @@ type Reader struct {
 	Titles []string // the lines above the rows, other than the header
 	Header []string // the columns' names, if the table has them
 	Width  int
+	// Above has the cells of the titles and the header, but not of comments. Lines are counted from 1.
+	Above                []Line
+	HeaderLine, FirstRow int
 	// Word is the last row's one cell that is no number, if it has such. The row has NaN at WordAt.
 	Word   string
 	WordAt int
 
 	lines     *bufio.Scanner
 	line      int // counted from 1
-	firstRow  int // its line
 	separator byte
 	row       []float64
 	unread    bool          // the scanner is on a row that Next has yet to give
 	held      *numberedLine // and so is the row before that
 }
 
-// NewReader reads as far as the first row. With numbered, a first line of 0, 1, 2, … is a header, as pandas writes it.
-func NewReader(from io.Reader, numbered bool) (*Reader, error) {
+// Line is a line's number and its cells.
+type Line struct {
+	Number int
+	Cells  []string
+}
+
+// Options say what the lines themselves may not.
+type Options struct {
+	Numbered   bool     // a first line of 0, 1, 2, … is a header, as pandas writes it
+	LabelNames []string // so is a line of numbers with one of these words
+	RowsFrom   int      // if not 0, the rows begin at this line or before
+}
+
+// NewReader reads as far as the first row.
+func NewReader(from io.Reader, options Options) (*Reader, error) {
 	buffered := bufio.NewReader(from)
 	from = buffered
 	if first, _ := buffered.Peek(1); len(first) == 1 && first[0] >= 0x80 { // perhaps a byte-order mark
@@ -44,7 +59,7 @@ func NewReader(from io.Reader, numbered bool) (*Reader, error) {
 	r := &Reader{lines: bufio.NewScanner(from)}
 	r.lines.Buffer(make([]byte, 64<<10), maxLineBytes)
 	r.lines.Split(splitLines)
-	return r, r.readPreamble(numbered)
+	return r, r.readPreamble(options)
 }
 
 // splitLines ends a line at LF, CRLF or a bare CR.
@@ -118,7 +133,7 @@ func (r *Reader) parse(line string) ([]float64, error) {
 	cells := split(line, r.separator)
 	if len(cells) != r.Width {
 		return nil, fmt.Errorf("line %d has %d cells but line %d has %d; mend or remove the line, which may be cut off",
-			r.line, len(cells), r.firstRow, r.Width)
+			r.line, len(cells), r.FirstRow, r.Width)
 	}
 	for i, cell := range cells {
 		var ok bool

@@ -42,6 +42,7 @@ type subject struct {
 type Job struct {
 	Request
 	reading  dataset.Reading // the runs'
+	seed     uint64          // that drew their test set, if one did
 	source   *dataset.Source
 	images   []float32 // the first test images, in [0, 1]
 	subjects []*subject
@@ -62,6 +63,9 @@ func Check(request Request) (*Job, error) {
 	}
 	if request.Data == "" && fingerprint != j.source.Fingerprint {
 		return nil, fmt.Errorf("%s no longer holds the data that the run had; give --data", j.Data)
+	}
+	if j.source, err = j.source.Drawn(j.seed); err != nil {
+		return nil, err
 	}
 	if slices.ContainsFunc(j.source.Test.Channels(), func(c dataset.Channel) bool { return c.Min < -1e-6 || c.Max > 1+1e-6 }) {
 		return nil, fmt.Errorf("the attack keeps each value from 0 to 1, and %s has others; scale it, and train again", j.Data)
@@ -107,10 +111,14 @@ func (j *Job) findFiles() (files []string, fingerprint string, err error) {
 		if run, _ := config.ReadSaved(folder); run != nil && given { // the same classes, from other files
 			j.reading.Classes, j.reading.AsIs = run.Settings.Classes, run.Reading().AsIs
 		} else if run != nil {
-			if j.Data != "" && fingerprint != run.Summary.Data.Fingerprint {
+			var seed uint64
+			if run.Settings.TestShare > 0 {
+				seed = uint64(run.Settings.DataSeed)
+			}
+			if j.Data != "" && (fingerprint != run.Summary.Data.Fingerprint || seed != j.seed) {
 				return nil, "", fmt.Errorf("%s was trained on other data than the runs before it; give --data, or attack it by itself", path)
 			}
-			j.Data, j.reading, fingerprint = run.Settings.Data, run.Reading(), run.Summary.Data.Fingerprint
+			j.Data, j.reading, j.seed, fingerprint = run.Settings.Data, run.Reading(), seed, run.Summary.Data.Fingerprint
 		}
 	}
 	return files, fingerprint, nil

@@ -1,4 +1,4 @@
-package config
+package guarantee
 
 import (
 	"testing"
@@ -18,14 +18,5 @@ func TestTheLeadingBoundIsTheLeastOfTheBestStanding(t *testing.T) {
 	}
 	for i, want := range []store.Number{0.1, 0.2, 3, 2} {
 		expect.Equal(t, "the leading value", *Leading(all[:i+2]).Value, want)
-	}
-}
-
-func TestAssumptionsNeverRaiseAStanding(t *testing.T) {
-	fromFile := Assume(parse(t, Values{"init": "weights.safetensors"}), store.Data{})
-	for own, want := range map[bounds.Condition]bounds.Condition{
-		bounds.Holds: bounds.Unchecked, bounds.Violated: bounds.Violated, bounds.NoFormula: bounds.NoFormula,
-	} {
-		expect.Equal(t, "from "+string(own), fromFile.Lower(bounds.Audit{Condition: own}).Condition, want)
 	}
 }

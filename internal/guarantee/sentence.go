@@ -1,0 +1,93 @@
+package guarantee
+
+import (
+	"fmt"
+	"strings"
+
+	"genbound/bounds"
+	"genbound/internal/dataset"
+	"genbound/internal/store"
+)
+
+// sentence says what a certificate guarantees, of which network and distribution, and on whose word.
+func (t Terms) sentence(c *store.Certificate) string {
+	network, measured := "the network in "+c.Weights, fmt.Sprintf("its measured test error is %.4f", c.TestError)
+	switch c.Condition {
+	case bounds.Holds:
+	case bounds.Unchecked:
+		return fmt.Sprintf("The certificate of %s, %s at δ = %g, is not known to be valid: %s. So all that is known "+
+			"is that %s.", network, c.Short(), c.Delta, c.Reason, measured)
+	default:
+		return fmt.Sprintf("There is no valid certificate for %s: %s. So all that is known is that %s.", network,
+			c.Reason, measured)
+	}
+	chance, examples := "1 − δ", "training"
+	if c.Delta >= 1e-9 {
+		chance = fmt.Sprintf("%.12g", 1-c.Delta)
+	}
+	if c.HeldOut {
+		examples = "held-out"
+	}
+	return fmt.Sprintf("With probability at least %s (δ = %g), the true error of %s is at most %s; %s. "+
+		"That is its error on new examples drawn as the %s examples were%s. It has paid for %s. It takes your word that %s.",
+		chance, c.Delta, network, c.Short(), measured, examples, t.distribution(), inWords(t.payments(c)),
+		t.vouched(c, examples))
+}
+
+// distribution says how the run's examples differ from those of its files.
+func (t Terms) distribution() (text string) {
+	const mostListed = 12
+	if classes, err := dataset.ParseClasses(t.Train.Classes); err == nil {
+		var names []string
+		for _, class := range classes[:min(len(classes), mostListed)] {
+			names = append(names, fmt.Sprintf("%.40q", class))
+		}
+		if len(classes) > mostListed {
+			names = append(names, fmt.Sprintf("the %d others of --classes", len(classes)-mostListed))
+		}
+		text += ", from the classes " + inWords(names) + " alone"
+	}
+	if t.Train.Binary {
+		text += ", with the two labels of --binary"
+	}
+	if t.Train.Corrupt > 0 {
+		text += fmt.Sprintf(", with each label replaced by a random one with probability %g", t.Train.Corrupt)
+	}
+	if dropped := t.Data.DroppedRepeats; dropped > 0 {
+		text += fmt.Sprintf(", without the repeats that were dropped (%d)", dropped)
+	}
+	return text
+}
+
+func (t Terms) payments(c *store.Certificate) []string {
+	paid := []string{"the choice of a step"}
+	if c.Choices > 1 {
+		paid = append(paid, fmt.Sprintf("the choice among %d runs", c.Choices))
+	}
+	if c.PaidNats > 0 {
+		paid = append(paid, fmt.Sprintf("the constants of normalisation (%.1f nats)", c.PaidNats))
+	}
+	if repeats := t.Data.Repeats; repeats != nil && repeats.Counted > 0 {
+		paid = append(paid, fmt.Sprintf("the repeats, which count as errors (%d)", repeats.Counted))
+	}
+	return paid
+}
+
+func (t Terms) vouched(c *store.Certificate, examples string) string {
+	equal, tried := "", "no other setting or seed was tried on them"
+	if t.Train.Repeats == dataset.IndependentRepeats {
+		equal = ", the equal ones too"
+	}
+	if c.Tries > 1 {
+		tried = fmt.Sprintf("at most %d settings were tried on them", c.Tries)
+	}
+	return fmt.Sprintf("those %d %s examples are independent draws%s, and that %s", c.Examples, examples, equal, tried)
+}
+
+// inWords is "a", "a and b" or "a, b and c".
+func inWords(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return items[0]
+}

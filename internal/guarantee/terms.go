@@ -1,0 +1,70 @@
+// Package guarantee says what a run may claim. It gathers from a run's settings and summary what package bounds needs
+// to judge it, puts the result into words, and restates a stored run whose terms have changed.
+package guarantee
+
+import (
+	"math"
+
+	"genbound/bounds"
+	"genbound/internal/config"
+	"genbound/internal/store"
+	"genbound/sgld"
+)
+
+// Terms are those under which a run of `genbound train` makes its claims.
+type Terms struct {
+	Train    *config.Train
+	Data     store.Data
+	Premises bounds.Premises
+	store.Budget
+	// Delta and Tries are the run's own, unless it is one of several that are compared.
+	Delta float64
+	Tries int64
+}
+
+// NewTerms are those of a run as its summary describes it.
+func NewTerms(train *config.Train, summary *store.Summary) Terms {
+	t := Terms{Train: train, Data: summary.Data, Delta: train.Delta, Tries: max(1, train.Tries), Premises: bounds.Premises{
+		NormalizedFromData: summary.Data.NormalizedFromData, InitFromFile: train.InitIsFile(),
+		NoiseUnderflows: sgld.NoiseUnderflows(train.SigmaAt(1)),
+	}}
+	if repeats := summary.Data.Repeats; repeats != nil {
+		t.Premises.Repeats = repeats.InUse
+	}
+	if summary.Budget != nil {
+		t.Budget = *summary.Budget
+	}
+	return t
+}
+
+// Choices is K, the number of runs among which δ is divided.
+func (t Terms) Choices() float64 { return float64(t.Tries) * float64(max(1, t.Runs)) }
+
+// PaidNats is ln 10⁴ for each of a known set's constants of normalisation. They have four digits, and are statistics of
+// its training examples, so the run is one of so many that those examples could have chosen.
+func (t Terms) PaidNats() float64 {
+	if t.Train.Normalize != "standard" || t.Data.NormalizedFromData {
+		return 0
+	}
+	return float64(len(t.Data.Normalization.Mean)+len(t.Data.Normalization.Deviation)) * math.Log(1e4)
+}
+
+// Claim judges a step's evidence.
+func (t Terms) Claim(e bounds.Evidence) bounds.Claim {
+	return e.Claim(bounds.Budget{Delta: t.Delta, Choices: t.Choices(), PlannedStep: t.PlannedStep}, t.Premises)
+}
+
+// Certificate is the record of a claim on the network in a file.
+func (t Terms) Certificate(claim bounds.Claim, weights string) *store.Certificate {
+	c := &store.Certificate{
+		Value: claim.Value, TestError: float64(claim.TestErrors) / float64(claim.TestExamples), Step: claim.Step,
+		Weights: weights, Delta: t.Delta, Choices: max(1, t.Runs), Tries: t.Tries, Spent: claim.Spent,
+		Errors: claim.Errors, Examples: claim.Examples, HeldOut: claim.HeldOut, PaidNats: claim.PaidNats,
+		Condition: claim.Condition, Reason: claim.Reason,
+	}
+	if !claim.HeldOut {
+		c.LogRatio = new(store.Number(claim.LogRatio))
+	}
+	c.Sentence = t.sentence(c)
+	return c
+}
