@@ -25,7 +25,7 @@ func (p Premises) ForBounds() Audit {
 		return audit.And(Audit{Unchecked, "the test set refutes the run's certificate, so the examples may not be independent"})
 	case p.Repeats > 0:
 		return audit.And(Audit{Unchecked, fmt.Sprintf("the examples in use have repeats (%d), which may be copies; "+
-			"say which with --repeats drop or --repeats independent", p.Repeats)})
+			"a run with --repeats drop or --repeats independent says if they are", p.Repeats)})
 	}
 	return audit
 }

@@ -156,7 +156,6 @@ func TestCertificatesAndTwinsLeaveThePathAlone(t *testing.T) {
 func TestAHoldoutIsScoredAsATestSetIs(t *testing.T) {
 	s := settings()
 	s.Sigma, s.Delta, s.Holdout = sgld.Constant(0), 0.2, new(bench.Generate(spec, 7)) // the same as the test set
-	s.IndependentRepeats = true                                                       // they are the first training examples too
 	rows, _, err := train(t.Context(), t, s, nil)
 	expect.Success(t, err)
 	e := rows[len(rows)-1].Evaluation

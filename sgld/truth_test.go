@@ -60,7 +60,7 @@ func TestNoBoundIsBelowTheSimulatedGap(t *testing.T) {
 			setting.N, setting.Weights, setting.Sigma = n, width, 1
 			settings := sgld.Settings{
 				Method: base.Method, Augment: base.Augment, Batch: setting.Batch, Steps: 4, Rate: sgld.Constant(0.5 / clip), Sigma: sgld.Constant(1),
-				Clip: clip, Relaxed: setting.Relaxed, EvalEvery: 4, LogEvery: 4,
+				Clip: clip, Relaxed: setting.Relaxed, EvalEvery: 4, LogEvery: 4, IndependentRepeats: true,
 			}
 			if base.Augment != nil { // a crop often leaves nothing of so small an image
 				settings.Steps, settings.EvalEvery, settings.LogEvery = 48, 48, 48

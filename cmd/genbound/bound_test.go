@@ -102,7 +102,7 @@ func TestStandings(t *testing.T) {
 		{"--sigma auto --clip 1 --method nesterov", "", map[string]string{"Theorem 26": "[met]", "Mou et al. 2018": "[left out]"}},
 		{entropy + " --clip 1", "", map[string]string{"Theorem 27": "[not met]|2γL/σ = 10", "mixture bound": "[met] from clipping"}},
 		{cooling + " --noise laplace", "", map[string]string{"Lemma 23": "[left out]|constant σ", "variance bound": "[met]"}},
-		{"--sigma 0", "", map[string]string{"Pensia et al. 2018": "[not checkable]"}},
+		{"--sigma 0", "", map[string]string{"Theorem 11": "[left out]|σ = 0", "variance bound": "[left out]"}},
 		{cld, "", map[string]string{"Theorem 15": "[not met]|relu1|continuous part alone"}},
 		{cld + "--model fc:4:act=tanh", "", map[string]string{"Theorem 15": "[not checkable]"}},
 		{cld + "--model conv:2:3:act=tanh,pool:2", "", map[string]string{"Theorem 15": "[not met]|because of pool1"}},
@@ -117,7 +117,7 @@ func TestStandings(t *testing.T) {
 		24.0/200+4*math.Exp(-0.012/math.Exp(12))*math.Sqrt(3), 1e-12)
 	fromFile := trainInto(t, exitFinished, small+" --sigma 1 --model out --init", filepath.Join(run.path, "weights.safetensors"))
 	expectStandings(t, boundRows(t, "", fromFile.path), map[string]string{"variance bound": "[not checkable]|from a file"})
-	measured := trainInto(t, exitFinished, small+" --sigma 1 --n 40 --data", tinyData(t))
+	measured := trainInto(t, exitFinished, small+" --sigma 1 --n 40 --normalize standard --data", tinyData(t))
 	expectStandings(t, boundRows(t, "", measured.path), map[string]string{"variance bound": "[not met]|normalisation"})
 }
 

@@ -15,6 +15,8 @@ const certifying = "train --device cpu --features orientations --model out:bias=
 	"250 " +
 	"--steps 40 --eval-every 10 --nats-per-step 2 --sigma 0.3 --certify"
 
+var defaultDelta = 0.05 // not a constant, so that its shares are rounded as the program's are
+
 func (r row) errors(n float64) int { return int(math.Round(n * (1 - r.number("train_acc")))) }
 
 func roundedUp(value float64) string { return fmt.Sprintf("%.4f", math.Ceil(1e4*value)/1e4) }
@@ -22,19 +24,19 @@ func roundedUp(value float64) string { return fmt.Sprintf("%.4f", math.Ceil(1e4*
 func TestARunEndsWithItsCertificateInPlainWords(t *testing.T) {
 	run := trainInto(t, exitFinished, certifying+" --delta 0.1 --tries 4 --save-at 0")
 	rows, last := run.rows(), run.last()
-	want := bounds.Certificate(last.errors(500), 500, last.number("log_ratio"), 0.025)
-	expect.Equal(t, "certificate", last.number("certificate"), want)
+	want := bounds.Certificate(last.errors(500), 500, last.number("log_ratio"), 0.99*0.1/4)
+	expect.Near(t, "certificate", last.number("certificate"), want, 1e-14)
 	expect.Equal(t, "it lies between the test error and chance", 1-last.number("test_acc") < want && want < 0.7, true)
 	expect.Near(t, "Λ over the nats of its steps", last.number("log_ratio")/80, 1, 0.5)
 	expect.Equal(t, "cells between evaluations", []any{rows[3]["log_ratio"] != "", rows[3]["certificate"]},
 		[]any{true, ""})
 	expect.Equal(t, "the bounds", last["bound"]+last["bound_variance"]+last["bound_mixture"]+last["term_sum"]+last["condition"], "")
 	expect.Near(t, "the loss at W = 0", rows[0].number("train_loss"), math.Ln10, 1e-12)
-	sentence := "With probability at least 0.9 (δ = 0.1), the true error of this network is at most " +
+	sentence := "With probability at least 0.9 (δ = 0.1), the true error of the network in weights.safetensors is at most " +
 		roundedUp(want) +
 		fmt.Sprintf("; its measured test error is %.4f", 1-last.number("test_acc"))
-	expect.Contains(t, run.stdout, sentence, "500 training examples are independent", "4 settings tried",
-		"bounds are left out")
+	expect.Contains(t, run.stdout, sentence, "500 training examples are independent", "at most 4 settings were tried")
+	expect.Equal(t, "it speaks of bounds", strings.Contains(run.stdout, "bound"), false)
 	expect.Contains(t, run.stderr, "588 features")
 	expect.Contains(t, run.again(exitFinished, certifying+" --delta 0.1 --tries 4 --save-at 0").stdout, sentence)
 	_, stderr := genbound(t, exitUsage, "robustness", run.path)
@@ -43,9 +45,9 @@ func TestARunEndsWithItsCertificateInPlainWords(t *testing.T) {
 
 func TestAHoldoutCertifiesAnyMethod(t *testing.T) {
 	run := trainInto(t, exitFinished, "train --device cpu --model out --batch 50 --steps 60 --lr 0.05 --sigma 0 "+
-		"--holdout 400")
+		"--holdout 400 --normalize unit")
 	last := run.last()
-	want := bounds.HoldoutCertificate(int(math.Round(400*last.number("holdout_error"))), 400, 0.05)
+	want := bounds.HoldoutCertificate(int(math.Round(400*last.number("holdout_error"))), 400, 0.99*defaultDelta)
 	expect.Equal(t, "certificate", last.number("certificate"), want)
 	expect.Equal(t, "it is near the test error",
 		math.Abs(last.number("holdout_error")+last.number("test_acc")-1) < 0.07, true)
@@ -57,33 +59,33 @@ func TestAHoldoutCertifiesAnyMethod(t *testing.T) {
 
 func TestWhateverPicksTheBestPaysForIt(t *testing.T) {
 	sweep := trainInto(t, exitFinished, "sweep", append(strings.Fields(certifying)[1:], sweepFile(t, "seeds = 2"))...)
-	expect.Contains(t, sweep.stdout, "the best of 2 evaluations")
-	other := trainInto(t, exitFinished, certifying+" --sigma 0.1 --steps 35")
-	runs := []folder{sweep.inner("seed=0"), sweep.inner("seed=1"), other}
-	least := func(delta float64, runs []folder, from int) float64 {
-		best := 1.0
-		for _, run := range runs {
-			for _, r := range run.rows()[from:] {
-				if r["certificate"] != "" {
-					best = min(best, bounds.Certificate(r.errors(500), 500, r.number("log_ratio"), delta))
-				}
-			}
-		}
-		return best
+	expect.Contains(t, sweep.stdout, "the choice among 2 runs")
+	other := trainInto(t, exitFinished, certifying+" --nats-per-step 200 --steps 35 --save-at 10")
+	at := func(run folder, step int, delta float64) float64 {
+		r := run.rows()[step]
+		return bounds.Certificate(r.errors(500), 500, r.number("log_ratio"), delta)
+	}
+	seeds := func(delta float64) float64 {
+		return min(at(sweep.inner("seed=0"), 40, 0.99*delta/3), at(sweep.inner("seed=1"), 40, 0.99*delta/3))
 	}
 	rows := boundRows(t, "--delta 0.01", other.path, sweep.path)
-	expect.Equal(t, "the better seed's at the end", rows["certificate"].number("value"), least(0.01/2, runs[:2], 40))
-	expect.Equal(t, "the best row's", rows["best certificate"].number("value"), least(0.01/15, runs, 0))
-	expect.Contains(t, rows["best certificate"]["reasons"], "δ = 0.01", "δ/15")
+	expect.Near(t, "the better seed's at the end", rows["certificate"].number("value"), seeds(0.01), 1e-14)
+	expect.Near(t, "the best of all", rows["best certificate"].number("value"), seeds(0.01), 1e-14)
+	expect.Contains(t, rows["best certificate"]["reasons"], "δ = 0.01", "among 3 runs")
+	// Its steps are so costly that its first row has the least figure, and its saved one the next.
+	rows = boundRows(t, "", other.path)
+	expect.Near(t, "the best saved network's", rows["best certificate"].number("value"), at(other, 10, 0.0005/11/12), 1e-14)
+	expect.Contains(t, rows["best certificate"]["reasons"], "weights-10.safetensors")
+	expect.Equal(t, "an unsaved one is lower", other.rows()[0].number("certificate") < other.rows()[10].number("certificate"), true)
 
 	report := folder{t: t, path: t.TempDir()}
-	stdout, _ := genbound(t, exitFinished, "report --x sigma --out", report.path, other.path, sweep.path)
+	stdout, _ := genbound(t, exitFinished, "report --x nats-per-step --out", report.path, other.path, sweep.path)
 	for _, text := range []string{stdout, report.file("index.html")} {
-		expect.Contains(t, text, "at most "+roundedUp(least(0.05/15, runs, 0)), "the best of 15 evaluations")
+		expect.Contains(t, text, "at most "+roundedUp(seeds(0.05)), "the choice among 3 runs")
 	}
-	expect.Contains(t, report.file("summary.csv"),
-		fmt.Sprint("40,certificate,", least(0.05/2, runs[:2], 40), ",,false,met"))
-	expect.Contains(t, report.file("certificate.svg")+report.file("final-sigma-certificate.svg"), "measured test error")
+	expect.Near(t, "in summary.csv", pick(t, report.table("summary.csv"), "nats-per-step = 2", "certificate").number("value"),
+		seeds(0.05), 1e-14)
+	expect.Contains(t, report.file("certificate.svg")+report.file("final-nats-per-step-certificate.svg"), "measured test error")
 
 	for _, column := range []string{"log_ratio", "certificate"} {
 		log := other.file("steps.csv")
@@ -99,10 +101,10 @@ func TestNoCertificateIsShownAsValidWithoutItsAssumptions(t *testing.T) {
 	weights := " --normalize unit --init " + filepath.Join(t.TempDir(), "weights.safetensors")
 	genbound(t, exitFinished, own+" --out "+filepath.Dir(strings.Fields(weights)[3]))
 	for flags, want := range map[string][2]string{
-		"--certify":             {"not met", "There is no valid certificate"},
-		"--certify" + weights:   {"not checkable", "not known to be valid"},
-		"--holdout 9" + weights: {"not checkable", "must not depend on the held-out examples"},
-		"--holdout 9":           {"met", "With probability"}, // the normalisation saw none of them
+		"--certify --normalize standard":   {"not met", "There is no valid certificate"},
+		"--certify" + weights:              {"not checkable", "not known to be valid"},
+		"--holdout 9" + weights:            {"not checkable", "must not depend on the held-out examples"},
+		"--holdout 9 --normalize standard": {"met", "With probability"}, // the normalisation saw none of them
 	} {
 		run := trainInto(t, exitFinished, own+" "+flags)
 		table, _ := genbound(t, exitFinished, "bound", run.path)
@@ -169,7 +171,7 @@ func TestThePresetCertifiesAllOfMNISTAndOtherImages(t *testing.T) {
 
 func TestTheTwinsPresetHasHaghifamsSchedule(t *testing.T) {
 	run := trainInto(t, exitFinished, "sweep twins-mnist-mlp --device cpu --data sample --model out --n 20 --twins "+
-		"5 --steps 101")
+		"20 --steps 101")
 	rows := run.inner("seed=0").rows()
 	for step, k := range map[int]float64{50: 0, 51: 1, 101: 2} {
 		expect.Near(t, "γ", rows[step].number("lr"), 0.06*math.Pow(0.95, k), 1e-12)

@@ -74,7 +74,8 @@ var flagEffects = []struct {
 	{noisy, "--seed 1", weights}, {noisy, "--data-seed 1", weights}, {noisy, "--init-seed 1", weights},
 	{noisy + " --data-seed 0 --init-seed 0", "--seed 1", weights},
 	{noisy, "--init zero", weights}, {noisy + " --model fc:5", "--features orientations", weights},
-	{noisy + " --model fc:5 --features orientations", "--features upright", weights}, {noisy, "--holdout 5", weights},
+	{noisy + " --model fc:5 --features orientations", "--features upright", weights}, {noisy, "--holdout 5", figures},
+	{noisy + " --normalize standard", "--holdout 5", weights},
 	{"--sigma-formula 0.01", "--sigma-formula lr/t", weights}, {noisy, "--nats-per-step 2", weights},
 	{noisy + " --nats-per-step 2", "--nats-per-step auto", weights},
 

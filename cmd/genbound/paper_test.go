@@ -123,7 +123,7 @@ func TestTheTablesCompileAndAPDFHasText(t *testing.T) {
 		out.inner(fmt.Sprint("sample", seed)).again(exitFinished, line+" --sigma 0.02")
 	}
 	genbound(t, exitFinished, "report --y certificate", out.path)
-	expect.Contains(t, svgText(t, out.file("report/certificate-vs-step.svg")), "the best, not the mean")
+	expect.Contains(t, svgText(t, out.file("report/certificate-vs-step.svg")), "the best seed's, not the mean")
 	forRuns, _ := genbound(t, exitFinished, "bound --format latex", out.path)
 	forConstants, _ := genbound(t, exitFinished, "bound --format latex --n 60000 --beta 200 --weight-decay 1 --lipschitz 1 --time inf --weights 932362 --sigma 0.01")
 	out.write("paper.tex", `\documentclass{article}\usepackage{booktabs}\pdfpagewidth=50cm\textwidth=45cm\begin{document}\input{report/summary}`+

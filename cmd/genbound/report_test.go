@@ -83,8 +83,8 @@ func TestAFailedConditionIsMarkedEverywhere(t *testing.T) {
 	for label, want := range map[string]string{"σ/γ = 0.5": "not met", "σ/γ = 2": "met"} {
 		expect.Equal(t, label, pick(t, out.table("report/summary.csv"), label, "Theorem 11")["assumptions"], want)
 	}
-	expect.Equal(t, "without noise", pick(t, out.table("report/summary.csv"), "σ/γ = 0", "variance bound")["value"], "inf")
-	expect.Equal(t, "marks on the terminal", strings.Count(stdout, "(not met)"), 2)
+	expect.Equal(t, "bounds without noise", strings.Count(stdout, "(left out)"), 3)
+	expect.Equal(t, "marks on the terminal", strings.Count(stdout, "(not met)"), 1)
 	expect.Contains(t, out.file("report/index.html"), `data-standing="not met"`, "above the limit of 0.1", "<th>clip</th>")
 	for _, name := range []string{"figure", "bounds", "panel-bound", "final-sigma-ratio", "final-sigma-ratio-bounds"} {
 		expect.Contains(t, svgText(t, out.file("report/"+name+".svg")), "† Assumptions not met", "Theorem 11")
@@ -135,8 +135,8 @@ func TestNamesStayText(t *testing.T) {
 	data := filepath.Join(t.TempDir(), name)
 	expect.Success(t, os.Rename(tinyData(t), data))
 	out := folder{t: t, path: filepath.Join(t.TempDir(), "<script>")}
-	out.inner(name).again(exitFinished, small+" --n 30 --sigma 1 --data", data)
-	out.inner("other").again(exitFinished, small+" --n 30 --sigma 1")
+	out.inner(name).again(exitFinished, small+" --n 30 --sigma 1 --normalize unit --data", data)
+	out.inner("other").again(exitFinished, small+" --n 30 --sigma 1 --normalize unit")
 	genbound(t, exitFinished, "report --x data", out.path)
 
 	page := out.file("report/index.html")

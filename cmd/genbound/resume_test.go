@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -59,10 +60,29 @@ func (f folder) header() *config.Saved {
 	return header
 }
 
-// expectSameRun wants the same files, and the same bytes in all but those that record the stops.
+// plannedAs is a new folder. If the run has certificates, which depend on where it was first planned to end, the
+// folder has one that was planned likewise and has done its first step.
+func plannedAs(run folder, line string) folder {
+	run.t.Helper()
+	fresh := folder{t: run.t, path: run.t.TempDir()}
+	if budget := run.header().Summary.Budget; budget != nil {
+		fresh.again(exitStopped, line+fmt.Sprint(" --time-limit 1ns --steps ", budget.PlannedStep))
+	}
+	return fresh
+}
+
+// expectSameRun wants the same files, and the same bytes in all but those that record the stops. A run with
+// certificates also keeps the network of each earlier end.
 func expectSameRun(t *testing.T, got, want folder) {
 	t.Helper()
 	gotFiles, wantFiles := got.files(), want.files()
+	if summary := got.header().Summary; summary.Budget != nil {
+		for _, segment := range summary.Segments {
+			if name := store.WeightsNamed(segment.FromStep); wantFiles[name] == "" {
+				delete(gotFiles, name)
+			}
+		}
+	}
 	expect.Equal(t, "number of files", len(gotFiles), len(wantFiles))
 	for name, content := range wantFiles {
 		if strings.HasSuffix(name, ".csv") || strings.HasSuffix(name, ".safetensors") {
@@ -80,7 +100,7 @@ func TestExtendingARunGivesTheLongerRun(t *testing.T) {
 				run = run.again(exitFinished, stateful+method+" --threads 2 --steps "+steps)
 			}
 			expect.Contains(t, run.stderr, "resuming at step 30 of 44")
-			expectSameRun(t, run, trainInto(t, exitFinished, stateful+method+" --steps 44"))
+			expectSameRun(t, run, plannedAs(run, stateful+method).again(exitFinished, stateful+method+" --steps 44"))
 			segments := run.header().Summary.Segments
 			expect.Equal(t, "segments", fmt.Sprint(len(segments), segments[3].FromStep, segments[3].ToStep), "6 10 11")
 
@@ -125,7 +145,8 @@ func TestKillsChangeNothing(t *testing.T) {
 				}
 			}
 			t.Logf("%d kills over %d steps, %d of them while a checkpoint was being written", kills, steps, inCheckpoint)
-			expectSameRun(t, run.again(exitFinished, line+fmt.Sprint(steps)), trainInto(t, exitFinished, stateful+method+fmt.Sprint(" --steps ", steps)))
+			expectSameRun(t, run.again(exitFinished, line+fmt.Sprint(steps)),
+				plannedAs(run, stateful+method).again(exitFinished, stateful+method+fmt.Sprint(" --steps ", steps)))
 		})
 	}
 }
@@ -176,6 +197,9 @@ func TestFormat1Resumes(t *testing.T) {
 	}
 }
 
+// newerColumns are those that a stored run may lack, or have no figures for.
+var newerColumns = []string{"assumptions", "grad_sq_sum", "twin_square", "cmi_square", "bound_twin_error", "bound_cmi_error"}
+
 // expectNearlySameRun allows for the rounding of other kernels.
 func expectNearlySameRun(t *testing.T, got, want folder) {
 	t.Helper()
@@ -185,7 +209,7 @@ func expectNearlySameRun(t *testing.T, got, want folder) {
 		for i, wantRow := range wantRows[:min(len(gotRows), len(wantRows))] {
 			for column, cell := range wantRow {
 				// a log keeps the columns it began with
-				if _, recorded := gotRows[i][column]; !recorded && column == "assumptions" {
+				if gotRows[i][column] == "" && slices.Contains(newerColumns, column) {
 					continue
 				}
 				if isCount := strings.Contains(column, "acc") || column == "gen_error"; gotRows[i][column] != cell && !isCount {

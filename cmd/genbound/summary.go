@@ -79,10 +79,14 @@ func certificateLines(c *store.Certificate) []string {
 	if c.Condition == bounds.Violated {
 		value = "none"
 	}
-	return []string{
-		evidence, fmt.Sprintf("test error\t%.4f", c.TestError),
-		fmt.Sprintf("certificate\t%s\tat δ = %g; condition %s", value, c.Delta, c.Condition),
+	lines := []string{evidence}
+	if c.PaidNats > 0 {
+		lines = append(lines, fmt.Sprintf("paid nats\t%.4g\tfor the normalisation; --normalize unit costs none", c.PaidNats))
 	}
+	return append(lines,
+		fmt.Sprintf("test error\t%.4f", c.TestError),
+		fmt.Sprintf("certificate\t%s\tat δ = %g; condition %s", value, c.Delta, c.Condition),
+	)
 }
 
 func describeLeading(bound store.Bound) string {

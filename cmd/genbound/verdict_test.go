@@ -19,10 +19,11 @@ func TestEveryOutputGivesOneVerdict(t *testing.T) {
 	expect.Success(t, os.WriteFile(weights, []byte(own.file("weights.safetensors")), 0o644))
 	fromFile := line + data + " --init " + weights
 	for flags, want := range map[string][3]string{
-		line + data + " --normalize unit":  {"met", "holds", "met"},
-		fromFile:                           {"unchecked", "unchecked", "not checkable"},
-		line + data:                        {"broken", "violated", "not met"},
-		fromFile + " --normalize standard": {"broken", "violated", "not met"},
+		line + data + " --normalize unit":     {"met", "holds", "met"},
+		fromFile:                              {"unchecked", "unchecked", "not checkable"},
+		line + data:                           {"met", "holds", "met"},
+		line + data + " --normalize standard": {"broken", "violated", "not met"},
+		fromFile + " --normalize standard":    {"broken", "violated", "not met"},
 	} {
 		run := trainInto(t, exitFinished, flags)
 		for _, r := range run.rows() {

@@ -88,17 +88,18 @@ func (t *Train) checkCertificate() error {
 	return nil
 }
 
-// CheckNew refuses settings that a stored run may have, and that give it no valid figures.
+// CheckNew refuses settings that a stored run may have, and that give it no valid figures. It needs [Run.Fit].
 func (t *Train) CheckNew() error {
 	switch {
-	case t.Twins > 0 && t.Twins < bounds.LeastTwins && t.N < bounds.LeastTwins:
-		return fmt.Errorf("a bound from twins needs at least %d pairs, and n = %d; give --twins 0", bounds.LeastTwins, t.N)
+	case t.Twins > 0 && t.Twins < bounds.LeastTwins && min(t.N, t.spare) < bounds.LeastTwins:
+		return fmt.Errorf("a bound from twins needs at least %d pairs, and this run has examples for %d; give --twins 0",
+			bounds.LeastTwins, min(t.N, t.spare))
 	case t.Twins > 0 && t.Twins < bounds.LeastTwins:
 		return fmt.Errorf("--twins %d is too few to estimate a bound and its error; give --twins %d or more", t.Twins,
 			bounds.LeastTwins)
 	case sgld.NoiseUnderflows(t.SigmaAt(1)):
-		return fmt.Errorf("σ = %g is too small for float32, so the steps would have no noise; give --sigma 1e-30 or more",
-			t.SigmaAt(1))
+		return fmt.Errorf("σ = %g is too small for float32, so the steps would have no noise; "+
+			"choose a --%s that makes it at least 1e-30", t.SigmaAt(1), t.given.present(noiseKeys)[0])
 	}
 	return nil
 }

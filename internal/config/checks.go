@@ -92,8 +92,7 @@ func (r *Run) Fit(sizes Sizes) error {
 }
 
 func (t *Train) fit(sizes Sizes) error {
-	t.weights = sizes.Weights
-	spare := int64(sizes.Train+sizes.Test) - t.N - t.Holdout
+	t.weights, t.spare = sizes.Weights, int64(sizes.Train+sizes.Test)-t.N-t.Holdout
 	switch {
 	case t.augment.Crop >= max(sizes.Shape[1], sizes.Shape[2], 1) || t.augment.Flip && sizes.Shape[2] == 1:
 		return fmt.Errorf("--augment %s does not fit images of %d×%d; pad by less than their side, and flip only what has a width",
@@ -101,9 +100,9 @@ func (t *Train) fit(sizes Sizes) error {
 	case t.Twins > t.N:
 		return fmt.Errorf("--twins %d is more than the n = %d training examples, and each twin needs one; lower it",
 			t.Twins, t.N)
-	case t.Twins > spare:
+	case t.Twins > t.spare:
 		return fmt.Errorf("--twins %d is more than the %d examples that are left out of training or are for "+
-			"testing; lower it", t.Twins, spare)
+			"testing; lower it", t.Twins, t.spare)
 	case t.nats()*t.SigmaAt(1)*t.SigmaAt(1) > math.MaxFloat32*math.MaxFloat32:
 		return errors.New("--nats-per-step and σ give a step that is beyond float32; lower them")
 	case t.Relaxed && t.Batch == t.N:

@@ -41,7 +41,8 @@ type Train struct {
 	average                   sgld.Schedule
 	averageFrom               int64
 	averageDecay              float64
-	weights                   int // of the model, once fitted
+	weights                   int   // of the model, once fitted
+	spare                     int64 // the examples that could be twins, once fitted
 }
 
 // Decay lowers a value in stairs. The zero value leaves it alone.

@@ -72,14 +72,11 @@ func (r Reading) readRows(rows *table.Reader, likelyPixels int, isTest bool) (*r
 	}
 	width, after := rows.Width-c.first-c.count, c.label+c.count
 	if width < 1 {
-		return nil, errors.New("it has labels but no pixels; each row needs a label and then its image")
+		return nil, fmt.Errorf("line %d has a label but no pixels; each row needs a label and then its image", rows.FirstRow)
 	}
 	split, ends := &rawSplit{pixels: pixels{asIs: r.AsIs, likely: likelyPixels}, advice: csvAdvice}, newEnds()
 	if rows.Header != nil {
 		split.columns = slices.Concat(rows.Header[c.first:c.label], rows.Header[after:])
-	}
-	if err := checkPixelColumns(split.columns); err != nil {
-		return nil, err
 	}
 	if err := split.statedShape(rows, width); err != nil {
 		return nil, err
@@ -113,6 +110,9 @@ func (r Reading) readRows(rows *table.Reader, likelyPixels int, isTest bool) (*r
 		if err := c.checkLoneLabel(rows, split.labels); err != nil {
 			return nil, err
 		}
+	}
+	if err := checkPixelColumns(split.columns); err != nil {
+		return nil, err
 	}
 	if c.named || r.Unchecked || isTest && len(split.labels) < enoughRows {
 		return split, nil

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/combin"
 
 	"genbound/internal/hostmem"
 	"genbound/internal/plan"
@@ -75,10 +75,10 @@ func checkMixed(labels []string) error {
 func (s *Source) tailDifference() string {
 	n, m, tests := len(s.Train.Labels), len(s.Test.Labels), s.Classes+s.Shape.Size()
 	strongest := func(train, test []int) (at int) {
-		at, most := -1, math.Log(4*float64(tests)/clearly) // two splits, two directions
+		at, least := -1, clearly/float64(2*tests) // each may err to either side
 		for i := range train {
-			if nats := surprise(train[i], n, test[i], m); nats > most {
-				at, most = i, nats
+			if chance := chanceOf(train[i], n, test[i], m); chance < least {
+				at, least = i, chance
 			}
 		}
 		return at
@@ -102,17 +102,22 @@ func (s *Source) tailDifference() string {
 	return ""
 }
 
-// surprise compares j of n examples with k of m. If the examples are shuffled, it is above x with a chance below 4·e^−x
-// (Hoeffding 1963). It is 0 for shares that are near each other, however many examples show them to differ.
-func surprise(j, n, k, m int) float64 {
-	p, q, overall := float64(j)/float64(n), float64(k)/float64(m), float64(j+k)/float64(n+m)
+// chanceOf compares j of n examples with k of m, by Fisher's exact test: it is the chance that a shuffle gives the m a
+// share as far to that side. It is 1 for shares that are near each other, however many examples show them to differ.
+func chanceOf(j, n, k, m int) (chance float64) {
+	p, q := float64(j)/float64(n), float64(k)/float64(m)
 	if math.Abs(p-q) < 0.1 && max(p, q) <= 4*min(p, q) {
-		return 0
+		return 1
 	}
-	divergence := func(share float64) float64 {
-		return stat.KullbackLeibler([]float64{share, 1 - share}, []float64{overall, 1 - overall})
+	if q < p {
+		j, k = n-j, m-k
 	}
-	return max(float64(n)*divergence(p), float64(m)*divergence(q))
+	logWays := func(n, k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }
+	for term := 1.0; k <= m && j >= 0 && term > 1e-9*chance; j, k = j-1, k+1 { // the terms fall
+		term = math.Exp(logWays(n, j) + logWays(m, k) - logWays(n+m, j+k))
+		chance += term
+	}
+	return chance
 }
 
 // countAboveMean counts, for each input, the examples of each split that have more than the mean of both splits.

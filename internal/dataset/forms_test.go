@@ -163,7 +163,7 @@ func TestOneOtherPixelAmong255ths(t *testing.T) {
 		expect.Success(t, err)
 		expect.Equal(t, "reals", slices.Concat(source.Train.Images.Float32s(), source.Test.Images.Float32s()[count/2-1:]), append(values, 1))
 		_, err = read(1.2)
-		expect.Error(t, err, fmt.Sprintf("image %d has the pixel 1.2", at/(count/2)))
+		expect.Error(t, err, fmt.Sprintf("image %d has the value 1.2", at/(count/2)))
 	}
 }
 

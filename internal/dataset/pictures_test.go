@@ -156,7 +156,7 @@ func TestBadPicturesAndTablesAreNamedAndCostNoMemory(t *testing.T) {
 		"must be UTF-8":                          folders.with(folder{"train/1/caf\xe9.png": pictures[0]}),
 		"training examples are missing":          folders.with(folder{"train/caf\xe9/a.png": pictures[0]}),
 		"16 bits":                                folders.with(folder{"train/1/a.png": asPNG(image.NewGray16(image.Rect(0, 0, 2, 2)))}),
-		"--test-data or --test-count":            asFolders(pictures, labels),
+		"--test-data, --test-share or":           asFolders(pictures, labels),
 		"row 1: it claims":                       withTable(asParquet([][]byte{pictures[0], claiming(30000)}, labels[:2])),
 		"a path in place of a picture":           withTable(asParquet([][]byte{pictures[0], nil}, labels[:2])),
 		"pandas.read_parquet":                    withTable(numbers.Bytes()),

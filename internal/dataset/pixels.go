@@ -141,7 +141,7 @@ type noPixel struct{ error }
 // asPixels divides the values of pictures by 255 if that is their white, as it is after resizing, and says if it did.
 func asPixels(train, test *rawSplit) bool {
 	for _, values := range [][]float32{train.pixels.reals, test.pixels.reals} {
-		if slices.Min(values) < 0 || slices.Max(values) > 255 || slices.Max(values) <= 1 {
+		if slices.Min(values) < 0 || slices.Max(values) > 255 || slices.Max(values) < 2 { // a fraction may overshoot 1
 			return false
 		}
 	}

@@ -102,6 +102,9 @@ func (in *Inputs) Check(settings *config.Run) (job *Job, err error) {
 		}
 	}
 	if train := settings.Train; train != nil {
+		if err := train.CheckNew(); err != nil && j.edition > 0 {
+			return nil, err
+		}
 		key := fmt.Sprint(train.RateFormula, "\n", train.SigmaFormula, "\n", train.Rate, train.RateDecay, train.Steps, train.StandsFor())
 		if _, err := once(&in.formulas, key, func(string) (*config.Train, error) {
 			return train, train.CheckFormulas()

@@ -71,7 +71,7 @@ func (j *Job) checkRules() error {
 		return fmt.Errorf("--augment moves the pixels of pictures, and %s; give --augment none%s",
 			describeVector(j.source), reshaping)
 	}
-	return train.CheckNew()
+	return nil
 }
 
 const reshaping = ". If they are pictures, give an array their rows and columns, or put a line such as " +

@@ -113,8 +113,14 @@ func (s *steps) train(ctx context.Context, pause func(step int64, figures string
 			}
 			return r.folder.Append(row.Step, s.columns.Cells(row), row.Evaluation != nil)
 		},
-		Save:     func(step int64) error { return r.saveWeights(s.weightsName(step), nil) },
-		Progress: func(step int64) { pause(step, headline(setting, *s.last, evaluated)) },
+		Save: func(step int64) error { return r.saveWeights(s.weightsName(step), nil) },
+		Progress: func(step int64) {
+			if s.last == nil { // the run was resumed between two rows
+				pause(step, "")
+				return
+			}
+			pause(step, headline(setting, *s.last, evaluated))
+		},
 	})
 }
 

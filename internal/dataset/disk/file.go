@@ -188,7 +188,7 @@ func (f *File) checkExpansion() error {
 // ReadUpTo reads until it has count bytes or the stream ends. Past the likely size, its memory grows
 // only as bytes arrive.
 func ReadUpTo(from io.Reader, count, likely int) ([]byte, error) {
-	var content []byte
+	content := []byte{}
 	for len(content) < count {
 		if len(content) == cap(content) {
 			room := min(count, max(4*cap(content), likely+bytes.MinRead))

@@ -3,12 +3,11 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"image"
 	"io/fs"
-	"net/http"
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // Picture is an image file's content, with its label.
@@ -69,6 +68,7 @@ func picturesIn(folder fs.FS, name string) (pictures, others []string) {
 	return pictures, others
 }
 
+// startsAsPicture goes by the formats that the program has registered with package image.
 func startsAsPicture(folder fs.FS, name string) bool {
 	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for ever
 		return false
@@ -78,9 +78,8 @@ func startsAsPicture(folder fs.FS, name string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	head, _ := ReadUpTo(file, headSize, headSize)
-	kind := http.DetectContentType(head)
-	return strings.HasPrefix(kind, "image/") && kind != "image/x-icon" // whose mark is that of much other data
+	_, format, _ := image.DecodeConfig(file)
+	return format != ""
 }
 
 // ByEndings is a folder of pictures without those whose names do not say what they are. Any other file stays as it is.
