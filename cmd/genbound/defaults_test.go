@@ -91,7 +91,7 @@ func TestWhatTheUserGivesWinsOverAPreset(t *testing.T) {
 
 func TestWhatDoesNotFitInMemoryEndsInAMessage(t *testing.T) {
 	// The limit leaves a few hundred megabytes beside what the program has at its start.
-	const limit = "export GOMAXPROCS=2 MALLOC_ARENA_MAX=1; ulimit -c 0 -d 450000"
+	const limit = "export GOMAXPROCS=2; ulimit -c 0 -d 450000"
 	large := folder{t: t, path: t.TempDir()}
 	for name, count := range map[string]int{"train": 200000, "t10k": 1} {
 		for suffix, dims := range map[string][]int{"-images-idx3-ubyte": {count, 28, 28}, "-labels-idx1-ubyte": {count}} {

@@ -14,8 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// headroom is the address space that is kept for threads and small allocations. Go's heap grows by 64 MiB at a time.
-const headroom = 96 << 20
+// headroom is the address space that is kept for small allocations, since Go's heap grows by 64 MiB at a time, and for
+// the stacks of threads that have yet to start, at 8 MiB each.
+var headroom = int64(80+8*runtime.GOMAXPROCS(0)) << 20
 
 // physical is the lesser of the machine's memory and the cgroup's limit. Past it the kernel would kill the process
 // without a word.
