@@ -263,3 +263,15 @@ func TestSeedsThatDrawTheirOwnTestSetsAreOneExperiment(t *testing.T) {
 	wrong := slices.DeleteFunc(second.table("robustness/distances.csv"), func(r row) bool { return r.number("q") > 0 })
 	expect.Near(t, "the attack has the run's test set", 1+float64(len(wrong))/10, 2-second.last().number("test_acc"), 1e-12)
 }
+
+func TestARunThatIsAtWorkWhileItsSweepGrowsPaysWhenItEnds(t *testing.T) {
+	out := folder{t: t, path: t.TempDir()}
+	out.write(store.PlanFile, "mine\n")
+	run := out.inner("mine")
+	p := start(t, "", holdingOut+"--eval-every 1 --steps 1e9 --out", run.path).await("model:")
+	out.write(store.PlanFile, "mine\nanother\n")
+	expect.Success(t, p.Process.Signal(os.Interrupt))
+	status, _ := p.finish()
+	expect.Equal(t, "status and runs", [2]int{status, int(run.certificate().Choices)}, [2]int{exitStopped, 2})
+	expect.Near(t, "its first row's share", run.rows()[0].number("certificate_delta"), 0.01*0.05/2/2, 1e-12)
+}

@@ -47,5 +47,5 @@ func (c columns) checkLoneLabel(rows *table.Reader, labels []string) error {
 		return nil
 	}
 	return fmt.Errorf("line %d has numbers and the word %.24q, which no other line has, so it may be the header or a row; "+
-		"if it is the header give --label-column %.24[2]q, and otherwise put a header above it", line, word)
+		"if it is the header give --label-column %.100[2]q, and otherwise put a header above it", line, word)
 }
