@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"genbound/internal/expect"
-	"genbound/internal/plan"
 )
 
 const (
@@ -67,7 +66,7 @@ func wantCleanResult(t *testing.T, files folder) {
 	t.Helper()
 	source, err := files.read()
 	expect.Success(t, err)
-	shape := plan.Shape{Channels: 1, Height: 2, Width: 2}
+	shape := Shape{Channels: 1, Height: 2, Width: 2}
 	wantSplit(t, source.Train, shape, []uint8{0, 51, 102, 255, 204, 0, 0, 153, 0, 0, 255, 51}, []int32{2, 0, 1})
 	wantSplit(t, source.Test, shape, []uint8{255, 0, 0, 51}, []int32{1})
 }

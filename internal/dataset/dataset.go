@@ -15,8 +15,6 @@ import (
 	"slices"
 
 	"gorgonia.org/tensor"
-
-	"genbound/internal/plan"
 )
 
 // Split is a training or test set as it is on disk.
@@ -36,14 +34,14 @@ func (s Split) place(example int) int {
 	return s.places[example]
 }
 
-func newSplit[T uint8 | float32](pixels []T, labels []int32, shape plan.Shape) Split {
+func newSplit[T uint8 | float32](pixels []T, labels []int32, shape Shape) Split {
 	images := tensor.New(tensor.WithShape(len(labels), shape.Channels, shape.Height, shape.Width), tensor.WithBacking(pixels))
 	return Split{Images: images, Labels: labels}
 }
 
-func (s Split) shape() plan.Shape {
+func (s Split) shape() Shape {
 	dims := s.Images.Shape()
-	return plan.Shape{Channels: dims[1], Height: dims[2], Width: dims[3]}
+	return Shape{Channels: dims[1], Height: dims[2], Width: dims[3]}
 }
 
 func (s Split) isReal() bool { return s.Images.Dtype() == tensor.Float32 }
@@ -63,7 +61,7 @@ type Source struct {
 	Files        []string // those that were read, relative to the location's folder
 	Name         string   // of a known set, or empty
 	Train, Test  Split
-	Shape        plan.Shape
+	Shape        Shape
 	Classes      int
 	Labels       []string // that the files have for each class
 	// Fingerprint is the SHA-256 of the sizes, pixels and labels, whatever files held them.

@@ -12,11 +12,10 @@ import (
 	"testing"
 
 	"genbound/internal/expect"
-	"genbound/internal/plan"
 )
 
 // madeUp follows testdata/README.md.
-func madeUp(first, count int, shape plan.Shape) (pixels []uint8, labels []int32) {
+func madeUp(first, count int, shape Shape) (pixels []uint8, labels []int32) {
 	for i := first; i < first+count; i++ {
 		labels = append(labels, int32(2*i+1)%3)
 		for at := range shape.Size() {
@@ -26,7 +25,7 @@ func madeUp(first, count int, shape plan.Shape) (pixels []uint8, labels []int32)
 	return pixels, labels
 }
 
-func wantSplit(t *testing.T, got Split, shape plan.Shape, pixels []uint8, labels []int32) {
+func wantSplit(t *testing.T, got Split, shape Shape, pixels []uint8, labels []int32) {
 	t.Helper()
 	expect.Equal(t, "shape", got.shape(), shape)
 	expect.Equal(t, "pixels", got.Images.Uint8s(), pixels)
@@ -36,8 +35,8 @@ func wantSplit(t *testing.T, got Split, shape plan.Shape, pixels []uint8, labels
 func TestEveryFormThatPythonWrote(t *testing.T) {
 	for family, set := range map[string]struct {
 		train int
-		shape plan.Shape
-	}{"grey": {6, plan.Shape{Channels: 1, Height: 5, Width: 5}}, "colour": {6, plan.Shape{Channels: 3, Height: 4, Width: 6}}, "cifar": {4, cifarShape}} {
+		shape Shape
+	}{"grey": {6, Shape{Channels: 1, Height: 5, Width: 5}}, "colour": {6, Shape{Channels: 3, Height: 4, Width: 6}}, "cifar": {4, cifarShape}} {
 		forms, err := os.ReadDir(filepath.Join("testdata", family))
 		expect.Success(t, err)
 		fingerprints := map[string]bool{}
@@ -59,7 +58,7 @@ func TestEveryFormThatPythonWrote(t *testing.T) {
 func TestAnyShapeAndNumberOfClasses(t *testing.T) {
 	source := rand.New(rand.NewPCG(1, 2))
 	for range 60 {
-		shape := plan.Shape{Channels: 1 + source.IntN(6), Height: 1 + source.IntN(9), Width: 2 + source.IntN(9)}
+		shape := Shape{Channels: 1 + source.IntN(6), Height: 1 + source.IntN(9), Width: 2 + source.IntN(9)}
 		classes, last := 2+source.IntN(1000), source.IntN(2) == 0
 		dims, axis := []int{shape.Channels, shape.Height, shape.Width}, "channels_first"
 		if last {

@@ -13,7 +13,7 @@ import (
 
 // numbered has 200 training images and 50 test images of one pixel, which is the image's number from 0 to 249.
 func numbered() *Source {
-	pixels, labels, shape := make([]uint8, 250), make([]int32, 250), plan.Shape{Channels: 1, Height: 1, Width: 1}
+	pixels, labels, shape := make([]uint8, 250), make([]int32, 250), Shape{Channels: 1, Height: 1, Width: 1}
 	for i := range pixels {
 		pixels[i] = uint8(i)
 	}

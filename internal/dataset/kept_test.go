@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"genbound/internal/expect"
-	"genbound/internal/plan"
 )
 
 // No row, picture or value is lost or changed in silence.
@@ -54,7 +53,7 @@ func (r Reading) readTableText(t *testing.T, text string) (*Source, error) {
 }
 
 func TestAPictureIsReadWhateverItsNameAndOtherFilesAreNamed(t *testing.T) {
-	shape := plan.Shape{Channels: 1, Height: 2, Width: 2}
+	shape := Shape{Channels: 1, Height: 2, Width: 2}
 	pixels, _ := madeUp(0, 5, shape)
 	pictures := encoded(pixels, shape)
 	var photo bytes.Buffer

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-
-	"genbound/internal/plan"
 )
 
 // knownSet is a public set with published normalisation constants.
@@ -18,8 +16,8 @@ type knownSet struct {
 const leadingImages = 3000
 
 var (
-	mnistShape = plan.Shape{Channels: 1, Height: 28, Width: 28}
-	cifarShape = plan.Shape{Channels: 3, Height: 32, Width: 32}
+	mnistShape = Shape{Channels: 1, Height: 28, Width: 28}
+	cifarShape = Shape{Channels: 3, Height: 32, Width: 32}
 
 	mnistConstants = Normalization{[]float64{0.1307}, []float64{0.3081}}
 )
@@ -38,7 +36,7 @@ var knownSets = []knownSet{
 }
 
 // knownSetOf goes by the training images, since MNIST and its look-alikes share names and shapes.
-func knownSetOf(pixels []uint8, shape plan.Shape) *knownSet {
+func knownSetOf(pixels []uint8, shape Shape) *knownSet {
 	if len(pixels) < leadingImages*shape.Size() {
 		return nil
 	}

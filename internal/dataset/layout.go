@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"genbound/internal/dataset/table"
-	"genbound/internal/plan"
 )
 
 // channelAxis is where an image's three axes have the channels.
@@ -45,17 +44,17 @@ var (
 
 // layout says where a file has each pixel, by the distance between neighbours along each axis.
 type layout struct {
-	plan.Shape
+	Shape
 	example, channel, row, column int
 	remark                        string // on what was taken for granted
 }
 
 // planes is the layout of a [Split].
-func planes(s plan.Shape) layout {
+func planes(s Shape) layout {
 	return layout{Shape: s, example: s.Size(), channel: s.Positions(), row: s.Width, column: 1}
 }
 
-func interleaved(s plan.Shape) layout {
+func interleaved(s Shape) layout {
 	return layout{Shape: s, example: s.Size(), channel: 1, row: s.Width * s.Channels, column: s.Channels}
 }
 
@@ -83,9 +82,9 @@ func (s *rawSplit) layout() (layout, error) {
 		example, strides = 1, [3]int{count, count * dims[0], count * dims[0] * dims[1]}
 	}
 	if axis == channelsLast {
-		return layout{plan.Shape{Channels: dims[2], Height: dims[0], Width: dims[1]}, example, strides[2], strides[0], strides[1], "channels last"}, nil
+		return layout{Shape{Channels: dims[2], Height: dims[0], Width: dims[1]}, example, strides[2], strides[0], strides[1], "channels last"}, nil
 	}
-	return layout{plan.Shape{Channels: dims[0], Height: dims[1], Width: dims[2]}, example, strides[0], strides[1], strides[2], ""}, nil
+	return layout{Shape{Channels: dims[0], Height: dims[1], Width: dims[2]}, example, strides[0], strides[1], strides[2], ""}, nil
 }
 
 // likelyChannelAxis weighs a usual number of channels and a square image. One reading must be clearly ahead.
@@ -119,7 +118,7 @@ const smallestImage = 64
 
 // isVector tells a row of values from a picture, where the layout gave it a shape. A flat row is a picture only if it is
 // large, and any names of its columns are numbers or those of pixels.
-func (s *rawSplit) isVector(shape plan.Shape) bool {
+func (s *rawSplit) isVector(shape Shape) bool {
 	isOwnName := func(name string) bool {
 		return !table.IsNumber(name) && !pixelColumn.MatchString(strings.ToLower(name))
 	}
@@ -137,10 +136,10 @@ func (s *rawSplit) flatLayout() (layout, error) {
 		return l
 	}
 	if side := squareSide(width, 1); side > 0 {
-		return stored(planes(plan.Shape{Channels: 1, Height: side, Width: side}), "flat rows taken as square grey images"), nil
+		return stored(planes(Shape{Channels: 1, Height: side, Width: side}), "flat rows taken as square grey images"), nil
 	}
 	if side := squareSide(width, 3); side > 1 && !s.pixels.asIs {
-		shape := plan.Shape{Channels: 3, Height: side, Width: side}
+		shape := Shape{Channels: 3, Height: side, Width: side}
 		if l := stored(planes(shape), "flat rows of CIFAR-10's planes"); s.isKnownIn(l) {
 			return l, nil
 		}
@@ -158,7 +157,7 @@ func (s *rawSplit) flatLayout() (layout, error) {
 			return layout{}, fmt.Errorf("%s: its rows of %d pixels are %s, or if they are right, %s or give --normalize none", s.origin, width, fault, fmt.Sprintf(s.advice.shape, "rows, columns"))
 		}
 	}
-	return stored(planes(plan.Shape{Channels: 1, Height: 1, Width: width}), "flat rows taken as images one pixel high"), nil
+	return stored(planes(Shape{Channels: 1, Height: 1, Width: width}), "flat rows taken as images one pixel high"), nil
 }
 
 // isKnownIn says whether the split starts as a known set does, when it is read in that layout.

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"genbound/internal/expect"
-	"genbound/internal/plan"
 )
 
 func fingerprintOf(t *testing.T, files folder) string {
@@ -25,7 +24,7 @@ func otherIDXFolder() folder { return idxFolder().with(folder{testLabels: idx([]
 func TestIDXIsReadAsItIsStored(t *testing.T) {
 	source, err := idxFolder().load(t)
 	expect.Success(t, err)
-	shape := plan.Shape{Channels: 1, Height: 2, Width: 3}
+	shape := Shape{Channels: 1, Height: 2, Width: 3}
 	wantSplit(t, source.Train, shape, []uint8{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, []int32{0, 2})
 	wantSplit(t, source.Test, shape, []uint8{21, 22, 23, 24, 25, 26}, []int32{4})
 	expect.Equal(t, "classes", source.Classes, 5)

@@ -17,7 +17,6 @@ import (
 	_ "golang.org/x/image/bmp" // for image.Decode
 
 	"genbound/internal/dataset/disk"
-	"genbound/internal/plan"
 )
 
 var shardName = regexp.MustCompile(`-\d+-of-(\d+)`)
@@ -35,7 +34,7 @@ func (r Reading) readPictures(files []member) (*rawSplit, error) {
 
 // decodePictures works on all cores, a few pictures at a time. With 0 channels the first picture decides.
 func (r Reading) decodePictures(files []member, channels int) (*rawSplit, error) {
-	s, shape := &rawSplit{channelAxis: channelsFirst, pixels: pixels{integer: true}}, plan.Shape{Channels: channels}
+	s, shape := &rawSplit{channelAxis: channelsFirst, pixels: pixels{integer: true}}, Shape{Channels: channels}
 	add := func(pictures []disk.Picture, total int) (err error) {
 		for _, p := range pictures {
 			if err := fitPicture(&shape, p.Content); err != nil {
@@ -88,18 +87,18 @@ func (r Reading) decodePictures(files []member, channels int) (*rawSplit, error)
 }
 
 // fitPicture checks a picture's header. The first gives the shape.
-func fitPicture(shape *plan.Shape, content []byte) error {
+func fitPicture(shape *Shape, content []byte) error {
 	const mostPixels, mostPerByte = 1 << 24, 1032 * 8 // a PNG of one bit a pixel, at deflate's best
 	header, _, err := image.DecodeConfig(bytes.NewReader(content))
 	if err != nil {
 		return fmt.Errorf("it is no whole PNG, JPEG or BMP picture (%w); remove it, or save it as one", err)
 	}
-	own := plan.Shape{Channels: 3, Height: header.Height, Width: header.Width}
+	own := Shape{Channels: 3, Height: header.Height, Width: header.Width}
 	if palette, ok := header.ColorModel.(color.Palette); !ok && header.ColorModel == color.GrayModel || ok && isGrey(palette) {
 		own.Channels = 1
 	}
 	if shape.Height == 0 {
-		*shape = plan.Shape{Channels: max(shape.Channels, own.Channels), Height: own.Height, Width: own.Width}
+		*shape = Shape{Channels: max(shape.Channels, own.Channels), Height: own.Height, Width: own.Width}
 	}
 	switch area := product([]int{own.Height, own.Width}); {
 	case area == 0 || area > float64(min(mostPixels, mostPerByte*len(content))):
@@ -119,7 +118,7 @@ func isGrey(palette color.Palette) bool {
 }
 
 // decodePicture writes planes, and drops any transparency.
-func decodePicture(to []uint8, shape plan.Shape, p disk.Picture) error {
+func decodePicture(to []uint8, shape Shape, p disk.Picture) error {
 	picture, _, err := image.Decode(bytes.NewReader(p.Content))
 	if err != nil {
 		return fmt.Errorf("%.200s: %w", p.Name, disk.Damaged(err))

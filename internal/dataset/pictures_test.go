@@ -18,10 +18,9 @@ import (
 	"golang.org/x/image/bmp"
 
 	"genbound/internal/expect"
-	"genbound/internal/plan"
 )
 
-func pictureOf(planes []uint8, shape plan.Shape) image.Image {
+func pictureOf(planes []uint8, shape Shape) image.Image {
 	bounds := image.Rect(0, 0, shape.Width, shape.Height)
 	if shape.Channels == 1 {
 		return &image.Gray{Pix: planes, Stride: shape.Width, Rect: bounds}
@@ -67,7 +66,7 @@ func asFolders(pictures [][]byte, labels []int32) folder {
 	return files
 }
 
-func encoded(pixels []uint8, shape plan.Shape) (pictures [][]byte) {
+func encoded(pixels []uint8, shape Shape) (pictures [][]byte) {
 	for planes := range slices.Chunk(pixels, shape.Size()) {
 		pictures = append(pictures, asPNG(pictureOf(planes, shape)))
 	}
@@ -75,7 +74,7 @@ func encoded(pixels []uint8, shape plan.Shape) (pictures [][]byte) {
 }
 
 func TestParquetTablesAndFoldersOfPictures(t *testing.T) {
-	for _, shape := range []plan.Shape{{Channels: 1, Height: 5, Width: 4}, {Channels: 3, Height: 4, Width: 6}} {
+	for _, shape := range []Shape{{Channels: 1, Height: 5, Width: 4}, {Channels: 3, Height: 4, Width: 6}} {
 		const train = 600 // more than are decoded at once
 		pixels, labels := madeUp(0, train+3, shape)
 		slices.Sort(labels[:train]) // as folders have them
@@ -124,13 +123,13 @@ func TestPicturesOfEveryKindInOneSet(t *testing.T) {
 		"train/dog/a.bmp": asBMP.Bytes(), "test/dog/a.png": asPNG(&image.NRGBA{Pix: []uint8{200, 100, 50, 3}, Stride: 4, Rect: bounds}),
 	}.load(t)
 	expect.Success(t, err)
-	shape := plan.Shape{Channels: 3, Height: 1, Width: 1}
+	shape := Shape{Channels: 3, Height: 1, Width: 1}
 	wantSplit(t, source.Train, shape, []uint8{128, 128, 128, 250, 120, 10, 1, 2, 3}, []int32{0, 0, 1})
 	wantSplit(t, source.Test, shape, []uint8{200, 100, 50}, []int32{1})
 }
 
 func TestBadPicturesAndTablesAreNamedAndCostNoMemory(t *testing.T) {
-	shape := plan.Shape{Channels: 1, Height: 2, Width: 2}
+	shape := Shape{Channels: 1, Height: 2, Width: 2}
 	pixels, labels := madeUp(0, 3, shape)
 	pictures := encoded(pixels, shape)
 	folders := asFolders(pictures[:2], labels[:2]).under("train/").with(asFolders(pictures[2:], labels[2:]).under("test/"))

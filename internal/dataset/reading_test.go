@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"genbound/internal/expect"
-	"genbound/internal/plan"
 )
 
 func (f folder) loadAs(t *testing.T, r Reading, at string) (*Source, error) {
@@ -121,7 +120,7 @@ func TestRealValuesAreKeptAsTheyAre(t *testing.T) {
 		prepared, err := source.Prepare(Options{N: 2})
 		expect.Success(t, err)
 		expect.Equal(t, "values", slices.Concat(prepared.Train.Images.Float32s(), prepared.Test.Images.Float32s()), values)
-		expect.Equal(t, "shape", source.Shape, plan.Shape{Channels: 1, Height: 1, Width: width})
+		expect.Equal(t, "shape", source.Shape, Shape{Channels: 1, Height: 1, Width: width})
 	}
 	source, err := labelledBy(0, 1).loadAs(t, Reading{AsIs: true}, "")
 	expect.Success(t, err)

@@ -93,7 +93,7 @@ func (j *Job) inputs(ctx context.Context, log io.Writer) (_ *dataset.Source, err
 			return nil, err
 		}
 	}
-	source.Shape = plan.Shape{Channels: j.Spec.Channels, Height: 1, Width: 1}
+	source.Shape = dataset.Shape{Channels: j.Spec.Channels, Height: 1, Width: 1}
 	j.features.computed = &source
 	return &source, nil
 }

@@ -16,6 +16,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"genbound/graph"
+	"genbound/internal/dataset"
 	"genbound/internal/plan"
 	"genbound/internal/store"
 	"genbound/internal/store/lease"
@@ -126,7 +127,7 @@ func (j *Job) confirm(net *Network, s *subject, found []float32) error {
 	return nil
 }
 
-func readImages(path string, shape plan.Shape) ([]float32, error) {
+func readImages(path string, shape dataset.Shape) ([]float32, error) {
 	tensors, _, err := store.ReadWeights(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -140,7 +141,7 @@ func readImages(path string, shape plan.Shape) ([]float32, error) {
 	return tensors["images"].Float32s(), nil
 }
 
-func writeImages(path string, pixels []float32, shape plan.Shape) error {
+func writeImages(path string, pixels []float32, shape dataset.Shape) error {
 	images := tensor.New(tensor.WithShape(len(pixels)/shape.Size(), shape.Channels, shape.Height, shape.Width), tensor.WithBacking(pixels))
 	content, err := store.EncodeWeights(graph.Weights{"images": images}, nil)
 	if err != nil {
