@@ -30,7 +30,7 @@ func TestSelftestAndBench(t *testing.T) {
 	report, _ := genbound(t, exitFinished, "selftest --device cpu --shapes 0 --checks core")
 	expect.Contains(t, report, "ok    step, conv", "ok    halt on non-finite values", " passed, 0 failed")
 	table, _ := genbound(t, exitFinished, "bench --device cpu --workload alexnet-clip --seconds 0.001 --runs 2")
-	if !regexp.MustCompile(`^workload,ms_per_step,[a-z_,]+\nalexnet-clip(,\d+\.\d+){5}\n$`).MatchString(table) {
+	if !regexp.MustCompile(`^workload,ms_per_step,[a-z_,]+\nalexnet-clip(,\d+\.\d+){6}\n$`).MatchString(table) {
 		t.Errorf("bench printed %q", table)
 	}
 

@@ -56,5 +56,5 @@ func TestAlexNetOnASetOfCIFARsSize(t *testing.T) {
 	expect.Contains(t, run.stderr, "50000 training and 10000 test images of 3×32×32")
 	expect.Near(t, "accuracy on random labels", run.last().number("train_acc"), 0.1, 0.1)
 	expect.Near(t, "loss", run.last().number("test_loss"), 2.303, 0.01)
-	expect.Contains(t, run.stdout, "normalisation was computed from the training file")
+	expect.Equal(t, "the assumptions, on a set that only looks like CIFAR-10", run.last()["assumptions"], "met")
 }
