@@ -23,7 +23,7 @@ type header struct {
 type arrayFile struct {
 	header
 	*disk.Reader
-	likely int // bytes worth making room for
+	sizeHint int // bytes worth making room for
 }
 
 // images are an array's pixels.
@@ -76,7 +76,7 @@ func withArray(file member, read func(arrayFile) error) error {
 	case product(h.dims) > float64(disk.MemoryLimit()):
 		return disk.TooLarge(fmt.Sprintf("its array of %v", h.dims))
 	}
-	if err := read(arrayFile{h, reader, file.Likely()}); err != nil {
+	if err := read(arrayFile{h, reader, file.SizeHint()}); err != nil {
 		return err
 	}
 	switch _, err := reader.ReadByte(); { // reaching the end also checks a compressed file's checksum
@@ -118,9 +118,9 @@ func (r Reading) readImages(file member) (found images, err error) {
 		if len(a.dims) < 2 || len(a.dims) > 4 || a.isText() {
 			return fmt.Errorf("it holds an array of %v, not images × rows × columns; check that the files' names are right", a.dims)
 		}
-		found = images{a.header, pixels{asIs: r.AsIs, integer: a.isInteger(), likely: a.likely / a.size, total: a.count()}}
+		found = images{a.header, pixels{asIs: r.AsIs, integer: a.isInteger(), sizeHint: a.sizeHint / a.size, total: a.count()}}
 		if a.isByte() {
-			if found.bytes, err = disk.ReadUpTo(a, a.count(), a.likely); err != nil || len(found.bytes) < a.count() {
+			if found.bytes, err = disk.ReadUpTo(a, a.count(), a.sizeHint); err != nil || len(found.bytes) < a.count() {
 				return a.cutOff(len(found.bytes), err)
 			}
 			return nil

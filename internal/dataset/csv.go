@@ -4,18 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"genbound/internal/dataset/disk"
-	"genbound/internal/dataset/table"
-)
-
-var (
-	// A title may state the shape, and so does the last of the columns 1x1, 1x2, … 28x28.
-	shapeTitle  = regexp.MustCompile(`(?i)\bshape\W{0,3}(\d{1,9})\s*[x×,]\s*(\d{1,9})(?:\s*[x×,]\s*(\d{1,9}))?`)
-	shapeColumn = regexp.MustCompile(`^(\d{1,9})x(\d{1,9})$`)
+	"genbound/internal/table"
 )
 
 func (r Reading) readCSV(files []member) (*rawSplit, error) {
@@ -28,7 +20,7 @@ func (r Reading) readCSVFile(file member) (*rawSplit, error) {
 	if file.Kind != disk.Table && file.Kind != disk.Text {
 		return nil, file.Unusable("CSV", disk.FetchAgain)
 	}
-	options := table.Options{Numbered: r.LabelColumn != ""}
+	options := table.Options{NumberedHeader: r.LabelColumn != ""}
 	if !r.Lenient {
 		options.LabelNames = append([]string{r.LabelColumn}, labelColumns...)
 	}
@@ -40,115 +32,87 @@ func (r Reading) readCSVFile(file member) (*rawSplit, error) {
 	return split, err
 }
 
-// rowAmongTitles says that a table must be read again, since its rows begin at an earlier line.
-type rowAmongTitles struct{ line int }
-
-func (e rowAmongTitles) Error() string {
-	return fmt.Sprintf("line %d looks like a row, but is above the rows; mend or remove it", e.line)
-}
-
 func (r Reading) readTable(file member, options table.Options) (*rawSplit, error) {
 	reader, err := file.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	rows, err := table.NewReader(reader.Limited(), options)
+	rows, err := table.OpenNumeric(reader.Limited(), options)
 	var split *rawSplit
 	if err == nil {
-		likelyRows := file.Likely()/rows.LineLength() + 1
+		likelyRows := file.SizeHint()/rows.FirstRowBytes + 1
 		split, err = r.readRows(rows, (likelyRows+likelyRows/4)*rows.Width, file.role == testRole)
 	}
-	if errors.As(err, &table.ReadError{}) {
-		err = disk.Damaged(err)
+	switch {
+	case errors.As(err, &table.ReadError{}):
+		return nil, disk.Damaged(err)
+	case errors.Is(err, table.ErrLongLine):
+		return nil, fmt.Errorf("%w; use npz for such images", err)
 	}
 	return split, err
 }
 
-func (r Reading) readRows(rows *table.Reader, likelyPixels int, isTest bool) (*rawSplit, error) {
+// readRows reads the examples, and then checks that the header and the labels were where it took them to be.
+func (r Reading) readRows(rows *table.Numeric, sizeHint int, isTest bool) (*rawSplit, error) {
 	c, err := columnsOf(rows.Header, rows.Width, r.LabelColumn)
 	if err != nil {
 		return nil, err
 	}
-	width, after := rows.Width-c.first-c.count, c.label+c.count
+	width := rows.Width - c.skipped - c.labelWidth
 	if width < 1 {
-		return nil, fmt.Errorf("line %d has a label but no pixels; each row needs a label and then its image", rows.FirstRow)
+		return nil, fmt.Errorf("line %d has a label but no pixels; each row needs a label and then its image",
+			rows.FirstRow)
 	}
-	split, ends := &rawSplit{pixels: pixels{asIs: r.AsIs, likely: likelyPixels}, advice: csvAdvice}, newEnds()
+	split := &rawSplit{pixels: pixels{asIs: r.AsIs, sizeHint: sizeHint}, advice: csvAdvice}
 	if rows.Header != nil {
-		split.columns = slices.Concat(rows.Header[c.first:c.label], rows.Header[after:])
+		split.columns = slices.Concat(rows.Header[c.skipped:c.label], rows.Header[c.label+c.labelWidth:])
 	}
-	if err := split.statedShape(rows, width); err != nil {
+	if err := split.setStatedShape(rows, width); err != nil {
 		return nil, err
 	}
-	for {
-		row, err := rows.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		label, err := c.labelIn(row, rows)
-		if err != nil {
-			return nil, err
-		}
-		split.labels = append(split.labels, label)
-		ends.add(row[c.first:])
-		for _, span := range [][2]int{{c.first, c.label}, {after, len(row)}} {
-			if at, err := split.pixels.add(row[span[0]:span[1]]); err != nil {
-				if span[0]+at == len(row)-1 && !c.named && r.LabelColumn == "" {
-					err = fmt.Errorf("%w; if that is the label, give --label-column last", err)
-				}
-				return nil, fmt.Errorf("line %d, column %d has %w", rows.Line(), span[0]+at+1, err)
-			}
-		}
+	stats, err := r.addRows(split, rows, c)
+	if err != nil {
+		return nil, err
 	}
 	if !r.Lenient {
-		if line := c.rowAbove(rows, split.labels); line > 0 {
-			return nil, rowAmongTitles{line}
-		}
-		if err := c.checkLoneLabel(rows, split.labels); err != nil {
+		if err := c.checkFirstRow(rows, split.labels); err != nil {
 			return nil, err
 		}
 	}
 	if err := checkPixelColumns(split.columns); err != nil {
 		return nil, err
 	}
-	if c.named || r.Unchecked || isTest && len(split.labels) < enoughRows {
+	if c.isStated || r.Unchecked || isTest && len(split.labels) < enoughRows {
 		return split, nil
 	}
-	return split, ends.doubt(r.LabelColumn, width)
+	return split, stats.checkLabelColumn(r.LabelColumn, width)
 }
 
-// statedShape takes the image's axes from above the rows. Without any, an image is a flat row.
-func (s *rawSplit) statedShape(rows *table.Reader, width int) error {
-	s.dims = []int{width}
-	if len(rows.Header) > 0 {
-		if dims, size := dimsOf(shapeColumn, rows.Header[len(rows.Header)-1]); size == float64(width) {
-			s.dims = dims
+// addRows appends each row's label and pixels to the split.
+func (r Reading) addRows(split *rawSplit, rows *table.Numeric, c columns) (columnStats, error) {
+	stats, row := newColumnStats(), csvRow{values: make([]float64, rows.Width)}
+	pixelSpans := [][2]int{{c.skipped, c.label}, {c.label + c.labelWidth, rows.Width}}
+	for {
+		if err := row.read(rows); errors.Is(err, io.EOF) {
+			return stats, nil
+		} else if err != nil {
+			return stats, err
+		}
+		label, err := c.labelIn(row)
+		if err != nil {
+			return stats, err
+		}
+		split.labels = append(split.labels, label)
+		stats.add(row.values[c.skipped:])
+		for _, span := range pixelSpans {
+			if at, err := split.pixels.add(row.values[span[0]:span[1]]); err != nil {
+				column := span[0] + at + 1
+				if column == rows.Width && !c.isStated && r.LabelColumn == "" {
+					err = fmt.Errorf("%w; if that is the label, give --label-column last", err)
+				}
+				return stats, fmt.Errorf("line %d, column %d has %w", row.line, column, err)
+			}
 		}
 	}
-	for _, title := range rows.Titles {
-		switch dims, size := dimsOf(shapeTitle, title); {
-		case dims == nil:
-		case size != float64(width):
-			return fmt.Errorf("its title gives the shape %v, but its rows have %d pixels; correct the title", dims, width)
-		default:
-			s.dims, s.channelAxis = dims, channelAxisIn(title)
-		}
-	}
-	return nil
-}
-
-func dimsOf(pattern *regexp.Regexp, text string) (dims []int, size float64) {
-	match := pattern.FindStringSubmatch(text)
-	if match == nil {
-		return nil, 0
-	}
-	for _, digits := range match[1:] {
-		if dim, err := strconv.Atoi(digits); err == nil {
-			dims = append(dims, dim)
-		}
-	}
-	return dims, product(dims)
 }

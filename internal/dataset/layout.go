@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"genbound/internal/dataset/table"
+	"genbound/internal/table"
 )
 
 // channelAxis is where an image's three axes have the channels.

@@ -43,7 +43,7 @@ func (r Reading) decodePictures(files []member, channels int) (*rawSplit, error)
 			s.labels = append(s.labels, labelOfText(p.Label))
 		}
 		size, done := shape.Size(), len(s.pixels.bytes)
-		s.dims, s.pixels.likely = []int{shape.Channels, shape.Height, shape.Width}, min(total*size, 256*done)
+		s.dims, s.pixels.sizeHint = []int{shape.Channels, shape.Height, shape.Width}, min(total*size, 256*done)
 		s.pixels.total = total * size
 		if s.pixels.bytes, err = grow(&s.pixels, s.pixels.bytes, len(pictures)*size, 1); err != nil {
 			return err

@@ -21,7 +21,7 @@ type pixels struct {
 	asIs     bool // any finite value is kept as a real
 	in255ths bool // a byte k stands for k/255
 	integer  bool // the file's type says that 255 is white, however dark the images are
-	likely   int  // how many are worth making room for at first
+	sizeHint int  // how many are worth making room for at first
 	total    int  // how many the file promises, if it does
 }
 
@@ -118,7 +118,7 @@ func grow[T any](p *pixels, values []T, more, size int) ([]T, error) {
 	const firstRoom = 1 << 16 // until it is clear whether the values are bytes
 	room := max(2*cap(values), firstRoom)
 	if cap(values) > 0 {
-		room = max(room, p.likely)
+		room = max(room, p.sizeHint)
 	}
 	room = max(needed, min(room, most))
 	if err := checkRoom(room * size); err != nil {

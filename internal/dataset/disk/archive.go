@@ -115,7 +115,7 @@ func (f *File) tarMembers(reader *Reader) (members []*File, err error) {
 		if header.Typeflag != tar.TypeReg || hidden(name) {
 			continue
 		}
-		content, err := ReadUpTo(archive, int(header.Size), f.Likely())
+		content, err := ReadUpTo(archive, int(header.Size), f.SizeHint())
 		if err != nil {
 			return nil, Damaged(fmt.Errorf("in %s: %w", name, err))
 		}

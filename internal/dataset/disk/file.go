@@ -105,8 +105,8 @@ func (f *File) CanHold(promised float64) bool {
 	return promised <= capacity
 }
 
-// Likely is as many bytes as are worth allocating before any have arrived.
-func (f *File) Likely() int {
+// SizeHint is as many bytes as are worth allocating before any have arrived.
+func (f *File) SizeHint() int {
 	if f.gzipped {
 		return int(min(f.stored*likelyRatio, MemoryLimit()))
 	}
@@ -185,13 +185,13 @@ func (f *File) checkExpansion() error {
 	return nil // other faults show in the stream itself
 }
 
-// ReadUpTo reads until it has count bytes or the stream ends. Past the likely size, its memory grows
+// ReadUpTo reads until it has count bytes or the stream ends. Past the sizeHint size, its memory grows
 // only as bytes arrive.
-func ReadUpTo(from io.Reader, count, likely int) ([]byte, error) {
+func ReadUpTo(from io.Reader, count, sizeHint int) ([]byte, error) {
 	content := []byte{}
 	for len(content) < count {
 		if len(content) == cap(content) {
-			room := min(count, max(4*cap(content), likely+bytes.MinRead))
+			room := min(count, max(4*cap(content), sizeHint+bytes.MinRead))
 			if err := hostmem.Check(int64(room)); err != nil {
 				return nil, tooLarge{fmt.Errorf("it needs %w; use fewer examples, or ask for more", err)}
 			}
@@ -221,7 +221,7 @@ func (f *File) ReadAll() ([]byte, error) {
 		return nil, err
 	}
 	defer reader.Close()
-	content, err := ReadUpTo(reader.Limited(), int(MemoryLimit())+1, f.Likely())
+	content, err := ReadUpTo(reader.Limited(), int(MemoryLimit())+1, f.SizeHint())
 	switch {
 	case err != nil:
 		return nil, Damaged(err)

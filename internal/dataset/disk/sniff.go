@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Kind is a format, as a file's first bytes show it.
@@ -81,7 +84,7 @@ const arff, libsvm = "an ARFF file", "a LIBSVM file"
 var (
 	arffLine   = regexp.MustCompile(`(?im)^@relation\s`)
 	sparseLine = regexp.MustCompile(`^[-+.\d]+ \d+:[-+.\deE]+\s`)
-	markup     = regexp.MustCompile(`^\x{feff}?\s*<[!?a-zA-Z]`)
+	markup     = regexp.MustCompile(`^\s*<[!?a-zA-Z]`)
 	numberLine = regexp.MustCompile(`^[-+.\deE" ]*[\d"][,;\t| ][-+.\deE",;\t| ]*$`)
 )
 
@@ -160,12 +163,11 @@ func (f *File) hasRecords(head []byte, size int, classes byte) bool {
 	return f.gzipped && len(head) == sniffSize || len(head) >= size && !f.gzipped && f.size%int64(size) == 0
 }
 
-// asText drops the zero bytes of UTF-16, which leaves enough to judge by.
+// asText decodes a file's start. It is text unless it has unusual control characters.
 func asText(head []byte) (text string, ok bool) {
-	if text = string(head); strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-		return strings.ReplaceAll(text[2:], "\x00", ""), true
-	}
-	return text, !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r\f\x1a", r) })
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), string(head))
+	isControl := func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r\f\x1a", r) }
+	return text, !strings.ContainsFunc(text, isControl)
 }
 
 // isTable tells train.txt from train.py. A header can be longer than all that was read.
