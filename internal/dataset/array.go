@@ -34,13 +34,13 @@ type images struct {
 
 func (r Reading) readArrays(files []member) (*rawSplit, error) {
 	imageFiles, labelFiles := withPart(files, imagesPart), withPart(files, labelsPart)
-	found, err := agreeingCopies(imageFiles, r.readImages, func(a, b images) bool {
+	found, err := readIdenticalCopies(imageFiles, r.readImages, func(a, b images) bool {
 		return slices.Equal(a.dims, b.dims) && a.fortran == b.fortran && a.equal(&b.pixels)
 	})
 	if err != nil {
 		return nil, err
 	}
-	labels, err := agreeingCopies(labelFiles, func(file member) ([]string, error) { return readLabels(file, found.dims[0]) }, slices.Equal)
+	labels, err := readIdenticalCopies(labelFiles, func(file member) ([]string, error) { return readLabels(file, found.dims[0]) }, slices.Equal)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +155,7 @@ func readLabels(file member, images int) (labels []string, err error) {
 			return err
 		}
 		collector := labelCollector{examples: a.dims[0], columns: int(product(a.dims[1:])), fortran: a.fortran}
-		collector.firstOnly = collector.columns == 1 || strings.HasPrefix(file.base(), "qmnist") // whose other columns are on the writer
+		collector.firstOnly = collector.columns == 1 || strings.HasPrefix(file.base(), "qmnist") // QMNIST adds columns
 		if err := a.each(func(_ int, values []float64) error { return collector.add(values) }); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 type rawSplit struct {
 	form        form
 	files       []string
-	origin      string // the same in a phrase
+	origin      string // the files as one phrase, for messages
 	pixels      pixels
 	labels      []string
 	dims        []int // of one image
@@ -71,16 +71,16 @@ func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.number(source, train, test); err != nil {
+	if err := r.numberClasses(source, train, test); err != nil {
 		return nil, fmt.Errorf("%s: %w", train.origin, err)
 	}
 	if r.TestShare > 0 {
-		if err := source.share(r.TestShare); err != nil {
+		if err := source.drawTestShare(r.TestShare); err != nil {
 			return nil, err
 		}
 	}
 	if r.TestCount > 0 {
-		if difference := source.tailDifference(); difference != "" {
+		if difference := source.describeTestSetBias(); difference != "" {
 			source.Notes = append(source.Notes, difference)
 		}
 	}
@@ -100,11 +100,11 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 	if train != test {
 		size *= 2
 	}
-	if err := checkRoom(size); err != nil { // for converting the values, and for moving or choosing examples
+	if err := checkMemory(size); err != nil { // for converting the values, and for moving or choosing examples
 		return nil, both, fmt.Errorf("%s has %w", train.origin, err)
 	}
 	var batches string
-	scale, err := r.settleScale(train, test)
+	scale, err := r.unifyScale(train, test)
 	if err == nil && train.batches != nil && !r.isOneFile() {
 		batches, err = describeBatches(train.batches, test.batches)
 	}
@@ -116,7 +116,7 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 		return nil, both, err
 	}
 	source := &Source{Shape: both[0].Shape, AsIs: r.AsIs, IsVector: train.isVector(both[0].Shape)}
-	if r.isRetry && !source.IsVector && asPixels(train, test) {
+	if r.isSecondTry && !source.IsVector && rescaleAsPixels(train, test) {
 		source.AsIs, scale = false, "real pixels from 0 to 255, kept as float32"
 	}
 	source.IsVector = source.IsVector || source.AsIs && len(train.dims) == 1
@@ -136,7 +136,7 @@ func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]lay
 	parts := []*namedSplit{train}
 	if !r.isOneFile() {
 		if test = rawTest.arranged(both[1]); train.sameImages(test.Split) {
-			return nil, nil, identical(train.origin, test.origin)
+			return nil, nil, identicalSplitsError(train.origin, test.origin)
 		}
 		parts = []*namedSplit{test, train} // the test set stays whole
 	}
@@ -146,7 +146,7 @@ func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]lay
 		}
 	}
 	if r.TestCount > 0 {
-		if err := checkMixed(train.names); err != nil && !r.Lenient {
+		if err := checkNotSorted(train.names); err != nil && !r.Lenient {
 			return nil, nil, fmt.Errorf("%s: %w", train.origin, err)
 		}
 		if test, err = train.cutLast(int(r.TestCount)); err != nil {
@@ -158,7 +158,7 @@ func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]lay
 	return train, test, nil
 }
 
-// layouts lets one split say what the flat rows of the other hold.
+// layouts finds the layout of each split. A flat CSV file takes its shape from the other split, if that has one.
 func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) {
 	for _, pair := range [][2]*rawSplit{{train, test}, {test, train}} {
 		if flat, shaped := pair[0], pair[1]; flat.advice == csvAdvice && len(flat.dims) == 1 && product(shaped.dims) == float64(flat.dims[0]) {
@@ -185,12 +185,12 @@ func (s *rawSplit) arranged(l layout) *namedSplit {
 	return &namedSplit{newSplit(arrange(s.pixels.bytes, count, l), make([]int32, count), l.Shape), s.labels, s.origin}
 }
 
-func identical(train, test string) error {
+func identicalSplitsError(train, test string) error {
 	return fmt.Errorf("the training images of %s and the test images of %s are identical, so no gap could be measured; supply the real test files", train, test)
 }
 
-// agreeingCopies reads files that stand for the same thing, such as one gzipped and one not.
-func agreeingCopies[T any](files []member, read func(member) (T, error), equal func(a, b T) bool) (first T, err error) {
+// readIdenticalCopies reads files that stand for the same thing, such as one gzipped and one not.
+func readIdenticalCopies[T any](files []member, read func(member) (T, error), equal func(a, b T) bool) (first T, err error) {
 	for i, file := range files {
 		next, err := read(file)
 		switch {

@@ -13,16 +13,16 @@ import (
 // candidate is some files of one form in one folder that may be a set, or an archive that may hold one.
 type candidate struct {
 	members []member
-	standing
+	confidence
 }
 
-// standing keeps a stray file from competing with a data set.
-type standing int
+// confidence is how sure we are that some files are a set. Only the surest are read, so a stray file does no harm.
+type confidence int
 
 const (
-	stray   standing = iota // such as a lone train_log.csv
-	paired                  // two CSV files whose names differ in more than their roles
-	claimed                 // a whole set, or files with the usual names
+	stray     confidence = iota // such as a lone train_log.csv
+	plausible                   // two CSV files whose names differ in more than their roles
+	certain                     // a whole set, or files with the usual names
 )
 
 func (c candidate) form() form { return c.members[0].form }
@@ -31,8 +31,8 @@ func (c candidate) holds(name string) bool {
 	return slices.ContainsFunc(c.members, func(m member) bool { return m.Name == name })
 }
 
-// missing is the first slot that no file fills.
-func missing(members []member) (slot, bool) {
+// missingSlot is the first slot that no file fills.
+func missingSlot(members []member) (slot, bool) {
 	for _, wanted := range members[0].form.slots() {
 		if !slices.ContainsFunc(members, func(m member) bool { return m.slot == wanted }) {
 			return wanted, true
@@ -41,8 +41,8 @@ func missing(members []member) (slot, bool) {
 	return slot{}, false
 }
 
-func whole(members []member) bool {
-	_, lacks := missing(members)
+func isComplete(members []member) bool {
+	_, lacks := missingSlot(members)
 	return !lacks
 }
 
@@ -58,7 +58,7 @@ func groupBy[K comparable](members []member, key func(member) K) (groups [][]mem
 	return groups
 }
 
-// candidatesAmong gives those of the best standing first.
+// candidatesAmong gives those with the highest confidence first.
 func candidatesAmong(files []*disk.File) (candidates []candidate) {
 	type place struct {
 		folder string
@@ -68,7 +68,7 @@ func candidatesAmong(files []*disk.File) (candidates []candidate) {
 		switch group[0].form {
 		case archiveForm:
 			for _, archive := range group {
-				candidates = append(candidates, candidate{[]member{archive}, claimed})
+				candidates = append(candidates, candidate{[]member{archive}, certain})
 			}
 		case csvForm, picturesForm:
 			candidates = append(candidates, pairTables(group)...)
@@ -76,7 +76,7 @@ func candidatesAmong(files []*disk.File) (candidates []candidate) {
 			candidates = append(candidates, splitByStem(group)...)
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.standing, a.standing) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.confidence, a.confidence) })
 	return candidates
 }
 
@@ -87,18 +87,18 @@ func byStem(members []member) [][]member {
 // splitByStem tells whole sets apart by the starts of their names, as emnist-digits and emnist-mnist.
 func splitByStem(members []member) (candidates []candidate) {
 	used := preferUsual(keep(members, func(m member) bool { return m.role != "" && m.part != "" || m.part == axisPart }))
-	if len(used) == 0 || !whole(used) {
+	if len(used) == 0 || !isComplete(used) {
 		if slices.ContainsFunc(members, func(m member) bool { return m.usual }) {
-			return []candidate{{members, claimed}}
+			return []candidate{{members, certain}}
 		}
 		return []candidate{{members, stray}}
 	}
 	groups := byStem(used)
-	if slices.ContainsFunc(groups, func(group []member) bool { return !whole(group) }) {
+	if slices.ContainsFunc(groups, func(group []member) bool { return !isComplete(group) }) {
 		groups = [][]member{used}
 	}
 	for _, group := range groups {
-		candidates = append(candidates, candidate{group, claimed})
+		candidates = append(candidates, candidate{group, certain})
 	}
 	return candidates
 }
@@ -122,18 +122,18 @@ func pairTables(members []member) (candidates []candidate) {
 			return !strings.HasPrefix(stem, test[0].stem) && !strings.HasPrefix(test[0].stem, stem)
 		})
 		if same := slices.IndexFunc(alike, func(test []member) bool { return test[0].stem == stem }); same >= 0 {
-			candidates = append(candidates, candidate{slices.Concat(train, alike[same]), claimed})
+			candidates = append(candidates, candidate{slices.Concat(train, alike[same]), certain})
 		} else if len(alike) == 1 {
-			candidates = append(candidates, candidate{slices.Concat(train, alike[0]), paired})
+			candidates = append(candidates, candidate{slices.Concat(train, alike[0]), plausible})
 		}
 	}
 	return append(candidates, candidate{members, stray})
 }
 
-// incomplete explains why the candidate's files are no set, or is nil if they are one.
-func (c candidate) incomplete() error {
-	lacking, lacks := missing(c.members)
-	if !lacks && c.standing != stray {
+// checkComplete explains why the candidate's files are not a set, or returns nil if they are one.
+func (c candidate) checkComplete() error {
+	lacking, lacks := missingSlot(c.members)
+	if !lacks && c.confidence != stray {
 		return nil
 	}
 	for _, m := range c.members {
@@ -142,13 +142,13 @@ func (c candidate) incomplete() error {
 		}
 	}
 	if !slices.ContainsFunc(c.members, func(m member) bool { return m.role != "" }) {
-		return fmt.Errorf("%s is %s, and no name among %s says which is for training; %s", c.members[0].Name, c.members[0].Holds,
-			listed(namesOf(c.members)), c.naming())
+		return fmt.Errorf("%s is %s, and no name among %s says which is for training; %s", c.members[0].Name, c.members[0].Description,
+			listed(namesOf(c.members)), c.namingAdvice())
 	}
 	if !lacks {
-		return fmt.Errorf("the names of %s do not say which belong together; %s", listed(namesOf(c.members)), c.naming())
+		return fmt.Errorf("the names of %s do not say which belong together; %s", listed(namesOf(c.members)), c.namingAdvice())
 	}
-	return fmt.Errorf("the %s are missing beside %s; %s", lacking, listed(namesOf(c.members)), c.naming())
+	return fmt.Errorf("the %s are missing beside %s; %s", lacking, listed(namesOf(c.members)), c.namingAdvice())
 }
 
 // withoutUnpacked drops an archive that lies beside the folder that it unpacks to, as torchvision
@@ -156,7 +156,7 @@ func (c candidate) incomplete() error {
 func withoutUnpacked(candidates []candidate) []candidate {
 	unpacked := map[string]bool{}
 	for _, c := range candidates {
-		if c.form() != archiveForm && c.standing == claimed && whole(c.members) {
+		if c.form() != archiveForm && c.confidence == certain && isComplete(c.members) {
 			unpacked[c.members[0].folder()] = true
 		}
 	}

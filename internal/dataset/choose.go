@@ -9,8 +9,8 @@ import (
 	"genbound/internal/dataset/disk"
 )
 
-// noSet marks files that turn out to hold no data set, so that other files may.
-type noSet struct{ error }
+// noSetError marks files that turn out to hold no data set, so that other files may.
+type noSetError struct{ error }
 
 // readOnlySet reads the one set among the candidates. Several are fine if all hold the same examples.
 // inArchive says that their names are no paths that the user could give.
@@ -22,7 +22,7 @@ func (r Reading) readOnlySet(candidates []candidate, files []*disk.File, inArchi
 		differ               bool
 	)
 	for _, c := range withoutUnpacked(candidates) {
-		if sets != nil && c.standing < sets[0].standing {
+		if sets != nil && c.confidence < sets[0].confidence {
 			break
 		}
 		if differ { // the rest are only listed
@@ -31,7 +31,7 @@ func (r Reading) readOnlySet(candidates []candidate, files []*disk.File, inArchi
 		}
 		source, err := c.read(r, inArchive)
 		switch {
-		case errors.As(err, &noSet{}):
+		case errors.As(err, &noSetError{}):
 			passedOver = cmp.Or(passedOver, err)
 			continue
 		case sets == nil:
@@ -52,9 +52,9 @@ func (r Reading) readOnlySet(candidates []candidate, files []*disk.File, inArchi
 
 func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 	if c.form() != archiveForm {
-		switch err := c.incomplete(); {
-		case err != nil && c.standing == stray:
-			return nil, noSet{err}
+		switch err := c.checkComplete(); {
+		case err != nil && c.confidence == stray:
+			return nil, noSetError{err}
 		case err != nil:
 			return nil, err
 		}
@@ -62,15 +62,15 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 	}
 	archive := c.members[0]
 	if inArchive {
-		return nil, noSet{fmt.Errorf("%s is an archive within an archive; unpack the outer one", archive.Name)}
+		return nil, noSetError{fmt.Errorf("%s is an archive within an archive; unpack the outer one", archive.Name)}
 	}
 	err = archive.Unpack(func(files []*disk.File) error {
 		for _, file := range files {
 			switch {
 			case file.Name == "xl/workbook.xml" || file.Name == "content.xml":
-				return noSet{errors.New("it is a spreadsheet's workbook; save its training and test sheets as two CSV files")}
+				return noSetError{errors.New("it is a spreadsheet's workbook; save its training and test sheets as two CSV files")}
 			case strings.HasSuffix(file.Name, "/data.pkl"):
-				return noSet{errors.New("it is a PyTorch file; " + disk.FromPyTorch)}
+				return noSetError{errors.New("it is a PyTorch file; " + disk.FromPyTorch)}
 			}
 		}
 		source, err = r.readOnlySet(candidatesAmong(files), files, true)
@@ -79,7 +79,7 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", archive.Name, err)
 	}
-	source.Format, source.Files = archive.Holds+" of "+source.Format, []string{archive.Name}
+	source.Format, source.Files = archive.Description+" of "+source.Format, []string{archive.Name}
 	return source, nil
 }
 
@@ -110,12 +110,12 @@ const wantedForms = "IDX files, CIFAR batches or their archive, an npz with x_tr
 // nothingFound says what is there in place of a set.
 func nothingFound(files []*disk.File) error {
 	if len(files) == 0 {
-		return noSet{errors.New("it holds no data set, and no file at all; give " + wantedForms)}
+		return noSetError{errors.New("it holds no data set, and no file at all; give " + wantedForms)}
 	}
 	var found []string
 	advice := "give " + wantedForms
 	for _, file := range files {
-		found, advice = append(found, fmt.Sprintf("%s is %s", file.Name, file.Holds)), file.Advice(advice)
+		found, advice = append(found, fmt.Sprintf("%s is %s", file.Name, file.Description)), file.Advice(advice)
 	}
-	return noSet{fmt.Errorf("it holds no data set: %s; %s", listed(found), advice)}
+	return noSetError{fmt.Errorf("it holds no data set: %s; %s", listed(found), advice)}
 }

@@ -35,7 +35,7 @@ func (b batch) sameImages(other batch) bool {
 func readBatches(files []member) (*rawSplit, error) {
 	split := &rawSplit{dims: []int{3, 32, 32}, channelAxis: channelsFirst, pixels: pixels{integer: true}}
 	for _, copies := range groupBy(files, member.batchName) {
-		next, err := agreeingCopies(copies, readBatch, func(a, b batch) bool { return a.sameImages(b) && slices.Equal(a.labels, b.labels) })
+		next, err := readIdenticalCopies(copies, readBatch, func(a, b batch) bool { return a.sameImages(b) && slices.Equal(a.labels, b.labels) })
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func describeBatches(train, test []batch) (string, error) {
 			case a.classes != b.classes:
 				return "", fmt.Errorf("%s is of CIFAR-%d but %s is of CIFAR-%d; keep each set in its own folder", a.name, a.classes, b.name, b.classes)
 			case a.sameImages(b):
-				return "", identical(a.name, b.name)
+				return "", identicalSplitsError(a.name, b.name)
 			}
 		}
 	}

@@ -33,7 +33,7 @@ func ParseClasses(text string) (labels []string, err error) {
 	return labels, nil
 }
 
-// distinct is in the order of the numbers, and then of the texts.
+// distinct returns each label once: numbers in ascending order, and then text.
 func distinct(labels []string) []string {
 	labels = slices.Compact(slices.Sorted(slices.Values(labels)))
 	slices.SortStableFunc(labels, func(a, b string) int {
@@ -44,6 +44,7 @@ func distinct(labels []string) []string {
 	return labels
 }
 
+// asNumber parses a label. isText is 0 or 1, so that it can be a sort key.
 func asNumber(label string) (value, isText int) {
 	value, err := strconv.Atoi(label)
 	if err != nil {
@@ -61,7 +62,7 @@ func (r Reading) classesAmong(train, test []string) (classes []string, err error
 	switch {
 	case r.Classes != "":
 		classes, err = ParseClasses(r.Classes)
-		known := placesOf(trained)
+		known := classNumbers(trained)
 		if i := slices.IndexFunc(classes, func(label string) bool { _, ok := known[label]; return !ok }); i >= 0 {
 			err = fmt.Errorf("--classes has %.24q, which no training example has; theirs are %s", classes[i], quoted(trained))
 		}
@@ -84,7 +85,7 @@ func (r Reading) classesAmong(train, test []string) (classes []string, err error
 	return ParseClasses(fmt.Sprint("0..", largest))
 }
 
-func placesOf(labels []string) map[string]int32 {
+func classNumbers(labels []string) map[string]int32 {
 	places := map[string]int32{}
 	for i, label := range labels {
 		places[label] = int32(i)
@@ -92,17 +93,13 @@ func placesOf(labels []string) map[string]int32 {
 	return places
 }
 
-func quoted(labels []string) string {
-	return fmt.Sprintf("%.24q", labels[:min(len(labels), 12)]) + strings.Repeat("…", min(1, len(labels)/13))
-}
-
-// number gives the source its splits with their classes, and drops the examples that have none. test may be nil.
-func (r Reading) number(s *Source, train, test *namedSplit) (err error) {
+// numberClasses gives the source its splits with their classes, and drops the examples that have none. test may be nil.
+func (r Reading) numberClasses(s *Source, train, test *namedSplit) (err error) {
 	if s.Labels, err = r.classesAmong(train.names, cmp.Or(test, &namedSplit{}).names); err != nil {
 		return err
 	}
 	s.Classes, s.unchecked = len(s.Labels), r.Unchecked
-	places := placesOf(s.Labels)
+	places := classNumbers(s.Labels)
 	for split, part := range map[*Split]*namedSplit{&s.Train: train, &s.Test: test} {
 		if part == nil {
 			continue
@@ -116,7 +113,7 @@ func (r Reading) number(s *Source, train, test *namedSplit) (err error) {
 		if chosen == nil {
 			return errors.New("no test example has any of --classes; list others")
 		}
-		*split = part.only(chosen)
+		*split = part.subset(chosen)
 	}
 	return nil
 }
@@ -130,7 +127,7 @@ func (s Split) ClassCounts(classes int) []int {
 	return counts
 }
 
-// checkClasses notes the classes that are never trained, and those that may be one.
+// checkClasses adds notes on classes without a training example, and on labels that look alike.
 func (s *Source) checkClasses() error {
 	train, test := s.Train.ClassCounts(s.Classes), s.Test.ClassCounts(s.Classes)
 	var trained []string

@@ -11,7 +11,7 @@ import (
 )
 
 func (r Reading) readCSV(files []member) (*rawSplit, error) {
-	return agreeingCopies(files, r.readCSVFile, func(a, b *rawSplit) bool {
+	return readIdenticalCopies(files, r.readCSVFile, func(a, b *rawSplit) bool {
 		return a.pixels.equal(&b.pixels) && slices.Equal(a.labels, b.labels)
 	})
 }

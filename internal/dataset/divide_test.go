@@ -115,9 +115,9 @@ func TestAShareIsDrawnUniformlyByTheSeed(t *testing.T) {
 
 func TestTheChanceOfAShare(t *testing.T) {
 	// Three of four cups right, or all four: 17 of the 70 ways to choose them.
-	expect.Near(t, "above", chanceOf(1, 4, 3, 4), 17.0/70, 1e-12)
-	expect.Near(t, "below", chanceOf(3, 4, 1, 4), 17.0/70, 1e-12)
-	expect.Equal(t, "near each other", chanceOf(500000, 1000000, 550000, 1000000), 1)
+	expect.Near(t, "above", fisherPValue(1, 4, 3, 4), 17.0/70, 1e-12)
+	expect.Near(t, "below", fisherPValue(3, 4, 1, 4), 17.0/70, 1e-12)
+	expect.Equal(t, "near each other", fisherPValue(500000, 1000000, 550000, 1000000), 1)
 }
 
 func TestTheLastRowsAreComparedWithTheRest(t *testing.T) {

@@ -61,7 +61,7 @@ func fuzzFile(f *testing.F, base folder, name string, seeds [][]byte, check func
 		prepared, err := got.Prepare(Options{N: len(got.Train.Labels)})
 		expect.Success(t, err)
 		for _, pixel := range slices.Concat(prepared.Train.Images.Float32s(), prepared.Test.Images.Float32s()) {
-			if inRange := pixel >= -2*slack && pixel <= 1+2*slack; !inRange {
+			if inRange := pixel >= -2*pixelTolerance && pixel <= 1+2*pixelTolerance; !inRange {
 				t.Fatalf("a pixel is %v", pixel)
 			}
 		}

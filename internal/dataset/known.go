@@ -35,7 +35,7 @@ var knownSets = []knownSet{
 		Normalization{[]float64{0.4914, 0.4822, 0.4465}, []float64{0.2470, 0.2435, 0.2616}}},
 }
 
-// knownSetOf goes by the training images, since MNIST and its look-alikes share names and shapes.
+// knownSetOf recognises a set by its training images, since MNIST and its look-alikes share names and shapes.
 func knownSetOf(pixels []uint8, shape Shape) *knownSet {
 	if len(pixels) < leadingImages*shape.Size() {
 		return nil

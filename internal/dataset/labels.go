@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A label is text until the classes are numbered. A whole number has one spelling.
+// A label is kept as text until the classes are numbered. Whole numbers are spelled one way, so 07 and 7.0 are "7".
 
 func labelOf(value float64) (string, error) {
 	if usable := math.Abs(value) < 1<<53 && value == math.Trunc(value); !usable {
@@ -29,7 +29,7 @@ func labelOfText(text string) string {
 type labelCollector struct {
 	examples, columns int
 	fortran           bool
-	firstOnly         bool // of each row
+	firstOnly         bool // the label is each row's first value, not one-hot
 	seen              int
 	labels            []string
 }

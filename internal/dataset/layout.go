@@ -46,7 +46,7 @@ var (
 type layout struct {
 	Shape
 	example, channel, row, column int
-	remark                        string // on what was taken for granted
+	remark                        string // what was assumed, for [Source.Format]
 }
 
 // planes is the layout of a [Split].

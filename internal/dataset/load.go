@@ -44,10 +44,10 @@ func Load(location string) (*Source, error) { return Reading{}.Load(location) }
 // Load reads the built-in sample, the set in a folder or file, or a fetched set by its name.
 func (r Reading) Load(name string) (*Source, error) {
 	source, err := r.load(name)
-	if !errors.As(err, &noPixel{}) {
+	if !errors.As(err, &notPixelError{}) {
 		return source, err
 	}
-	r.AsIs, r.isRetry = true, true
+	r.AsIs, r.isSecondTry = true, true
 	source, retryErr := r.load(name)
 	if !r.OrAsIs && (retryErr != nil || source.AsIs) {
 		return nil, err
@@ -63,7 +63,7 @@ func (r Reading) load(name string) (source *Source, err error) {
 	switch {
 	case err != nil:
 	case r.TestData != "" || r.isOneFile():
-		source, err = r.loadApart(location)
+		source, err = r.loadSplitsSeparately(location)
 	case location == Sample:
 		source, err = r.readFolder(sampleFiles)
 	case isFolder:
@@ -116,9 +116,9 @@ func (r Reading) readFolder(folder fs.FS) (*Source, error) {
 		return nil, err
 	}
 	loose := slices.DeleteFunc(candidatesAmong(files), func(c candidate) bool {
-		return c.form() != idxForm && c.form() != recordsForm || c.standing != claimed
+		return c.form() != idxForm && c.form() != recordsForm || c.confidence != certain
 	})
-	if slices.ContainsFunc(loose, func(c candidate) bool { return whole(c.members) }) {
+	if slices.ContainsFunc(loose, func(c candidate) bool { return isComplete(c.members) }) {
 		return r.readOnlySet(loose, files, false)
 	}
 	if files, err = disk.List(folder, searchLevels); err != nil {

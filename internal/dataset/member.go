@@ -1,72 +1,12 @@
 package dataset
 
 import (
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"genbound/internal/dataset/disk"
-)
-
-// form is a way of storing a set.
-type form int
-
-const (
-	noForm form = iota
-	idxForm
-	npyForm
-	recordsForm
-	pickleForm
-	csvForm
-	parquetForm
-	picturesForm
-	archiveForm
-)
-
-func (f form) String() string {
-	return [...]string{"", "IDX files", "NumPy arrays", "binary batches", "pickled batches", "CSV files", "Parquet tables", "folders of pictures", "an archive"}[f]
-}
-
-func (f form) isArrays() bool { return f == idxForm || f == npyForm }
-
-// slots are what a whole set has.
-func (f form) slots() []slot {
-	if f.isArrays() {
-		return []slot{{trainRole, imagesPart}, {trainRole, labelsPart}, {testRole, imagesPart}, {testRole, labelsPart}}
-	}
-	return []slot{{trainRole, examplesPart}, {testRole, examplesPart}}
-}
-
-// naming says how the files of a set are called.
-func (c candidate) naming() string {
-	switch f := c.form(); {
-	case f == idxForm:
-		return "a set has four IDX files, named as train-images-idx3-ubyte and t10k-labels-idx1-ubyte are"
-	case f == npyForm:
-		return "a set has the arrays x_train, y_train, x_test and y_test, so load them with numpy.load and " + disk.SaveAsNPZ +
-			". Arrays called x and y go with --test-data, --test-share or --test-count"
-	case f == csvForm && len(c.members) >= 4:
-		return "a set is two CSV files with train and test in their names, so join any labels to their rows with `paste -d, LABELS IMAGES`"
-	case f == csvForm || f == parquetForm || f == picturesForm:
-		return fmt.Sprintf("a set has %v with train and test in their names; or else give --test-data, --test-share or --test-count", f)
-	case f == pickleForm && !slices.ContainsFunc(c.members, func(m member) bool { return m.usual }):
-		return fromPickle
-	}
-	return "CIFAR-10 has data_batch_1 and test_batch, so unpack the whole archive"
-}
-
-// slot is a file's place in a set.
-type slot struct{ role, part string }
-
-func (s slot) String() string { return s.role + " " + s.part }
-
-const (
-	trainRole, testRole = "training", "test"
-
-	imagesPart, labelsPart, examplesPart = "images", "labels", "examples"
-	axisPart                             = "data_format"
 )
 
 // member is a file that may belong to a set. Its content gives its form. Only its name can say
@@ -195,7 +135,7 @@ func roleNamed(word string) string {
 	return trainRole
 }
 
-// arrayPart goes by what is left of the name. An npz may hold other arrays too, but an IDX file's rank tells.
+// arrayPart tells images from labels by the name without its role. An npz may hold other arrays too, but an IDX file's rank tells.
 func (m member) arrayPart(rest string) string {
 	switch {
 	case labelsWord.MatchString(rest):
@@ -236,13 +176,4 @@ func withRole(members []member, role string) []member {
 
 func withPart(members []member, part string) []member {
 	return keep(members, func(m member) bool { return m.part == part })
-}
-
-// listed joins the first few of some phrases.
-func listed(phrases []string) string {
-	const most = 8
-	if len(phrases) > most {
-		phrases = append(phrases[:most:most], fmt.Sprintf("and %d more", len(phrases)-most))
-	}
-	return strings.Join(phrases, ", ")
 }

@@ -76,7 +76,7 @@ func (t numberType) bits(raw []byte) (bits uint64) {
 	return bits
 }
 
-// product is a float so that no header can overflow it.
+// product multiplies sizes as floats, so that no header can overflow it.
 func product(dims []int) float64 {
 	size := 1.0
 	for _, dim := range dims {

@@ -11,12 +11,6 @@ import (
 	"genbound/internal/random"
 )
 
-// Normalization maps a pixel p of channel c to (p/255 − Mean[c]) / Deviation[c].
-type Normalization struct {
-	Mean      []float64 `json:"mean"`
-	Deviation []float64 `json:"deviation"`
-}
-
 // Options say how a source becomes a run's examples.
 type Options struct {
 	N        int     // size of the training subset, at most the whole
@@ -68,7 +62,7 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 	case s.published != nil:
 		prepared.Normalization = *s.published
 	default:
-		prepared.Normalization, prepared.FromData = s.Train.only(kept).measure(), true
+		prepared.Normalization, prepared.FromData = s.Train.subset(kept).measure(), true
 	}
 
 	everyTest := make([]int, len(s.Test.Labels))
@@ -109,7 +103,7 @@ func (p preparer) examples(split Split, chosen []int) plan.Examples {
 	return plan.Examples{Images: images, Labels: slices.Clone(clean), CleanLabels: clean}
 }
 
-// randomLabel is never a class without examples.
+// randomLabel draws uniformly among the classes that have an example.
 func (p preparer) randomLabel(draws *rand.Rand) int32 {
 	switch {
 	case p.Binary:
@@ -159,61 +153,4 @@ func (p preparer) twins(leftOut []int, isRandom []bool) (twins plan.Examples, of
 		}
 	}
 	return twins, of
-}
-
-// only is the split with the chosen images alone, in any order.
-func (s Split) only(chosen []int) (part Split) {
-	switch size := s.shape().Size(); {
-	case len(chosen) == len(s.Labels):
-		return s
-	case s.isReal():
-		part = newSplit(gather(s.Images.Float32s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
-	default:
-		part = newSplit(gather(s.Images.Uint8s(), chosen, size), gather(s.Labels, chosen, 1), s.shape())
-	}
-	for _, example := range chosen {
-		part.places = append(part.places, s.place(example))
-	}
-	return part
-}
-
-func gather[T any](rows []T, chosen []int, size int) []T {
-	gathered := make([]T, 0, len(chosen)*size)
-	for _, row := range chosen {
-		gathered = append(gathered, rows[row*size:][:size]...)
-	}
-	return gathered
-}
-
-func (s Split) normalized(chosen []int, n Normalization) []float32 {
-	shape := s.shape()
-	size, plane := shape.Size(), shape.Positions()
-	if s.isReal() && slices.Equal(n.Mean, make([]float64, len(n.Mean))) &&
-		slices.Equal(n.Deviation, slices.Repeat([]float64{1}, len(n.Mean))) {
-		if len(chosen) == len(s.Labels) && slices.IsSorted(chosen) { // as for the features of a whole set, which are large
-			return s.Images.Float32s()
-		}
-		return gather(s.Images.Float32s(), chosen, size)
-	}
-	pixels := make([]float32, len(chosen)*size)
-	for channel := range shape.Channels {
-		normalize := func(unit float64) float32 { return float32((unit - n.Mean[channel]) / n.Deviation[channel]) }
-		var table [256]float32
-		for pixel := range table {
-			table[pixel] = normalize(float64(pixel) / 255)
-		}
-		for i, example := range chosen {
-			from, to := example*size+channel*plane, pixels[i*size+channel*plane:][:plane]
-			if s.isReal() {
-				for j, pixel := range s.Images.Float32s()[from:][:plane] {
-					to[j] = normalize(float64(pixel))
-				}
-			} else {
-				for j, pixel := range s.Images.Uint8s()[from:][:plane] {
-					to[j] = table[pixel]
-				}
-			}
-		}
-	}
-	return pixels
 }

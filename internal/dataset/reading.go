@@ -10,7 +10,7 @@ import (
 	"genbound/internal/dataset/disk"
 )
 
-// Reading says what a set's files do not. Its fields are the flags of the same names.
+// Reading has the options for loading a set. Most fields are the flags of the same names.
 type Reading struct {
 	TestData             string
 	TestCount            int64
@@ -18,20 +18,20 @@ type Reading struct {
 	LabelColumn, Classes string
 	Repeats              string // [DropRepeats], [IndependentRepeats], or empty if the user has not said
 	AsIs                 bool   // keep the values as they are, not as pixels from black to white
-	OrAsIs               bool   // do so only if they are no pixels, and do not refuse them
+	OrAsIs               bool   // keep them as they are if they turn out not to be pixels
 	// Unchecked is for a run that began before labels and scales were checked, and must keep those that it had.
 	Unchecked bool
 	// Lenient is for a run that began before lines, pictures and their order were checked, and must keep its examples.
 	Lenient bool
 
-	isRetry bool // the values are neither bytes nor fractions, and are read as they are to see what they may be
+	isSecondTry bool // the values were not pixels, and are read as they are to see if rescaling helps
 }
 
 // isOneFile reports whether the test set is a part of the only split.
 func (r Reading) isOneFile() bool { return r.TestCount > 0 || r.TestShare > 0 }
 
-// loadApart reads a set whose test examples are elsewhere, or are a part of its only split.
-func (r Reading) loadApart(location string) (source *Source, err error) {
+// loadSplitsSeparately reads a set whose test examples are elsewhere, or are a part of its only split.
+func (r Reading) loadSplitsSeparately(location string) (source *Source, err error) {
 	train, err := r.readSplitAt(location, trainRole)
 	if err != nil {
 		return nil, err

@@ -23,11 +23,11 @@ type Repeats struct {
 	Shared   int // test examples that are training examples too
 	Dropped  int // by [DropRepeats], which leaves none of the others
 
-	evidence []string // a count and a pair, for each of the first two that is above 0
+	evidence []string // a sentence with an example, for Training and for Shared if they are above 0
 }
 
-// firstsOf is [repeats.Find] for splits whose images are of one type. labels has those of each.
-func firstsOf[L comparable](splits []Split, labels ...[]L) [][]int {
+// findRepeats is [repeats.Find] for splits whose images are of one type. labels has those of each.
+func findRepeats[L comparable](splits []Split, labels ...[]L) [][]int {
 	var bytes []repeats.Set[uint8, L]
 	var reals []repeats.Set[float32, L]
 	for i, split := range splits {
@@ -50,7 +50,7 @@ func dropRepeats(parts ...*namedSplit) (dropped int, err error) {
 	for _, part := range parts {
 		splits, labels = append(splits, part.Split), append(labels, part.names)
 	}
-	for i, firsts := range firstsOf(splits, labels...) {
+	for i, firsts := range findRepeats(splits, labels...) {
 		var kept []int
 		for example, first := range firsts {
 			if first == repeats.None {
@@ -62,7 +62,7 @@ func dropRepeats(parts ...*namedSplit) (dropped int, err error) {
 				"give the larger file alone, with --test-share 0.2", parts[i].origin, parts[0].origin)
 		}
 		dropped += len(firsts) - len(kept)
-		parts[i].Split, parts[i].names = parts[i].only(kept), gather(parts[i].names, kept, 1)
+		parts[i].Split, parts[i].names = parts[i].subset(kept), gather(parts[i].names, kept, 1)
 	}
 	return dropped, nil
 }
@@ -70,7 +70,7 @@ func dropRepeats(parts ...*namedSplit) (dropped int, err error) {
 // countRepeats fills in the counts and their evidence. The origins name the files of each split.
 func (s *Source) countRepeats(trainOrigin, testOrigin string) {
 	n := len(s.Train.Labels)
-	firsts := firstsOf([]Split{s.Train, s.Test}, s.Train.Labels, s.Test.Labels)
+	firsts := findRepeats([]Split{s.Train, s.Test}, s.Train.Labels, s.Test.Labels)
 	within := repeats.Among(firsts[0])
 	shared := slices.DeleteFunc(repeats.Among(firsts[1]), func(i int) bool { return firsts[1][i] >= n })
 	s.Repeats.Training, s.Repeats.Shared = len(within), len(shared)

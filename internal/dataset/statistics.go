@@ -52,14 +52,3 @@ func (s Split) measureReals(channel int) Channel {
 	measured.Mean, measured.Deviation = origin+sum/count, math.Sqrt(max(0, squares/count-sum*sum/(count*count)))
 	return measured
 }
-
-// measure is each channel's mean and standard deviation. A constant channel keeps its scale.
-func (s Split) measure() (n Normalization) {
-	for _, channel := range s.Channels() {
-		if channel.Deviation == 0 {
-			channel.Deviation = 1
-		}
-		n.Mean, n.Deviation = append(n.Mean, channel.Mean), append(n.Deviation, channel.Deviation)
-	}
-	return n
-}

@@ -19,7 +19,7 @@ import (
 var headroom = int64(80+8*runtime.GOMAXPROCS(0)) << 20
 
 // physical is the lesser of the machine's memory and the cgroup's limit. Past it the kernel would kill the process
-// without a word.
+// without a message.
 var physical = sync.OnceValue(func() int64 {
 	limit := uint64(math.MaxInt64)
 	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
@@ -36,7 +36,7 @@ var Limit = sync.OnceValue(func() int64 { return min(physical(), measure().unmap
 
 type usage struct {
 	resident int64
-	unmapped int64 // that the limits on the address space still allow
+	unmapped int64 // bytes that the limits on the address space still allow
 }
 
 func measure() usage {
@@ -53,13 +53,13 @@ func measure() usage {
 	return u
 }
 
-// Check fails unless so many more bytes fit beside all that the process holds now. The error completes "… needs".
+// Check fails unless that many more bytes fit beside what the process holds now. The error completes "… needs".
 func Check(needed int64) error {
 	left := func() int64 {
 		u := measure()
 		return max(0, min(physical()-u.resident, u.unmapped))
 	}
-	if needed < 1<<20 || needed <= left() { // the headroom is for what is small
+	if needed < 1<<20 || needed <= left() { // the headroom covers small allocations
 		return nil
 	}
 	debug.FreeOSMemory()
@@ -69,8 +69,8 @@ func Check(needed int64) error {
 	return nil
 }
 
-// CollectInTime has garbage collected before it can outgrow what the process may still use. Call it after taking memory
-// outside Go's heap.
+// CollectInTime sets Go's soft memory limit, so that garbage is collected before it outgrows what the process may still
+// use. Call it after allocating outside Go's heap.
 func CollectInTime() {
 	var heap runtime.MemStats
 	runtime.ReadMemStats(&heap)

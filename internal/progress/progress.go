@@ -32,7 +32,8 @@ type Meter struct {
 
 // New starts a meter that counts a unit, such as "step", from first to total.
 func New(out io.Writer, unit string, first, total int64) *Meter {
-	m := &Meter{unit: unit, out: out, first: first, total: total, now: time.Now, started: time.Now(), lastLine: time.Now(), interval: firstInterval}
+	m := &Meter{unit: unit, out: out, first: first, total: total, now: time.Now, interval: firstInterval}
+	m.started, m.lastLine = time.Now(), time.Now()
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && total > 0 {
 		m.bar = progressbar.NewOptions64(total,
 			progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(12), progressbar.OptionSetPredictTime(false),

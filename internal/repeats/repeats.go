@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// Set is some examples. Each has as many of the Values as the others, and one of the Labels.
+// Set is some examples: Values is [examples, size], and Labels is [examples].
 type Set[V uint8 | float32, L comparable] struct {
 	Values []V
 	Labels []L
@@ -17,7 +17,7 @@ type Set[V uint8 | float32, L comparable] struct {
 const None = -1
 
 // Find goes through the sets in order, numbering their examples from 0 as if they were one. For each example of each
-// set it gives the number of the first that equals it, or [None] if it is that one. Time and memory are linear.
+// set it gives the number of the first that equals it, or [None] if it is the first. Time and memory are linear.
 func Find[V uint8 | float32, L comparable](sets ...Set[V, L]) (firsts [][]int) {
 	type key struct {
 		hash  uint64
@@ -53,7 +53,7 @@ func Find[V uint8 | float32, L comparable](sets ...Set[V, L]) (firsts [][]int) {
 	return firsts
 }
 
-// asBytes are the same for equal values, though 0 and −0 differ in memory.
+// asBytes returns the bytes to hash. Equal values give equal bytes, though 0 and −0 differ in memory.
 func asBytes[V uint8 | float32](values []V, scratch *[]V) []byte {
 	size := int(unsafe.Sizeof(values[0]))
 	if size > 1 {
@@ -69,7 +69,7 @@ func asBytes[V uint8 | float32](values []V, scratch *[]V) []byte {
 // same lets NaN equal NaN, or else each copy of a row with one would be compared with all the others.
 func same[V uint8 | float32](a, b V) bool { return a == b || a != a && b != b }
 
-// Among lists the places of the repeats in one of the results of [Find].
+// Among lists the indices of the repeats in one of the results of [Find].
 func Among(firsts []int) (places []int) {
 	for i, first := range firsts {
 		if first != None {

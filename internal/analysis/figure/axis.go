@@ -18,7 +18,7 @@ type Axis struct {
 	Ticks   []plot.Tick // in place of round values
 }
 
-// position is where a value lies along the axis, and false if nowhere.
+// position is where a value lies along the axis. It returns false if the axis cannot show the value.
 func (a Axis) position(value float64) (float64, bool) {
 	if a.Log {
 		value = math.Log10(value)
@@ -43,12 +43,12 @@ func (a Axis) configure(axis *plot.Axis, values []float64) {
 	}
 	axis.Min, axis.Max = low-0.03*(high-low), high+0.04*(high-low)
 	axis.Label.Text, axis.Padding, axis.Tick.Length, axis.Label.Padding = a.Label, 0, 4, 2
-	axis.Label.TextStyle.Font, axis.Tick.Label.Font = lettering(8.5).Font, lettering(7.5).Font
+	axis.Label.TextStyle.Font, axis.Tick.Label.Font = textStyle(8.5).Font, textStyle(7.5).Font
 
 	ticks := slices.Clone(a.Ticks)
 	for i := range ticks {
 		ticks[i].Value, _ = a.position(ticks[i].Value)
-		ticks[i].Label = abridge(lettering(7.5), ticks[i].Label, 180/vg.Length(len(ticks)))
+		ticks[i].Label = abridge(textStyle(7.5), ticks[i].Label, 180/vg.Length(len(ticks)))
 	}
 	switch {
 	case ticks != nil:
@@ -92,7 +92,7 @@ func tickLabel(value, step float64) string {
 	return fmt.Sprintf("%.8g", value)
 }
 
-// decades takes a range of exponents.
+// decades returns the ticks of a log axis from 10^low to 10^high.
 func decades(low, high float64) (ticks []plot.Tick) {
 	step := max(1, roundStep(low, high, 8))
 	for exponent := step * math.Floor(low/step); exponent <= high; exponent += step {

@@ -4,11 +4,8 @@ package figure
 
 import (
 	"image/color"
-	"strings"
-	"unicode"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -41,7 +38,7 @@ type Curve struct {
 	Style    int // from 0 to Styles − 1
 	Points   []Point
 	Discrete bool // a marker and an error bar at every point, in place of a few markers and a band
-	Unjoined bool // by a line, as categories are
+	Unjoined bool // no line between the points, as for categories
 }
 
 // Point is a value with its standard error, which is 0 if there is none.
@@ -56,12 +53,8 @@ const (
 	usualPanelHeight = 2.3 * vg.Inch
 	margin           = vg.Length(6)
 	lineHeight       = vg.Length(11)
-	sampleWidth      = vg.Length(26) // of a key's line
+	sampleWidth      = vg.Length(26) // of the line in a legend's entry
 )
-
-func lettering(size vg.Length) text.Style {
-	return text.Style{Color: color.Black, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
-}
 
 func (f Figure) width() vg.Length {
 	if f.Columns == 1 {
@@ -106,14 +99,14 @@ func (f Figure) footer(canvas *draw.Canvas) vg.Length {
 			canvas.FillText(style, vg.Point{X: x, Y: canvas.Max.Y - depth - 0.5}, line)
 		}
 	}
-	style := lettering(8)
+	style := textStyle(8)
 	for i, key := range f.Legend {
 		lines := wrap(style, key.Label, right-left-sampleWidth-margin)
 		if i == 0 || len(lines) > 1 || x+sampleWidth+margin+style.Width(lines[0]) > right {
 			x, depth = left, depth+lineHeight
 		}
 		if canvas != nil {
-			looks[key.Style].sample(canvas, vg.Point{X: x, Y: canvas.Max.Y - depth + 3}, key.Hollow)
+			curveStyles[key.Style].sample(canvas, vg.Point{X: x, Y: canvas.Max.Y - depth + 3}, key.Hollow)
 		}
 		x += sampleWidth + margin
 		for j, line := range lines {
@@ -125,7 +118,7 @@ func (f Figure) footer(canvas *draw.Canvas) vg.Length {
 			x = right
 		}
 	}
-	x, depth, style = left, depth+2, lettering(7)
+	x, depth, style = left, depth+2, textStyle(7)
 	for _, note := range f.Notes {
 		for _, line := range wrap(style, note, right-left) {
 			depth += lineHeight - 1
@@ -135,37 +128,9 @@ func (f Figure) footer(canvas *draw.Canvas) vg.Length {
 	return depth + margin
 }
 
-// wrap breaks text into lines, at spaces where it can. Characters that cannot be printed become spaces.
-func wrap(style text.Style, whole string, width vg.Length) (lines []string) {
-	line := ""
-	for _, r := range whole {
-		if !unicode.IsPrint(r) {
-			r = ' '
-		}
-		if line += string(r); r != ' ' && style.Width(line) > width {
-			cut := strings.LastIndexByte(line, ' ') + 1
-			if cut == 0 {
-				cut = len(line) - len(string(r))
-			}
-			lines, line = append(lines, strings.TrimSpace(line[:cut])), line[cut:]
-		}
-	}
-	return append(lines, line)
-}
-
-// abridge wraps text into few enough lines to leave a panel room for its curves.
-func abridge(style text.Style, whole string, width vg.Length) string {
-	const most = 4
-	lines := wrap(style, whole, width)
-	if len(lines) > most {
-		lines = append(lines[:most-1], "…")
-	}
-	return strings.Join(lines, "\n")
-}
-
 func (p Panel) plot(width vg.Length) *plot.Plot {
 	drawn := plot.New()
-	drawn.Title.Text, drawn.Title.TextStyle.Font, drawn.Title.Padding = abridge(lettering(9), p.Title, width), lettering(9).Font, 4
+	drawn.Title.Text, drawn.Title.TextStyle.Font, drawn.Title.Padding = abridge(textStyle(9), p.Title, width), textStyle(9).Font, 4
 	xs, ys := p.extents()
 	p.X.configure(&drawn.X, xs)
 	p.Y.configure(&drawn.Y, ys)

@@ -41,8 +41,8 @@ func TestAnyCurveAndLabelCanBeDrawn(t *testing.T) {
 	svg := string(files["svg"])
 	expect.Contains(t, svg, "no finite value", "…")
 	expect.Equal(t, "a coordinate is not a number", strings.Contains(svg, "NaN") || strings.Contains(svg, "Inf"), false)
-	for _, line := range wrap(lettering(8), long, 100) {
-		expect.Equal(t, "a line fits", lettering(8).Width(line) <= 100, true)
+	for _, line := range wrap(textStyle(8), long, 100) {
+		expect.Equal(t, "a line fits", textStyle(8).Width(line) <= 100, true)
 	}
 }
 

@@ -30,7 +30,7 @@ func (f Figure) Render() (map[string][]byte, error) {
 		}
 		files[format] = file.Bytes()
 	}
-	// These have the same metrics, for readers who lack the first.
+	// Arial and Helvetica have the same metrics, for viewers that lack Liberation Sans.
 	files["svg"] = bytes.ReplaceAll(files["svg"], []byte("font-family:Liberation Sans;"), []byte("font-family:Liberation Sans,Arial,Helvetica,sans-serif;"))
 	return files, nil
 }

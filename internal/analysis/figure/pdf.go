@@ -32,7 +32,7 @@ func newPDF(width, height vg.Length) pdfCanvas {
 	return c
 }
 
-// write adds an operator of PDF's, whose coordinates are vg's.
+// write adds a raw PDF operator. PDF and vg have the same coordinates.
 func (c pdfCanvas) write(operator string, operands ...float64) {
 	c.RawWriteStr(strings.Trim(fmt.Sprintf("%.3f", operands), "[]") + " " + operator)
 }

@@ -127,5 +127,5 @@ func (f *File) tarMembers(reader *Reader) (members []*File, err error) {
 // InMemory is a file with the given content.
 func InMemory(name string, content []byte) *File {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
-	return (&File{Name: name, open: open, size: int64(len(content)), stored: int64(len(content)), held: content}).sniff()
+	return (&File{Name: name, open: open, size: int64(len(content)), stored: int64(len(content)), inMemory: content}).sniff()
 }

@@ -52,16 +52,16 @@ func Stat(folder fs.FS, name string) (file *File, isFolder bool) {
 	info, err := fs.Stat(folder, name)
 	switch {
 	case err != nil:
-		return &File{Name: name, Holds: "unreadable", err: err}, false
+		return &File{Name: name, Description: "unreadable", err: err}, false
 	case info.IsDir():
 		if pictures, others := picturesIn(folder, name); pictures != nil {
 			return &File{
-				Name: name, Kind: Pictures, Holds: "a folder of pictures", folder: folder, pictures: pictures, LeftOut: others,
+				Name: name, Kind: Pictures, Description: "a folder of pictures", folder: folder, pictures: pictures, LeftOut: others,
 			}, false
 		}
 		return nil, true
 	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
-		return &File{Name: name, Holds: "a pipe or a device", err: errNotRegular}, false
+		return &File{Name: name, Description: "a pipe or a device", err: errNotRegular}, false
 	}
 	file = &File{Name: name, size: info.Size(), stored: info.Size(), open: func() (io.ReadCloser, error) { return folder.Open(name) }}
 	return file.sniff(), false
@@ -69,7 +69,7 @@ func Stat(folder fs.FS, name string) (file *File, isFolder bool) {
 
 var errNotRegular = errors.New("it is a pipe or a device; save its content to a file")
 
-// hidden covers unfinished downloads, and the companions that macOS leaves.
+// hidden reports whether a path is hidden, as unfinished downloads and macOS's resource files are.
 func hidden(name string) bool {
 	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return strings.HasPrefix(part, ".") || part == "__MACOSX" })
 }

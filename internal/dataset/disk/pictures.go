@@ -20,8 +20,8 @@ const picturesAtOnce = 256
 
 var pictureName = regexp.MustCompile(`(?i)\.(png|jpe?g|bmp|gif|tiff?|webp|p[bgp]m)$`)
 
-// EachPicture passes on those of some Parquet tables or folders of classes, a few at a time, with the number that the
-// files so far promise. A table's labels are in the first of the named columns that it has.
+// EachPicture calls use with the pictures of Parquet tables or folders of classes, a few at a time, and with the total
+// in the files opened so far. A table's labels are in the first of the named columns that it has.
 func EachPicture(files []*File, labelNames []string, use func(some []Picture, total int) error) error {
 	before := 0
 	for _, f := range files {
@@ -68,7 +68,7 @@ func picturesIn(folder fs.FS, name string) (pictures, others []string) {
 	return pictures, others
 }
 
-// startsAsPicture goes by the formats that the program has registered with package image.
+// startsAsPicture reports whether a file has the header of a format that is registered with package image.
 func startsAsPicture(folder fs.FS, name string) bool {
 	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for ever
 		return false
@@ -82,7 +82,8 @@ func startsAsPicture(folder fs.FS, name string) bool {
 	return format != ""
 }
 
-// ByEndings is a folder of pictures without those whose names do not say what they are. Any other file stays as it is.
+// ByEndings returns a folder of pictures with only those whose names end in .png or the like. Other files are
+// returned as they are.
 func (f *File) ByEndings() *File {
 	named := *f
 	named.pictures, named.LeftOut = nil, slices.Clone(f.LeftOut)

@@ -44,13 +44,13 @@ const (
 
 // signature recognises a format by its first bytes. The formats that are not read have advice.
 type signature struct {
-	starts []string
-	kind   Kind
-	holds  string
-	advice string
+	starts      []string
+	kind        Kind
+	description string
+	advice      string
 }
 
-// The ends of advice on what is not read.
+// How to convert formats that are not read. Each completes a sentence.
 const (
 	SaveAsNPZ   = `save it with numpy.savez("set.npz", x_train=…, y_train=…, x_test=…, y_test=…), the examples along the first axis`
 	FromPyTorch = "load it with torch.load, and " + SaveAsNPZ
@@ -88,10 +88,10 @@ var (
 	numberLine = regexp.MustCompile(`^[-+.\deE" ]*[\d"][,;\t| ][-+.\deE",;\t| ]*$`)
 )
 
-// Advice is that of the file's format, if it has any.
+// Advice says how to convert the file's format, or is the fallback if there is no such advice.
 func (f *File) Advice(fallback string) string {
 	for _, known := range signatures {
-		if known.holds == f.Holds && known.advice != "" {
+		if known.description == f.Description && known.advice != "" {
 			return known.advice
 		}
 	}
@@ -105,8 +105,8 @@ func (f *File) sniff() *File {
 		head, err = f.peek()
 	}
 	f.Head = slices.Clone(head[:min(len(head), headSize)])
-	if f.Kind, f.Holds = f.identify(head); err != nil && (f.Kind == Other || f.Kind == Binary) {
-		f.err, f.Kind, f.Holds = err, Other, "unreadable"
+	if f.Kind, f.Description = f.identify(head); err != nil && (f.Kind == Other || f.Kind == Binary) {
+		f.err, f.Kind, f.Description = err, Other, "unreadable"
 	}
 	return f
 }
@@ -134,7 +134,7 @@ func (f *File) identify(head []byte) (Kind, string) {
 	}
 	for _, known := range signatures {
 		if slices.ContainsFunc(known.starts, func(start string) bool { return bytes.HasPrefix(head, []byte(start)) }) {
-			return known.kind, known.holds
+			return known.kind, known.description
 		}
 	}
 	switch text, isText := asText(head); {

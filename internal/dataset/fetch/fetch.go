@@ -28,7 +28,7 @@ const (
 	longestWait = time.Minute
 	lockPoll    = 100 * time.Millisecond
 
-	// A mirror that answers, but not with the file, is unlikely to change its mind.
+	// A mirror that answers, but not with the file, will most likely do so again.
 	maxRefusals = 2
 )
 
@@ -95,8 +95,8 @@ func (d *Downloader) Run(ctx context.Context) error {
 
 func (d *Downloader) path(f file) string { return filepath.Join(d.folder, f.name) }
 
-// hidden names a companion of the file that no reader of the folder will take for data.
-func (d *Downloader) hidden(f file, ending string) string {
+// hiddenPath names a helper file beside f. It is hidden, so that it is never read as data.
+func (d *Downloader) hiddenPath(f file, ending string) string {
 	return filepath.Join(d.folder, "."+f.name+"."+ending)
 }
 
@@ -109,16 +109,16 @@ func (d *Downloader) ensure(ctx context.Context, f file, locked bool) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, errWrongContent):
-		if err := os.Rename(d.path(f), d.hidden(f, "bad")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Rename(d.path(f), d.hiddenPath(f, "bad")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		d.say("%s had the wrong SHA-256, and is now %s", f.name, d.hidden(f, "bad"))
+		d.say("%s had the wrong SHA-256, and is now %s", f.name, d.hiddenPath(f, "bad"))
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
-	path := d.hidden(f, "part")
+	path := d.hiddenPath(f, "part")
 	if !locked { // some cluster file systems have no locks, so each process keeps to a part of its own
-		path = d.hidden(f, fmt.Sprintf("%x.part", rand.Uint64()))
+		path = d.hiddenPath(f, fmt.Sprintf("%x.part", rand.Uint64()))
 		defer func() { _ = os.Remove(path) }()
 	}
 	part, err := openPart(f, path, d.path(f))
@@ -155,7 +155,7 @@ func (d *Downloader) download(ctx context.Context, part *part) error {
 				return context.Cause(ctx)
 			case errors.As(err, new(*fs.PathError)), errors.As(err, new(*os.LinkError)):
 				return fmt.Errorf("%w; make room, or choose another folder with --dir", err)
-			case errors.As(err, &answer) && answer.refusal:
+			case errors.As(err, &answer) && answer.badAnswerf:
 				refusals[i]++
 			}
 			asked, failures[i] = max(asked, answer.retryAfter), fmt.Sprintf("%s: %v", mirror.Redacted(), err)

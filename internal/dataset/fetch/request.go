@@ -21,14 +21,14 @@ const unknownSize = -1 // as in http.Response.ContentLength
 // badAnswer is a server's answer that is not the file.
 type badAnswer struct {
 	reason     string
-	refusal    bool // as opposed to a passing trouble
+	badAnswerf bool // as opposed to a passing trouble
 	retryAfter time.Duration
 }
 
 func (a badAnswer) Error() string { return a.reason }
 
-func refusal(format string, args ...any) error {
-	return badAnswer{reason: fmt.Sprintf(format, args...), refusal: true}
+func badAnswerf(format string, args ...any) error {
+	return badAnswer{reason: fmt.Sprintf(format, args...), badAnswerf: true}
 }
 
 // request asks one mirror for the rest of the part, and installs the file if that completes it.
@@ -59,7 +59,7 @@ func (d *Downloader) request(ctx context.Context, mirror *url.URL, part *part) e
 	case errors.Is(err, errWrongContent) && resumed: // the earlier bytes may be to blame, and they are gone now
 		return badAnswer{reason: err.Error()}
 	case errors.Is(err, errWrongContent):
-		return refusal("%v", err)
+		return badAnswerf("%v", err)
 	}
 	return err
 }
@@ -85,13 +85,13 @@ func (d *Downloader) receive(ctx context.Context, address *url.URL, part *part, 
 	}
 	body := bufio.NewReader(watchedReader{response.Body, alive})
 	if head, _ := body.Peek(512); start == 0 && strings.HasPrefix(http.DetectContentType(head), "text/html") {
-		return refusal("it sent an HTML page, as a proxy or a login portal does")
+		return badAnswerf("it sent an HTML page, as a proxy or a login portal does")
 	}
 	switch {
 	case size == unknownSize:
 		size = part.largest()
 	case !part.hasSize(size):
-		return refusal("its file has %d bytes, not %d", size, part.largest())
+		return badAnswerf("its file has %d bytes, not %d", size, part.largest())
 	case start > part.have || size < part.have:
 		return part.discard(badAnswer{reason: "it sent a range that does not continue the download"})
 	}
@@ -125,11 +125,11 @@ func extent(response *http.Response, part *part) (start, size int64, err error) 
 		}
 		return start, size, nil
 	case status == http.StatusRequestedRangeNotSatisfiable:
-		return 0, 0, part.discard(refusal("it answered %s", response.Status))
+		return 0, 0, part.discard(badAnswerf("it answered %s", response.Status))
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
 		return 0, 0, badAnswer{reason: "it answered " + response.Status, retryAfter: retryAfter(response.Header.Get("Retry-After"))}
 	}
-	return 0, 0, refusal("it answered %s", response.Status)
+	return 0, 0, badAnswerf("it answered %s", response.Status)
 }
 
 // retryAfter reads a number of seconds or a date.
@@ -141,7 +141,7 @@ func retryAfter(header string) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// watchedReader reports every sign of life.
+// watchedReader reports each read, so that a stalled download can be told from a slow one.
 type watchedReader struct {
 	io.Reader
 	alive func()
@@ -155,7 +155,7 @@ func (r watchedReader) Read(buffer []byte) (int, error) {
 	return read, err
 }
 
-// metered is a part whose growth is shown.
+// metered is a part that updates a progress meter as it is written.
 type metered struct {
 	part  *part
 	meter *progress.Meter

@@ -2,7 +2,7 @@
 // locks do not work or outlive a dead node.
 //
 // A process creates a file of its own in the folder, and holds the lease if it then finds no other.
-// It rewrites the file every few seconds, so that others can tell that it lives without comparing
+// It rewrites the file every few seconds, so that others can tell that it is alive without comparing
 // clocks. Within one kernel, a file lock tells them at once.
 package lease
 
@@ -23,15 +23,15 @@ import (
 )
 
 const (
-	prefix        = ".lock-"
-	claimPatience = 2 * time.Second
+	prefix       = ".lock-"
+	claimTimeout = 2 * time.Second
 )
 
 // Tests change these.
 var (
-	beatInterval = 5 * time.Second
-	patience     = 30 * time.Second // without a beat, after which a holder counts as dead
-	flock        = unix.Flock
+	heartbeatInterval = 5 * time.Second
+	heartbeatTimeout  = 30 * time.Second // a holder that is silent this long counts as dead
+	flock             = unix.Flock
 )
 
 // holder is the content of a lease's file, which is empty until the lease is won.
@@ -49,7 +49,7 @@ type Lease struct {
 	stopped chan struct{}
 }
 
-// Acquire takes a folder's lease, or fails if a live process holds it. It tells warn before a wait.
+// Acquire takes a folder's lease, or fails if a live process holds it. It calls warn before it waits.
 func Acquire(ctx context.Context, folder string, warn func(string)) (*Lease, error) {
 	for {
 		name := prefix + rand.Text()
@@ -65,11 +65,11 @@ func Acquire(ctx context.Context, folder string, warn func(string)) (*Lease, err
 			return nil, err
 		}
 		for _, other := range names {
-			if err := outlast(ctx, filepath.Join(folder, other), warn); err != nil {
+			if err := waitForRelease(ctx, filepath.Join(folder, other), warn); err != nil {
 				return nil, err
 			}
 		}
-		time.Sleep(mathrand.N(20 * time.Millisecond)) // two that came together part ways
+		time.Sleep(mathrand.N(20 * time.Millisecond)) // so that two processes do not collide again
 	}
 }
 
@@ -96,7 +96,7 @@ func hold(file *os.File) (*Lease, error) {
 	l := &Lease{file, stop, make(chan struct{})}
 	go func() {
 		defer close(l.stopped)
-		for sleep(ctx, beatInterval) == nil {
+		for sleep(ctx, heartbeatInterval) == nil {
 			self.Beat++
 			_ = self.write(file.Name()) // Check reports a lost lease
 		}
@@ -113,7 +113,7 @@ func (h holder) write(path string) error {
 	return errors.Join(json.NewEncoder(file).Encode(h), file.Close())
 }
 
-// Check fails once the lease is another's, as it may be after this process was suspended. Call it before a write.
+// Check fails if another process has taken the lease, as it may while this one is suspended. Call it before a write.
 func (l *Lease) Check() error {
 	file, err := os.Open(l.file.Name())
 	if errors.Is(err, fs.ErrNotExist) {

@@ -18,14 +18,14 @@ import (
 // onEachStorage runs a test with file locks that work, that fail, that do nothing, and that a dead node still holds.
 func onEachStorage(t *testing.T, test func(t *testing.T, folder string)) {
 	t.Helper()
-	beatInterval = 10 * time.Millisecond
+	heartbeatInterval = 10 * time.Millisecond
 	for name, behaviour := range map[string]func(int, int) error{
 		"working": unix.Flock,
 		"absent":  func(int, int) error { return unix.ENOSYS },
 		"ignored": func(int, int) error { return nil },
 		"stuck":   func(int, int) error { return unix.EWOULDBLOCK },
 	} {
-		flock, patience = behaviour, time.Minute
+		flock, heartbeatTimeout = behaviour, time.Minute
 		t.Run(name, func(t *testing.T) { test(t, t.TempDir()) })
 	}
 }
@@ -60,7 +60,7 @@ func TestOnlyOneHoldsIt(t *testing.T) {
 func TestTheDeadDoNotBlockIt(t *testing.T) {
 	onEachStorage(t, func(t *testing.T, folder string) {
 		t.Helper()
-		patience = 50 * time.Millisecond
+		heartbeatTimeout = 50 * time.Millisecond
 		dead, err := Acquire(t.Context(), folder, quiet)
 		expect.Success(t, err)
 		dead.stop()
@@ -81,7 +81,7 @@ func TestTheDeadDoNotBlockIt(t *testing.T) {
 
 func TestASignalEndsTheWait(t *testing.T) {
 	folder := t.TempDir()
-	patience = time.Minute
+	heartbeatTimeout = time.Minute
 	expect.Success(t, os.WriteFile(filepath.Join(folder, prefix+"node"), []byte("{}"), 0o644))
 	ctx, stop := context.WithCancelCause(t.Context())
 	_, err := Acquire(ctx, folder, func(string) { stop(errors.New("signalled")) })

@@ -17,11 +17,12 @@ import (
 // ErrHeld marks a folder that a live process is writing to.
 var ErrHeld = errors.New("another process is at work")
 
-// outlast returns once a rival's file is gone, and removes it if its holder is dead.
-func outlast(ctx context.Context, path string, warn func(string)) error {
+// waitForRelease returns once another process's file is gone, and removes it if its holder is dead.
+func waitForRelease(ctx context.Context, path string, warn func(string)) error {
 	var first *holder
-	// An empty file is a claim that has not been won, which takes a live process no time.
-	for started := time.Now(); time.Since(started) < patience && (first != nil || time.Since(started) < claimPatience); {
+	// The file is empty until its process has won the lease, which takes a live one only a moment.
+	timeout := min(claimTimeout, heartbeatTimeout)
+	for started := time.Now(); time.Since(started) < timeout; {
 		content, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -29,10 +30,10 @@ func outlast(ctx context.Context, path string, warn func(string)) error {
 		if err != nil {
 			return err
 		}
-		if rival := new(holder); json.Unmarshal(content, rival) == nil {
+		if other := new(holder); json.Unmarshal(content, other) == nil {
 			held := fmt.Errorf("%w in %s: process %d on %q; wait for it or stop it, or choose another --out",
-				ErrHeld, filepath.Dir(path), rival.PID, rival.Host)
-			if rival.Kernel != "" && rival.Kernel == bootID() {
+				ErrHeld, filepath.Dir(path), other.PID, other.Host)
+			if other.Kernel != "" && other.Kernel == bootID() {
 				switch err := tryLock(path); {
 				case err == nil:
 					return remove(path)
@@ -41,14 +42,14 @@ func outlast(ctx context.Context, path string, warn func(string)) error {
 				}
 			}
 			if first == nil {
-				first = rival
-				warn(fmt.Sprintf("process %d on %q left a lock; waiting up to %v for a sign of its life", rival.PID, rival.Host, patience))
+				first, timeout = other, heartbeatTimeout
+				warn(fmt.Sprintf("process %d on %q left a lock; waiting up to %v for a sign of its life", other.PID, other.Host, heartbeatTimeout))
 			}
-			if rival.Beat != first.Beat {
+			if other.Beat != first.Beat {
 				return held
 			}
 		}
-		if err := sleep(ctx, beatInterval/50); err != nil {
+		if err := sleep(ctx, heartbeatInterval/50); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,53 @@
+package dataset
+
+import "slices"
+
+// Normalization maps a pixel p of channel c to (p/255 − Mean[c]) / Deviation[c].
+type Normalization struct {
+	Mean      []float64 `json:"mean"`
+	Deviation []float64 `json:"deviation"`
+}
+
+func (s Split) normalized(chosen []int, n Normalization) []float32 {
+	shape := s.shape()
+	size, plane := shape.Size(), shape.Positions()
+	if s.isReal() && slices.Equal(n.Mean, make([]float64, len(n.Mean))) &&
+		slices.Equal(n.Deviation, slices.Repeat([]float64{1}, len(n.Mean))) {
+		if len(chosen) == len(s.Labels) && slices.IsSorted(chosen) { // as for the features of a whole set, which are large
+			return s.Images.Float32s()
+		}
+		return gather(s.Images.Float32s(), chosen, size)
+	}
+	pixels := make([]float32, len(chosen)*size)
+	for channel := range shape.Channels {
+		normalize := func(unit float64) float32 { return float32((unit - n.Mean[channel]) / n.Deviation[channel]) }
+		var table [256]float32
+		for pixel := range table {
+			table[pixel] = normalize(float64(pixel) / 255)
+		}
+		for i, example := range chosen {
+			from, to := example*size+channel*plane, pixels[i*size+channel*plane:][:plane]
+			if s.isReal() {
+				for j, pixel := range s.Images.Float32s()[from:][:plane] {
+					to[j] = normalize(float64(pixel))
+				}
+			} else {
+				for j, pixel := range s.Images.Uint8s()[from:][:plane] {
+					to[j] = table[pixel]
+				}
+			}
+		}
+	}
+	return pixels
+}
+
+// measure is each channel's mean and standard deviation. A constant channel keeps its scale.
+func (s Split) measure() (n Normalization) {
+	for _, channel := range s.Channels() {
+		if channel.Deviation == 0 {
+			channel.Deviation = 1
+		}
+		n.Mean, n.Deviation = append(n.Mean, channel.Mean), append(n.Deviation, channel.Deviation)
+	}
+	return n
+}
