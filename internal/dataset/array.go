@@ -40,15 +40,20 @@ func (r Reading) readArrays(files []member) (*rawSplit, error) {
 	if err != nil {
 		return nil, err
 	}
-	labels, err := readIdenticalCopies(labelFiles, func(file member) ([]string, error) { return readLabels(file, found.dims[0]) }, slices.Equal)
+	labels, err := readIdenticalCopies(labelFiles, func(file member) ([]string, error) {
+		return readLabels(file, found.dims[0])
+	}, slices.Equal)
 	if err != nil {
 		return nil, err
 	}
 	if found.dims[0] != len(labels) {
-		return nil, fmt.Errorf("%s has %d images but %s has %d labels; use files of one set, with the examples along the first axis, where numpy.moveaxis can put them",
+		return nil, fmt.Errorf("%s has %d images but %s has %d labels; "+
+			"use files of one set, with the examples along the first axis, where numpy.moveaxis can put them",
 			imageFiles[0].Name, found.dims[0], labelFiles[0].Name, len(labels))
 	}
-	return &rawSplit{pixels: found.pixels, labels: labels, dims: found.dims[1:], fortran: found.fortran, advice: arrayAdvice}, nil
+	return &rawSplit{
+		pixels: found.pixels, labels: labels, dims: found.dims[1:], fortran: found.fortran, advice: arrayAdvice,
+	}, nil
 }
 
 // withArray checks a file's header before it calls read, and its end afterwards.
@@ -116,9 +121,11 @@ func (a arrayFile) each(use func(before int, values []float64) error) error {
 func (r Reading) readImages(file member) (found images, err error) {
 	err = withArray(file, func(a arrayFile) (err error) {
 		if len(a.dims) < 2 || len(a.dims) > 4 || a.isText() {
-			return fmt.Errorf("it holds an array of %v, not images × rows × columns; check that the files' names are right", a.dims)
+			return fmt.Errorf("it holds an array of %v, not images × rows × columns; "+
+				"check that the files' names are right", a.dims)
 		}
-		found = images{a.header, pixels{asIs: r.AsIs, integer: a.isInteger(), sizeHint: a.sizeHint / a.size, total: a.count()}}
+		found.header = a.header
+		found.pixels = pixels{asIs: r.AsIs, integer: a.isInteger(), sizeHint: a.sizeHint / a.size, total: a.count()}
 		if a.isByte() {
 			if found.bytes, err = disk.ReadUpTo(a, a.count(), a.sizeHint); err != nil || len(found.bytes) < a.count() {
 				return a.cutOff(len(found.bytes), err)
@@ -145,7 +152,8 @@ func readLabels(file member, images int) (labels []string, err error) {
 			a.dims = []int{images}
 		}
 		if len(a.dims) > 2 || product(a.dims[1:]) > maxClasses || a.isText() && product(a.dims[1:]) > 1 {
-			return fmt.Errorf("it holds an array of %v, not one label an image; check that the files' names are right", a.dims)
+			return fmt.Errorf("it holds an array of %v, not one label an image; check that the files' names are right",
+				a.dims)
 		}
 		if 32*int64(a.dims[0]) > disk.MemoryLimit() {
 			return disk.TooLarge(fmt.Sprintf("its array of %v", a.dims))

@@ -41,7 +41,8 @@ func (r Reading) read(files, axisFiles []member) (split *rawSplit, err error) {
 	if r.LabelColumn != "" && files[0].form != csvForm && files[0].form != parquetForm && r.TestData == "" {
 		return nil, fmt.Errorf("--label-column is for tables, not %v; drop it", files[0].form)
 	}
-	split.form, split.files, split.origin, split.pixels.asIs = files[0].form, namesOf(files), listed(namesOf(files)), r.AsIs
+	split.form, split.pixels.asIs = files[0].form, r.AsIs
+	split.files, split.origin = namesOf(files), listed(namesOf(files))
 	for _, file := range axisFiles {
 		split.channelAxis, err = statedChannelAxis(file)
 	}
@@ -93,8 +94,8 @@ func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
 
 // describe settles the scale and the layout of each split, and returns a source without examples.
 func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err error) {
-	size := len(train.pixels.bytes) + len(test.pixels.bytes)
-	if size += len(train.pixels.reals) + len(test.pixels.reals); r.AsIs || train.pixels.reals != nil || test.pixels.reals != nil {
+	size := len(train.pixels.bytes) + len(test.pixels.bytes) + len(train.pixels.reals) + len(test.pixels.reals)
+	if r.AsIs || train.pixels.reals != nil || test.pixels.reals != nil {
 		size *= 4
 	}
 	if train != test {
@@ -131,7 +132,9 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 }
 
 // divide drops any copies, and then gives the two splits. With a share, which is drawn later, test is nil.
-func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]layout) (train, test *namedSplit, err error) {
+func (r Reading) divide(
+	source *Source, rawTrain, rawTest *rawSplit, both [2]layout,
+) (train, test *namedSplit, err error) {
 	train = rawTrain.arranged(both[0])
 	parts := []*namedSplit{train}
 	if !r.isOneFile() {
@@ -161,7 +164,8 @@ func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]lay
 // layouts finds the layout of each split. A flat CSV file takes its shape from the other split, if that has one.
 func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) {
 	for _, pair := range [][2]*rawSplit{{train, test}, {test, train}} {
-		if flat, shaped := pair[0], pair[1]; flat.advice == csvAdvice && len(flat.dims) == 1 && product(shaped.dims) == float64(flat.dims[0]) {
+		flat, shaped := pair[0], pair[1]
+		if flat.advice == csvAdvice && len(flat.dims) == 1 && product(shaped.dims) == float64(flat.dims[0]) {
 			flat.dims, flat.channelAxis = shaped.dims, shaped.channelAxis
 		}
 	}
@@ -179,18 +183,22 @@ func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) 
 
 func (s *rawSplit) arranged(l layout) *namedSplit {
 	count := len(s.labels)
+	classes := make([]int32, count) // filled in once they are numbered
 	if s.pixels.reals != nil {
-		return &namedSplit{newSplit(arrange(s.pixels.reals, count, l), make([]int32, count), l.Shape), s.labels, s.origin}
+		return &namedSplit{newSplit(arrange(s.pixels.reals, count, l), classes, l.Shape), s.labels, s.origin}
 	}
-	return &namedSplit{newSplit(arrange(s.pixels.bytes, count, l), make([]int32, count), l.Shape), s.labels, s.origin}
+	return &namedSplit{newSplit(arrange(s.pixels.bytes, count, l), classes, l.Shape), s.labels, s.origin}
 }
 
 func identicalSplitsError(train, test string) error {
-	return fmt.Errorf("the training images of %s and the test images of %s are identical, so no gap could be measured; supply the real test files", train, test)
+	return fmt.Errorf("the training images of %s and the test images of %s are identical, "+
+		"so no gap could be measured; supply the real test files", train, test)
 }
 
 // readIdenticalCopies reads files that stand for the same thing, such as one gzipped and one not.
-func readIdenticalCopies[T any](files []member, read func(member) (T, error), equal func(a, b T) bool) (first T, err error) {
+func readIdenticalCopies[T any](
+	files []member, read func(member) (T, error), equal func(a, b T) bool,
+) (first T, err error) {
 	for i, file := range files {
 		next, err := read(file)
 		switch {
@@ -199,7 +207,8 @@ func readIdenticalCopies[T any](files []member, read func(member) (T, error), eq
 		case i == 0:
 			first = next
 		case !equal(first, next):
-			return first, fmt.Errorf("%s and %s hold different %s; keep one set in a folder", files[0].Name, file.Name, file.slot)
+			return first, fmt.Errorf("%s and %s hold different %s; keep one set in a folder",
+				files[0].Name, file.Name, file.slot)
 		}
 	}
 	return first, nil

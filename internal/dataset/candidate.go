@@ -86,7 +86,9 @@ func byStem(members []member) [][]member {
 
 // splitByStem tells whole sets apart by the starts of their names, as emnist-digits and emnist-mnist.
 func splitByStem(members []member) (candidates []candidate) {
-	used := preferUsual(keep(members, func(m member) bool { return m.role != "" && m.part != "" || m.part == axisPart }))
+	used := preferUsual(keep(members, func(m member) bool {
+		return m.role != "" && m.part != "" || m.part == axisPart
+	}))
 	if len(used) == 0 || !isComplete(used) {
 		if slices.ContainsFunc(members, func(m member) bool { return m.usual }) {
 			return []candidate{{members, certain}}
@@ -142,11 +144,12 @@ func (c candidate) checkComplete() error {
 		}
 	}
 	if !slices.ContainsFunc(c.members, func(m member) bool { return m.role != "" }) {
-		return fmt.Errorf("%s is %s, and no name among %s says which is for training; %s", c.members[0].Name, c.members[0].Description,
-			listed(namesOf(c.members)), c.namingAdvice())
+		return fmt.Errorf("%s is %s, and no name among %s says which is for training; %s",
+			c.members[0].Name, c.members[0].Description, listed(namesOf(c.members)), c.namingAdvice())
 	}
 	if !lacks {
-		return fmt.Errorf("the names of %s do not say which belong together; %s", listed(namesOf(c.members)), c.namingAdvice())
+		return fmt.Errorf("the names of %s do not say which belong together; %s",
+			listed(namesOf(c.members)), c.namingAdvice())
 	}
 	return fmt.Errorf("the %s are missing beside %s; %s", lacking, listed(namesOf(c.members)), c.namingAdvice())
 }

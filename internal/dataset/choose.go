@@ -68,7 +68,8 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 		for _, file := range files {
 			switch {
 			case file.Name == "xl/workbook.xml" || file.Name == "content.xml":
-				return noSetError{errors.New("it is a spreadsheet's workbook; save its training and test sheets as two CSV files")}
+				return noSetError{errors.New("it is a spreadsheet's workbook; " +
+					"save its training and test sheets as two CSV files")}
 			case strings.HasSuffix(file.Name, "/data.pkl"):
 				return noSetError{errors.New("it is a PyTorch file; " + disk.FromPyTorch)}
 			}

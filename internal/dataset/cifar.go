@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	fromPickle = `load the pickle with pickle.load(file, encoding="latin1"), through gzip.open if need be, and ` + disk.SaveAsNPZ
+	fromPickle = `load the pickle with pickle.load(file, encoding="latin1"), through gzip.open if need be, and ` +
+		disk.SaveAsNPZ
 
 	cifar10Classes  = 10
 	cifar100Classes = 100
@@ -35,7 +36,9 @@ func (b batch) sameImages(other batch) bool {
 func readBatches(files []member) (*rawSplit, error) {
 	split := &rawSplit{dims: []int{3, 32, 32}, channelAxis: channelsFirst, pixels: pixels{integer: true}}
 	for _, copies := range groupBy(files, member.batchName) {
-		next, err := readIdenticalCopies(copies, readBatch, func(a, b batch) bool { return a.sameImages(b) && slices.Equal(a.labels, b.labels) })
+		next, err := readIdenticalCopies(copies, readBatch, func(a, b batch) bool {
+			return a.sameImages(b) && slices.Equal(a.labels, b.labels)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +66,8 @@ func describeBatches(train, test []batch) (string, error) {
 		for _, b := range test {
 			switch {
 			case a.classes != b.classes:
-				return "", fmt.Errorf("%s is of CIFAR-%d but %s is of CIFAR-%d; keep each set in its own folder", a.name, a.classes, b.name, b.classes)
+				return "", fmt.Errorf("%s is of CIFAR-%d but %s is of CIFAR-%d; keep each set in its own folder",
+					a.name, a.classes, b.name, b.classes)
 			case a.sameImages(b):
 				return "", identicalSplitsError(a.name, b.name)
 			}
@@ -122,7 +126,8 @@ func parseRecords(content []byte, size, classes int) (batch, error) {
 func (b *batch) add(image []uint8, value float64) error {
 	label, err := labelOf(value)
 	if err != nil || value < 0 || value >= float64(b.classes) {
-		return fmt.Errorf("example %d has the label %v, which is out of range: CIFAR-%d's go from 0 to %d", len(b.labels), value, b.classes, b.classes-1)
+		return fmt.Errorf("example %d has the label %v, which is out of range: CIFAR-%d's go from 0 to %d",
+			len(b.labels), value, b.classes, b.classes-1)
 	}
 	b.images, b.labels = append(b.images, image), append(b.labels, label)
 	return nil
@@ -145,11 +150,13 @@ func parsePickledBatch(content []byte) (batch, error) {
 	switch err := cmp.Or(dataErr, labelsErr); {
 	case err != nil:
 		return b, fmt.Errorf("%w; %s", err, advice)
-	case !dataType.isByte() || labelsType.isText() || len(data.Shape) != 2 || data.Shape[0] == 0 || data.Shape[1] != disk.CIFARPixels:
+	case !dataType.isByte() || labelsType.isText() || len(data.Shape) != 2 || data.Shape[0] == 0 ||
+		data.Shape[1] != disk.CIFARPixels:
 		return b, fmt.Errorf("its data is an array of %v of type %s, not rows of %d bytes; %s",
 			data.Shape, data.Type, disk.CIFARPixels, advice)
 	case len(labels.Data) != data.Shape[0]*labelsType.size:
-		return b, fmt.Errorf("it has %d images but %d labels; download it again", data.Shape[0], len(labels.Data)/labelsType.size)
+		return b, fmt.Errorf("it has %d images but %d labels; download it again",
+			data.Shape[0], len(labels.Data)/labelsType.size)
 	}
 	if count := data.Shape[0]; data.Fortran {
 		data.Data = arrange(data.Data, count, planes(cifarShape).flatInFortranOrder(count))

@@ -27,7 +27,8 @@ func ParseClasses(text string) (labels []string, err error) {
 			labels = append(labels, fmt.Sprint(first))
 		}
 	}
-	if len(labels) < 2 || len(labels) > maxClasses || len(distinct(labels)) < len(labels) || slices.Contains(labels, "") {
+	if len(labels) < 2 || len(labels) > maxClasses || len(distinct(labels)) < len(labels) ||
+		slices.Contains(labels, "") {
 		return nil, fmt.Errorf("must list 2 to %d different labels, such as 7,9 or 1..10 or cat,dog", maxClasses)
 	}
 	return labels, nil
@@ -64,18 +65,20 @@ func (r Reading) classesAmong(train, test []string) (classes []string, err error
 		classes, err = ParseClasses(r.Classes)
 		known := classNumbers(trained)
 		if i := slices.IndexFunc(classes, func(label string) bool { _, ok := known[label]; return !ok }); i >= 0 {
-			err = fmt.Errorf("--classes has %.24q, which no training example has; theirs are %s", classes[i], quoted(trained))
+			err = fmt.Errorf("--classes has %.24q, which no training example has; theirs are %s",
+				classes[i], quoted(trained))
 		}
 		return classes, err
 	case len(trained) < 2 && !r.Unchecked:
 		return nil, fmt.Errorf("every label of the training set is %.24q; a classifier needs at least two classes. "+
 			"For a table, --label-column says where they are", trained[0])
 	case someText > allText:
-		return nil, fmt.Errorf("its labels are both numbers and text, such as %.24q; mend them, or list those to keep with --classes",
-			found[len(found)-1])
+		return nil, fmt.Errorf("its labels are both numbers and text, such as %.24q; "+
+			"mend them, or list those to keep with --classes", found[len(found)-1])
 	case (least < 0 || allText > 0) && len(found) > len(trained):
-		return nil, fmt.Errorf("the test set has the labels %s, and the training set only %s; some may mark examples without "+
-			"a label, so list those to keep with --classes", quoted(distinct(test)), quoted(trained))
+		return nil, fmt.Errorf("the test set has the labels %s, and the training set only %s; "+
+			"some may mark examples without a label, so list those to keep with --classes",
+			quoted(distinct(test)), quoted(trained))
 	case least < 0 || allText > 0:
 		return found, nil
 	case largest >= maxClasses || largest >= manyClasses && len(trained) < largest/10:
@@ -137,7 +140,8 @@ func (s *Source) checkClasses() error {
 			trained = append(trained, label)
 			plain := strings.ToLower(norm.NFKC.String(strings.TrimRight(label, ". ")))
 			if other, seen := spellings[plain]; seen && len(s.Notes) < 10 {
-				s.Notes = append(s.Notes, fmt.Sprintf("the labels %+.24q and %+.24q look alike, and are two classes", other, label))
+				s.Notes = append(s.Notes,
+					fmt.Sprintf("the labels %+.24q and %+.24q look alike, and are two classes", other, label))
 			}
 			spellings[plain] = label
 		}
@@ -146,7 +150,8 @@ func (s *Source) checkClasses() error {
 		}
 	}
 	list := listed(trained)
-	if first, _ := asNumber(trained[0]); len(trained) > 2 && trained[len(trained)-1] == fmt.Sprint(first+len(trained)-1) {
+	first, _ := asNumber(trained[0])
+	if len(trained) > 2 && trained[len(trained)-1] == fmt.Sprint(first+len(trained)-1) {
 		list = trained[0] + ".." + trained[len(trained)-1]
 	}
 	advice := "to keep only the others and number them from 0, give --classes " + strings.ReplaceAll(list, ", ", ",")
@@ -155,8 +160,8 @@ func (s *Source) checkClasses() error {
 	case s.Shape == mnistShape && list == "1..26":
 		return fmt.Errorf("this looks like EMNIST letters, which has no class 0; %s", advice)
 	default:
-		s.Notes = append(s.Notes, fmt.Sprintf("no training example has %d of the %d classes, class %d first, and each still gets "+
-			"an output; %s", s.Classes-len(trained), s.Classes, slices.Index(train, 0), advice))
+		s.Notes = append(s.Notes, fmt.Sprintf("no training example has %d of the %d classes, class %d first, "+
+			"and each still gets an output; %s", s.Classes-len(trained), s.Classes, slices.Index(train, 0), advice))
 	}
 	return nil
 }

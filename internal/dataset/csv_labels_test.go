@@ -25,7 +25,8 @@ func TestNoPixelIsTakenForALabel(t *testing.T) {
 	for kind, cell := range kinds {
 		for _, size := range [][3]int{{24, 2, 0}, {40, 10, 0}, {40, 10, 1}, {600, 2, 0}, {600, 10, 0}} {
 			rows, classes, first := size[0], size[1], size[2]
-			for _, place := range []string{"first", "last", fmt.Sprint("first:", classes), fmt.Sprint("last:", classes)} {
+			for _, place := range []string{"first", "last", fmt.Sprint("first:", classes),
+				fmt.Sprint("last:", classes)} {
 				var text strings.Builder
 				var want []int32
 				for row := range rows + classes {
@@ -75,7 +76,8 @@ func TestLabelsInATableMayBeText(t *testing.T) {
 		expect.Equal(t, flag, fmt.Sprint(source.Labels, source.Train.Labels, source.Train.Images.Float32s()),
 			"[Iris, blue setosa] [1 0] [5.1 3.5 -1 7 3.2 4.7]")
 	}
-	for flag, message := range map[string]string{"": "only labels may be text, and --label-column", "kind": `"kind" is not in its header`} {
+	for flag, message := range map[string]string{"": "only labels may be text, and --label-column",
+		"kind": `"kind" is not in its header`} {
 		_, err := Reading{LabelColumn: flag, TestCount: 1, AsIs: true}.readRowsOf("a,b,c,species\n" + rows)
 		expect.Error(t, err, message)
 	}

@@ -71,7 +71,8 @@ func checkPixelColumns(names []string) error {
 	}
 	for i := 1; i < len(names) && len(stems) == 1; i++ {
 		if slices.Compare(places[i-1], places[i]) > 0 {
-			return fmt.Errorf("its column %.24q comes after %.24q, which would scramble the images; put the columns in order", names[i], names[i-1])
+			return fmt.Errorf("its column %.24q comes after %.24q, which would scramble the images; "+
+				"put the columns in order", names[i], names[i-1])
 		}
 	}
 	return nil
@@ -93,7 +94,8 @@ func splitColumnName(name string) (stem string, place []int) {
 func checkSameColumns(train, test *rawSplit) error {
 	sorted := func(names []string) []string { return slices.Sorted(slices.Values(names)) }
 	if !slices.Equal(train.columns, test.columns) && slices.Equal(sorted(train.columns), sorted(test.columns)) {
-		return fmt.Errorf("%s and %s have their columns in different orders; put them in the same one", train.origin, test.origin)
+		return fmt.Errorf("%s and %s have their columns in different orders; put them in the same one",
+			train.origin, test.origin)
 	}
 	return nil
 }

@@ -28,20 +28,37 @@ func TestCSVAsItIsSaved(t *testing.T) {
 		}
 	}
 	above := func(lines string) func(string) string { return func(text string) string { return lines + text } }
-	fractions := strings.NewReplacer(",51", ";0,2", ",102", ";0,4", ",153", ";6E-01", ",204", ";0,8", ",255", ";1", ",", ";").Replace
+	fractions := strings.NewReplacer(
+		",51", ";0,2", ",102", ";0,4", ",153", ";6E-01", ",204", ";0,8", ",255", ";1", ",", ";",
+	).Replace
 	utf16 := func(text string) string {
 		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(each(",", "\t")(text))
 		return encoded
 	}
 	for name, change := range map[string]func(string) string{
-		"clean": above(""), "semicolons": each(",", ";"), "tabs": each(",", "\t"), "bars": each(",", "|"), "spaces": each(",", "  "),
-		"padded": each(",", " , "), "byte-order mark": above("\ufeff"), "UTF-16": utf16,
-		"CRLF": each("\n", "\r\n"), "CR": each("\n", "\r"), "no last line end": strings.TrimSpace,
-		"blank lines": each("^", "\n \n"), "rows of empty cells": each("^", ",,,,\n"), "a trailing separator": each("\n", ",\n"),
-		"quoted": each(`\w+`, `"$0"`), "decimals": each(`\b\d+\b`, "$0.0"), "three decimals": each(`\b\d+\b`, "$0.000"),
-		"a title": above("My digits, exported 2024\n\n"), "a padded title": above("\"Digits; v2\",,,,\n"), "a Latin-1 title": above("\xdcbung\n"),
-		"Excel's sep line": func(text string) string { return "sep=;\n" + each(",", ";")(text) }, "comments": above("# 3 rows\n# 4\n"),
-		"gzipped": func(text string) string { return string(zipped([]byte(text))) },
+		"clean":                above(""),
+		"semicolons":           each(",", ";"),
+		"tabs":                 each(",", "\t"),
+		"bars":                 each(",", "|"),
+		"spaces":               each(",", "  "),
+		"padded":               each(",", " , "),
+		"byte-order mark":      above("\ufeff"),
+		"UTF-16":               utf16,
+		"CRLF":                 each("\n", "\r\n"),
+		"CR":                   each("\n", "\r"),
+		"no last line end":     strings.TrimSpace,
+		"blank lines":          each("^", "\n \n"),
+		"rows of empty cells":  each("^", ",,,,\n"),
+		"a trailing separator": each("\n", ",\n"),
+		"quoted":               each(`\w+`, `"$0"`),
+		"decimals":             each(`\b\d+\b`, "$0.0"),
+		"three decimals":       each(`\b\d+\b`, "$0.000"),
+		"a title":              above("My digits, exported 2024\n\n"),
+		"a padded title":       above("\"Digits; v2\",,,,\n"),
+		"a Latin-1 title":      above("\xdcbung\n"),
+		"Excel's sep line":     func(text string) string { return "sep=;\n" + each(",", ";")(text) },
+		"comments":             above("# 3 rows\n# 4\n"),
+		"gzipped":              func(text string) string { return string(zipped([]byte(text))) },
 		"all at once": func(text string) string {
 			return "\ufeffZiffern;;;;\r\n\r\n" + each("\n", "\r\n;;;;\r\n")(each(`\w+`, `"$0"`)(each(",", ";")(text)))
 		},
@@ -55,8 +72,9 @@ func TestCSVAsItIsSaved(t *testing.T) {
 		"the label last":    tables("a,b,c,d,Class\n" + each(`^(\d),(.*)`, "$2,$1")(csvRows)),
 		"pandas's index":    tables(",label,0,1,2,3\n" + each(`^\d`, "7,$0")(csvRows)),
 		"an unknown header": tables("Ziffer,a,b,c,d\n" + csvRows),
-		"like names":        {"mnist_train_small.csv": []byte(csvRows), "mnist_test.csv": tables("")["test.csv"], "houses_test.csv": []byte("1,2\n")},
-		"other endings":     {"digits.train": []byte(csvRows), "digits.test": tables("")["test.csv"]},
+		"like names": {"mnist_train_small.csv": []byte(csvRows), "mnist_test.csv": tables("")["test.csv"],
+			"houses_test.csv": []byte("1,2\n")},
+		"other endings": {"digits.train": []byte(csvRows), "digits.test": tables("")["test.csv"]},
 	} {
 		t.Run(name, func(t *testing.T) { wantCleanResult(t, files) })
 	}
@@ -104,9 +122,11 @@ func TestTheShapeOfCSVRows(t *testing.T) {
 		shape  string
 	}{
 		{"", 784, "1×28×28"}, {"", 7, "1×1×7"}, {counting, 400, "1×20×20"}, {"MNIST at 3x3\n", 9, "1×3×3"},
-		{"label,1x1,1x2,1x3,2x1,2x2,2x3\n", 6, "1×2×3"}, {"Shape: 5 × 13\n", 65, "1×5×13"}, {"# shape (8, 8, 3)\n", 192, "3×8×8"},
+		{"label,1x1,1x2,1x3,2x1,2x2,2x3\n", 6, "1×2×3"}, {"Shape: 5 × 13\n", 65, "1×5×13"},
+		{"# shape (8, 8, 3)\n", 192, "3×8×8"},
 	} {
-		source, err := folder{"train.csv": []byte(c.above + labelled(40, c.pixels, 0)), "test.csv": []byte(labelled(2, c.pixels, 0))}.read()
+		source, err := folder{"train.csv": []byte(c.above + labelled(40, c.pixels, 0)),
+			"test.csv": []byte(labelled(2, c.pixels, 0))}.read()
 		expect.Success(t, err)
 		expect.Equal(t, "images", fmt.Sprint(len(source.Train.Labels), " of ", source.Shape), "40 of "+c.shape)
 	}
@@ -158,12 +178,14 @@ func TestBadCSVIsNamed(t *testing.T) {
 		_, err := tables(text).read()
 		expect.Error(t, err, "train.csv", message)
 	}
-	_, err := folder{"train.csv": []byte("y,a,b,c,d\n" + csvRows), "test.csv": []byte("y,b,a,c,d\n1,255,0,0,51\n")}.read()
+	_, err := folder{"train.csv": []byte("y,a,b,c,d\n" + csvRows),
+		"test.csv": []byte("y,b,a,c,d\n1,255,0,0,51\n")}.read()
 	expect.Error(t, err, "different orders")
 }
 
 func TestOneCSVFilePicksItsPair(t *testing.T) {
-	root := tables(csvRows).with(folder{"train_100.csv": []byte(csvRows + csvRows), "all.csv": []byte(csvRows)}).write(t)
+	root := tables(csvRows).with(folder{"train_100.csv": []byte(csvRows + csvRows),
+		"all.csv": []byte(csvRows)}).write(t)
 	for name, examples := range map[string]int{"": 3, "test.csv": 3, "train_100.csv": 6} {
 		source, err := Load(filepath.Join(root, name))
 		expect.Success(t, err)

@@ -29,7 +29,8 @@ func (s Split) place(example int) int {
 }
 
 func newSplit[T uint8 | float32](pixels []T, labels []int32, shape Shape) Split {
-	images := tensor.New(tensor.WithShape(len(labels), shape.Channels, shape.Height, shape.Width), tensor.WithBacking(pixels))
+	images := tensor.New(tensor.WithShape(len(labels), shape.Channels, shape.Height, shape.Width),
+		tensor.WithBacking(pixels))
 	return Split{Images: images, Labels: labels}
 }
 

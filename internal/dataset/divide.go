@@ -23,7 +23,8 @@ type namedSplit struct {
 func (l *namedSplit) cutLast(count int) (*namedSplit, error) {
 	kept := len(l.names) - count
 	if kept < 1 {
-		return nil, fmt.Errorf("--test-count %d leaves none of the %d examples to train on; lower it", count, len(l.names))
+		return nil, fmt.Errorf("--test-count %d leaves none of the %d examples to train on; lower it",
+			count, len(l.names))
 	}
 	last := &namedSplit{l.between(kept, len(l.names)), l.names[kept:], l.origin}
 	l.Split, l.names = l.between(0, kept), l.names[:kept:kept]
@@ -35,8 +36,8 @@ func (s *Source) drawTestShare(share float64) error {
 	total := len(s.Train.Labels)
 	count := int(math.Round(share * float64(total)))
 	if count < 1 || count >= total {
-		return fmt.Errorf("--test-share %g of %d examples leaves %d for testing and %d for training; give a share nearer 0.5",
-			share, total, count, total-count)
+		return fmt.Errorf("--test-share %g of %d examples leaves %d for testing and %d for training; "+
+			"give a share nearer 0.5", share, total, count, total-count)
 	}
 	s.Train, s.Test = draw(s.Train, count, 0)
 	s.isShared = true

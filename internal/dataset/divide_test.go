@@ -49,7 +49,8 @@ func TestOverOnePercentOfRepeatsIsRefusedWithAPair(t *testing.T) {
 			"2 of the 200 training examples repeat an earlier one, as example 199 of train.csv repeats example 5"},
 		{append(upTo(0, 197), 4, 9, 4), upTo(200, 300), true, "3 of the 200 training"},
 		{upTo(0, 200), upTo(199, 299), false,
-			"1 of the 100 test examples are also training examples, as example 1 of test.csv repeats example 200 of train.csv"},
+			"1 of the 100 test examples are also training examples, as example 1 of test.csv repeats example 200 " +
+				"of train.csv"},
 		{upTo(0, 200), upTo(198, 298), true, "2 of the 100 test"},
 		{upTo(0, 200), slices.Repeat([]int{300}, 9), false, ""},
 	} {
@@ -108,7 +109,8 @@ func TestAShareIsDrawnUniformlyByTheSeed(t *testing.T) {
 		expect.Success(t, err)
 		expect.Equal(t, "a run's examples", prepared.Places, train)
 	}
-	expect.Equal(t, "each is tested in a quarter, within four deviations", slices.Min(times) > 65 && slices.Max(times) < 135, true)
+	expect.Equal(t, "each is tested in a quarter, within four deviations",
+		slices.Min(times) > 65 && slices.Max(times) < 135, true)
 	_, err = Reading{TestShare: 0.01}.readRowsOf(rowsFor(upTo(0, 40)...))
 	expect.Error(t, err, "leaves 0 for testing")
 }
@@ -125,7 +127,8 @@ func TestTheLastRowsAreComparedWithTheRest(t *testing.T) {
 	read := func(r Reading, label, offset func(i int) int) (string, error) {
 		text := "label,a,b,c\n"
 		for i := range 300 {
-			text += fmt.Sprintf("c%d,%d,%d,%d\n", label(i), source.IntN(256), source.IntN(150)+offset(i), source.IntN(256))
+			text += fmt.Sprintf("c%d,%d,%d,%d\n", label(i), source.IntN(256), source.IntN(150)+offset(i),
+				source.IntN(256))
 		}
 		r.TestCount = 100
 		got, err := r.readRowsOf(text)

@@ -179,11 +179,13 @@ func idxFolder() folder {
 
 // cifarRecordOf has planes of label, label + 10 and label + 20, and a first pixel of 255.
 func cifarRecordOf(label byte) []byte {
-	record := slices.Concat([]byte{label}, bytes.Repeat([]byte{label}, 1024), bytes.Repeat([]byte{label + 10}, 1024), bytes.Repeat([]byte{label + 20}, 1024))
+	record := slices.Concat([]byte{label}, bytes.Repeat([]byte{label}, 1024), bytes.Repeat([]byte{label + 10}, 1024),
+		bytes.Repeat([]byte{label + 20}, 1024))
 	record[1] = 255
 	return record
 }
 
 func cifarFolder() folder {
-	return folder{"data_batch_1.bin": slices.Concat(cifarRecordOf(1), cifarRecordOf(2)), "data_batch_2.bin": cifarRecordOf(9), testBatch: cifarRecordOf(4)}
+	return folder{"data_batch_1.bin": slices.Concat(cifarRecordOf(1), cifarRecordOf(2)),
+		"data_batch_2.bin": cifarRecordOf(9), testBatch: cifarRecordOf(4)}
 }

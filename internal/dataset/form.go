@@ -23,7 +23,10 @@ const (
 )
 
 func (f form) String() string {
-	return [...]string{"", "IDX files", "NumPy arrays", "binary batches", "pickled batches", "CSV files", "Parquet tables", "folders of pictures", "an archive"}[f]
+	return [...]string{
+		"", "IDX files", "NumPy arrays", "binary batches", "pickled batches", "CSV files", "Parquet tables",
+		"folders of pictures", "an archive",
+	}[f]
 }
 
 func (f form) isArrays() bool { return f == idxForm || f == npyForm }
@@ -42,12 +45,15 @@ func (c candidate) namingAdvice() string {
 	case f == idxForm:
 		return "a set has four IDX files, named as train-images-idx3-ubyte and t10k-labels-idx1-ubyte are"
 	case f == npyForm:
-		return "a set has the arrays x_train, y_train, x_test and y_test, so load them with numpy.load and " + disk.SaveAsNPZ +
+		return "a set has the arrays x_train, y_train, x_test and y_test, so load them with numpy.load and " +
+			disk.SaveAsNPZ +
 			". Arrays called x and y go with --test-data, --test-share or --test-count"
 	case f == csvForm && len(c.members) >= 4:
-		return "a set is two CSV files with train and test in their names, so join any labels to their rows with `paste -d, LABELS IMAGES`"
+		return "a set is two CSV files with train and test in their names, " +
+			"so join any labels to their rows with `paste -d, LABELS IMAGES`"
 	case f == csvForm || f == parquetForm || f == picturesForm:
-		return fmt.Sprintf("a set has %v with train and test in their names; or else give --test-data, --test-share or --test-count", f)
+		return fmt.Sprintf("a set has %v with train and test in their names; "+
+			"or else give --test-data, --test-share or --test-count", f)
 	case f == pickleForm && !slices.ContainsFunc(c.members, func(m member) bool { return m.usual }):
 		return fromPickle
 	}

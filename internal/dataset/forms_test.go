@@ -19,7 +19,8 @@ func madeUp(first, count int, shape Shape) (pixels []uint8, labels []int32) {
 	for i := first; i < first+count; i++ {
 		labels = append(labels, int32(2*i+1)%3)
 		for at := range shape.Size() {
-			pixels = append(pixels, uint8(53*i+101*(at/shape.Positions())+17*(at/shape.Width%shape.Height)+5*(at%shape.Width)+1))
+			pixels = append(pixels,
+				uint8(53*i+101*(at/shape.Positions())+17*(at/shape.Width%shape.Height)+5*(at%shape.Width)+1))
 		}
 	}
 	return pixels, labels
@@ -36,7 +37,8 @@ func TestEveryFormThatPythonWrote(t *testing.T) {
 	for family, set := range map[string]struct {
 		train int
 		shape Shape
-	}{"grey": {6, Shape{Channels: 1, Height: 5, Width: 5}}, "colour": {6, Shape{Channels: 3, Height: 4, Width: 6}}, "cifar": {4, cifarShape}} {
+	}{"grey": {6, Shape{Channels: 1, Height: 5, Width: 5}}, "colour": {6, Shape{Channels: 3, Height: 4, Width: 6}},
+		"cifar": {4, cifarShape}} {
 		forms, err := os.ReadDir(filepath.Join("testdata", family))
 		expect.Success(t, err)
 		fingerprints := map[string]bool{}
@@ -74,10 +76,13 @@ func TestAnyShapeAndNumberOfClasses(t *testing.T) {
 		cut, title := 3*shape.Size(), fmt.Appendf(nil, "shape %dx%dx%d %s\n", dims[0], dims[1], dims[2], axis)
 		var fingerprints []string
 		for _, files := range []folder{
-			{"train.csv": append(title, csvOf(labels[:3], stored[:cut])...), "test.csv": csvOf(labels[3:], stored[cut:])},
+			{"train.csv": append(title, csvOf(labels[:3], stored[:cut])...),
+				"test.csv": csvOf(labels[3:], stored[cut:])},
 			{"own.npz": folder{
-				"x_train.npy": npy("|u1", stored[:cut], slices.Insert(dims, 0, 3)...), "y_train.npy": npy("<i4", labels[:3], 3),
-				"x_test.npy": npy("|u1", stored[cut:], slices.Insert(dims, 0, 2)...), "y_test.npy": npy("<i4", labels[3:], 2),
+				"x_train.npy":     npy("|u1", stored[:cut], slices.Insert(dims, 0, 3)...),
+				"y_train.npy":     npy("<i4", labels[:3], 3),
+				"x_test.npy":      npy("|u1", stored[cut:], slices.Insert(dims, 0, 2)...),
+				"y_test.npy":      npy("<i4", labels[3:], 2),
 				"data_format.npy": npy("|S14", []byte(axis), 1),
 			}.zip(zip.Store)},
 		} {
@@ -87,7 +92,8 @@ func TestAnyShapeAndNumberOfClasses(t *testing.T) {
 			wantSplit(t, got.Test, shape, pixels[cut:], labels[3:])
 			prepared, err := got.Prepare(Options{N: 3})
 			expect.Success(t, err)
-			expect.Equal(t, "classes and a prepared label", []int{got.Classes, int(prepared.Train.Labels[2])}, []int{max(classes, 3), classes - 1})
+			expect.Equal(t, "classes and a prepared label", []int{got.Classes, int(prepared.Train.Labels[2])},
+				[]int{max(classes, 3), classes - 1})
 			fingerprints = append(fingerprints, got.Fingerprint)
 		}
 		expect.Equal(t, "fingerprint", fingerprints[0], fingerprints[1])
@@ -128,7 +134,8 @@ func TestFractionsThatAreNoBytesAreKeptAsTheyAre(t *testing.T) {
 	expect.Contains(t, source.Format, "float32")
 	unit, err := source.Prepare(Options{N: 2})
 	expect.Success(t, err)
-	expect.Equal(t, "pixels", slices.Concat(unit.Train.Images.Float32s(), unit.Test.Images.Float32s()), []float32{0, 0.2, 0.4, 1, 0.5, 0.123})
+	expect.Equal(t, "pixels", slices.Concat(unit.Train.Images.Float32s(), unit.Test.Images.Float32s()),
+		[]float32{0, 0.2, 0.4, 1, 0.5, 0.123})
 	standard, err := source.Prepare(Options{N: 2, Standard: true})
 	expect.Success(t, err)
 	expect.Near(t, "a standardised pixel", float64(standard.Test.Images.Float32s()[0]), (0.5-0.4)/0.37416574, 1e-6)
@@ -149,18 +156,21 @@ func TestOneOtherPixelAmong255ths(t *testing.T) {
 		read := func(other float32) (*Source, error) {
 			values[at] = other
 			return arrayFolder().with(folder{
-				"x_train.npy": npy("<f4", values, 2, 1, count/2), "x_test.npy": npy("<f4", append(make([]float32, count/2-1), 1), 1, 1, count/2),
+				"x_train.npy": npy("<f4", values, 2, 1, count/2),
+				"x_test.npy":  npy("<f4", append(make([]float32, count/2-1), 1), 1, 1, count/2),
 			}).read()
 		}
 		for _, near := range []float32{0.2, 0.2000005} {
 			source, err := read(near)
 			expect.Success(t, err)
 			levels[at] = 51
-			expect.Equal(t, "bytes", slices.Concat(source.Train.Images.Uint8s(), source.Test.Images.Uint8s()[count/2-1:]), append(levels, 255))
+			expect.Equal(t, "bytes", slices.Concat(source.Train.Images.Uint8s(),
+				source.Test.Images.Uint8s()[count/2-1:]), append(levels, 255))
 		}
 		source, err := read(0.123)
 		expect.Success(t, err)
-		expect.Equal(t, "reals", slices.Concat(source.Train.Images.Float32s(), source.Test.Images.Float32s()[count/2-1:]), append(values, 1))
+		expect.Equal(t, "reals",
+			slices.Concat(source.Train.Images.Float32s(), source.Test.Images.Float32s()[count/2-1:]), append(values, 1))
 		_, err = read(1.2)
 		expect.Error(t, err, fmt.Sprintf("image %d has the value 1.2", at/(count/2)))
 	}
@@ -210,5 +220,6 @@ func TestARecordMayStartLikeAnotherFormat(t *testing.T) {
 func TestNotes(t *testing.T) {
 	source, err := idxFolder().under("emnist-digits-").read()
 	expect.Success(t, err)
-	expect.Contains(t, strings.Join(source.Notes, "\n"), "no training example has 3 of the 5 classes, class 1 first", "transposed")
+	expect.Contains(t, strings.Join(source.Notes, "\n"), "no training example has 3 of the 5 classes, class 1 first",
+		"transposed")
 }

@@ -61,7 +61,8 @@ func asKerasArrays(train, test Split) folder {
 
 func TestRealSetsAreRecognisedInOtherForms(t *testing.T) {
 	mnist, cifar := fullSize(t, "mnist"), fullSize(t, "cifar10-sample")
-	expect.Equal(t, "MNIST's fingerprint", mnist.Fingerprint, "739ad38b4edf92105d76f939a7c1b42514e1341526c930bdf91ce4d4f0f5096b")
+	expect.Equal(t, "MNIST's fingerprint", mnist.Fingerprint,
+		"739ad38b4edf92105d76f939a7c1b42514e1341526c930bdf91ce4d4f0f5096b")
 	expect.Equal(t, "CIFAR-10's first pixels", cifar.Train.Images.Uint8s()[:5], []uint8{59, 43, 50, 68, 98})
 	expect.Equal(t, "its first label", cifar.ClassName(int(cifar.Train.Labels[0])), "frog")
 	for _, c := range []struct {
@@ -121,7 +122,9 @@ func benchmarkForm(b *testing.B, name string, files func() folder) {
 func BenchmarkLoadMNIST(b *testing.B) {
 	mnist := fullSize(b, "mnist")
 	benchmarkLoad(b, "idx.gz", func() string { return mnist.Location })
-	benchmarkForm(b, "npz", func() folder { return folder{"mnist.npz": asKerasArrays(mnist.Train, mnist.Test).zip(zip.Deflate)} })
+	benchmarkForm(b, "npz", func() folder {
+		return folder{"mnist.npz": asKerasArrays(mnist.Train, mnist.Test).zip(zip.Deflate)}
+	})
 	benchmarkForm(b, "csv", func() folder { return asCSV(mnist.Train, mnist.Test, channelsLastOf) })
 }
 
@@ -177,7 +180,8 @@ func BenchmarkLoadCIFARSized(b *testing.B) {
 		}
 	})
 	benchmarkForm(b, "pictures", func() folder {
-		return asFolders(pictures()[:50000], classes[:50000]).under("train/").with(asFolders(pictures()[50000:], classes[50000:]).under("test/"))
+		return asFolders(pictures()[:50000], classes[:50000]).under("train/").
+			with(asFolders(pictures()[50000:], classes[50000:]).under("test/"))
 	})
 	benchmarkForm(b, "pickle", func() folder { return pickles })
 	benchmarkForm(b, "binary.tar.gz", func() folder { return folder{"cifar.tar.gz": zipped(records.tar())} })
@@ -190,12 +194,19 @@ func BenchmarkLoadCIFARSized(b *testing.B) {
 			for _, pixel := range pixels[span[0]*disk.CIFARPixels : span[1]*disk.CIFARPixels] {
 				file = binary.LittleEndian.AppendUint32(file, math.Float32bits(scale(float32(pixel))))
 			}
-			files["x_"+name+".npy"], files["y_"+name+".npy"] = file, npy("|u1", labels[span[0]:span[1]], span[1]-span[0])
+			files["x_"+name+".npy"] = file
+			files["y_"+name+".npy"] = npy("|u1", labels[span[0]:span[1]], span[1]-span[0])
 		}
 		return folder{"cifar.npz": files.zip(zip.Store)}
 	}
-	benchmarkForm(b, "float32.npz", func() folder { return fractions(func(pixel float32) float32 { return pixel / 255 }) })
-	benchmarkForm(b, "rounded.npz", func() folder { return fractions(func(pixel float32) float32 { return pixel * (1.0 / 255) }) })
-	benchmarkForm(b, "reals.npz", func() folder { return fractions(func(pixel float32) float32 { return pixel / 256 }) })
+	benchmarkForm(b, "float32.npz", func() folder {
+		return fractions(func(pixel float32) float32 { return pixel / 255 })
+	})
+	benchmarkForm(b, "rounded.npz", func() folder {
+		return fractions(func(pixel float32) float32 { return pixel * (1.0 / 255) })
+	})
+	benchmarkForm(b, "reals.npz", func() folder {
+		return fractions(func(pixel float32) float32 { return pixel / 256 })
+	})
 	benchmarkForm(b, "compressed.npz", func() folder { return arrays(zip.Deflate) })
 }

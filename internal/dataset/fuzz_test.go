@@ -65,7 +65,8 @@ func fuzzFile(f *testing.F, base folder, name string, seeds [][]byte, check func
 				t.Fatalf("a pixel is %v", pixel)
 			}
 		}
-		if labels := slices.Concat(prepared.Train.Labels, prepared.Test.Labels); slices.Min(labels) < 0 || int(slices.Max(labels)) != got.Classes-1 {
+		labels := slices.Concat(prepared.Train.Labels, prepared.Test.Labels)
+		if slices.Min(labels) < 0 || int(slices.Max(labels)) != got.Classes-1 {
 			t.Fatalf("the labels %v are not of %d classes", labels, got.Classes)
 		}
 		check(t, content, got)
@@ -75,7 +76,8 @@ func fuzzFile(f *testing.F, base folder, name string, seeds [][]byte, check func
 // imagesAreInTheFile holds for a form that stores planes of bytes, unless the fuzzer has made it another.
 func imagesAreInTheFile(t *testing.T, content []byte, got *Source) {
 	t.Helper()
-	if strings.HasPrefix(string(content), "\x1f") || strings.HasPrefix(got.Format, "IDX") && (content[2] != 8 || content[3] != 3) {
+	if strings.HasPrefix(string(content), "\x1f") ||
+		strings.HasPrefix(got.Format, "IDX") && (content[2] != 8 || content[3] != 3) {
 		return
 	}
 	for image := range slices.Chunk(got.Test.Images.Uint8s(), got.Shape.Size()) {
@@ -96,28 +98,33 @@ func FuzzIDX(f *testing.F) {
 }
 
 func FuzzRecords(f *testing.F) {
-	fuzzFile(f, cifarFolder(), testBatch, [][]byte{slices.Concat(cifarRecordOf(4), cifarRecordOf(5))}, imagesAreInTheFile)
+	fuzzFile(f, cifarFolder(), testBatch, [][]byte{slices.Concat(cifarRecordOf(4), cifarRecordOf(5))},
+		imagesAreInTheFile)
 }
 
 func FuzzNPYImages(f *testing.F) {
-	fuzzFile(f, arrayFolder(), "x_train.npy", [][]byte{arrayFolder()["x_train.npy"], npy("<f2", []uint16{0, 1, 0x3800, 9}, 2, 2)}, hasExamples(2))
+	fuzzFile(f, arrayFolder(), "x_train.npy",
+		[][]byte{arrayFolder()["x_train.npy"], npy("<f2", []uint16{0, 1, 0x3800, 9}, 2, 2)}, hasExamples(2))
 }
 
 func FuzzNPYLabels(f *testing.F) {
-	fuzzFile(f, arrayFolder(), "y_train.npy", [][]byte{arrayFolder()["y_train.npy"], npy("|b1", []uint8{0, 1, 1, 0}, 2, 2)}, hasExamples(2))
+	fuzzFile(f, arrayFolder(), "y_train.npy",
+		[][]byte{arrayFolder()["y_train.npy"], npy("|b1", []uint8{0, 1, 1, 0}, 2, 2)}, hasExamples(2))
 }
 
 func FuzzPickle(f *testing.F) {
 	const name = "cifar-10-batches-py/test_batch"
 	var seeds [][]byte
-	for _, writer := range []string{"2-protocol0", "2-protocol2", "3-protocol0", "3-protocol4-scalar-labels", "3-protocol5-array-labels"} {
+	for _, writer := range []string{"2-protocol0", "2-protocol2", "3-protocol0", "3-protocol4-scalar-labels",
+		"3-protocol5-array-labels"} {
 		seeds = append(seeds, unpacked(f, "cifar/python"+writer+".tar.gz")[name])
 	}
 	fuzzFile(f, unpacked(f, "cifar/python2-protocol2.tar.gz"), name, seeds, hasExamples(4))
 }
 
 func FuzzCSV(f *testing.F) {
-	seeds := [][]byte{[]byte(csvRows), []byte("\ufeffshape 2x2\r\n\"id\";a;b;c;d;label\r\n\r\n0;1;2;\"3\";4,0;0\r\n1;0;0;0;0;1\r\n")}
+	seeds := [][]byte{[]byte(csvRows),
+		[]byte("\ufeffshape 2x2\r\n\"id\";a;b;c;d;label\r\n\r\n0;1;2;\"3\";4,0;0\r\n1;0;0;0;0;1\r\n")}
 	fuzzFile(f, tables(""), "train.csv", seeds, func(t *testing.T, _ []byte, got *Source) {
 		t.Helper()
 		again, err := tables("label,a,b,c,d\n" + string(csvOf(got.Train.Labels, got.Train.Images.Uint8s()))).read()

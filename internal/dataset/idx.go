@@ -9,7 +9,8 @@ import (
 )
 
 var idxTypes = map[byte]numberType{
-	0x08: {'u', 1, true}, 0x09: {'i', 1, true}, 0x0b: {'i', 2, true}, 0x0c: {'i', 4, true}, 0x0d: {'f', 4, true}, 0x0e: {'f', 8, true},
+	0x08: {'u', 1, true}, 0x09: {'i', 1, true}, 0x0b: {'i', 2, true}, 0x0c: {'i', 4, true},
+	0x0d: {'f', 4, true}, 0x0e: {'f', 8, true},
 }
 
 const idxRankAt = 3

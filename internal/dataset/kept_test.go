@@ -28,9 +28,11 @@ func TestTheTopLineOfATableIsARowOrTheHeaderOrRefused(t *testing.T) {
 		{"cat,1,2,3,4,5", pets, "", 41}, {"cat,0,1,2,3,4", pets, "first", 41}, {"y,7,3,9,2,8", answers, "", 41},
 		{"kind,a,b,c,d,e\nemu,1,2,3,4,5", pets, "", 41}, {"label,a,b,c,d,e\ncat,1,2,3,4,5", pets, "", 41},
 		{"label,400,450,500,550,600", pets, "", 40}, {"Class,400,450,500,550,600", digits, "", 40},
-		{"tree,400,450,500,550,600", pets, "tree", 40}, {"label,1,2,3,4,5", pets, "", 40}, {"Ziffer,1,2,3,4,5", digits, "", 40},
+		{"tree,400,450,500,550,600", pets, "tree", 40}, {"label,1,2,3,4,5", pets, "", 40},
+		{"Ziffer,1,2,3,4,5", digits, "", 40},
 		{"y,a,b,c,d,e", answers, "", 40}, {"Spectra\nlabel,400,450,500,550,600", pets, "", 40},
-		{"tree,400,450,500,550,600", pets, "", `--label-column "tree"`}, {"emu,1,2,3,4,5", pets, "first", "put a header above it"},
+		{"tree,400,450,500,550,600", pets, "", `--label-column "tree"`},
+		{"emu,1,2,3,4,5", pets, "first", "put a header above it"},
 		{"0,1,NA,NA,NA,NA", digits, "first", "line 1, column 4"}, {"cat,NA,NA,NA,NA,NA", pets, "", "line 1"},
 		{"emu,?,?,1,?,?", pets, "", "line 1"}, {"label,a,b,c,d,e\n0,NA,NA,NA,NA,NA", digits, "", "line 2"},
 		{"cat,7,3", pets, "", "line 1 has 3"}, {"cat,,,,,", pets, "", "line 1 has a label"},
@@ -92,7 +94,8 @@ func TestValuesThatAreNoBytesAreScaledOnlyIfTheyArePixels(t *testing.T) {
 		train := []float32{values[0], values[1], values[2], values[3], values[3], values[2], values[1], values[0]}
 		files := arrayFolder().with(folder{
 			"x_train.npy": npy("<f4", train, append([]int{2}, c.dims...)...),
-			"x_test.npy":  npy("<f4", []float32{values[1], values[0], values[3], values[2]}, append([]int{1}, c.dims...)...),
+			"x_test.npy": npy("<f4", []float32{values[1], values[0], values[3], values[2]},
+				append([]int{1}, c.dims...)...),
 		})
 		source, err := files.loadAs(t, Reading{OrAsIs: true}, "")
 		expect.Success(t, err)
@@ -112,7 +115,8 @@ func TestASquareTableIsAPictureOnlyIfItsColumnsCanBePixels(t *testing.T) {
 		return "label" + line + "\n"
 	}
 	for top, want := range map[string]bool{
-		"": false, header("pixel%d"): false, header("%d"): false, header("gene%d"): true, "shape (8, 8)\n" + header("p%d"): false,
+		"": false, header("pixel%d"): false, header("%d"): false, header("gene%d"): true,
+		"shape (8, 8)\n" + header("p%d"): false,
 	} {
 		source, err := Reading{TestCount: 1}.readRowsOf(top + labelled(40, 64, 0))
 		expect.Success(t, err)

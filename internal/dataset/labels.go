@@ -12,7 +12,8 @@ import (
 
 func labelOf(value float64) (string, error) {
 	if usable := math.Abs(value) < 1<<53 && value == math.Trunc(value); !usable {
-		return "", fmt.Errorf("the label %.12g, which is no whole number; give each class a whole number or a name", value)
+		return "", fmt.Errorf("the label %.12g, which is no whole number; give each class a whole number or a name",
+			value)
 	}
 	return strconv.Itoa(int(value)), nil
 }
@@ -69,5 +70,6 @@ func (c *labelCollector) finish() ([]string, error) {
 }
 
 func (c *labelCollector) notOneHot(example int) error {
-	return fmt.Errorf("example %d has %d values that are not a single 1 among zeros; give one whole label an example, or one-hot rows", example, c.columns)
+	return fmt.Errorf("example %d has %d values that are not a single 1 among zeros; "+
+		"give one whole label an example, or one-hot rows", example, c.columns)
 }

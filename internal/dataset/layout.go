@@ -74,7 +74,8 @@ func (s *rawSplit) layout() (layout, error) {
 		dims, axis = []int{1, dims[0], dims[1]}, channelsFirst
 	case axis == unstated:
 		if axis = likelyChannelAxis(dims); axis == unstated {
-			return layout{}, fmt.Errorf("%s: images of %v may have their channels first or last; %s", s.origin, dims, s.advice.channelAxis)
+			return layout{}, fmt.Errorf("%s: images of %v may have their channels first or last; %s",
+				s.origin, dims, s.advice.channelAxis)
 		}
 	}
 	example, strides := dims[0]*dims[1]*dims[2], [3]int{dims[1] * dims[2], dims[2], 1}
@@ -82,9 +83,11 @@ func (s *rawSplit) layout() (layout, error) {
 		example, strides = 1, [3]int{count, count * dims[0], count * dims[0] * dims[1]}
 	}
 	if axis == channelsLast {
-		return layout{Shape{Channels: dims[2], Height: dims[0], Width: dims[1]}, example, strides[2], strides[0], strides[1], "channels last"}, nil
+		shape := Shape{Channels: dims[2], Height: dims[0], Width: dims[1]}
+		return layout{shape, example, strides[2], strides[0], strides[1], "channels last"}, nil
 	}
-	return layout{Shape{Channels: dims[0], Height: dims[1], Width: dims[2]}, example, strides[0], strides[1], strides[2], ""}, nil
+	shape := Shape{Channels: dims[0], Height: dims[1], Width: dims[2]}
+	return layout{shape, example, strides[0], strides[1], strides[2], ""}, nil
 }
 
 // likelyChannelAxis weighs a usual number of channels and a square image. One reading must be clearly ahead.
@@ -116,8 +119,8 @@ func squareSide(values, channels int) int {
 // smallestImage is the size below which a flat row is more likely features than a picture.
 const smallestImage = 64
 
-// isVector tells a row of values from a picture, where the layout gave it a shape. A flat row is a picture only if it is
-// large, and any names of its columns are numbers or those of pixels.
+// isVector tells a row of values from a picture, where the layout gave it a shape. A flat row is a picture only if it
+// is large, and any names of its columns are numbers or those of pixels.
 func (s *rawSplit) isVector(shape Shape) bool {
 	isOwnName := func(name string) bool {
 		return !table.IsNumber(name) && !pixelColumn.MatchString(strings.ToLower(name))
@@ -136,7 +139,8 @@ func (s *rawSplit) flatLayout() (layout, error) {
 		return l
 	}
 	if side := squareSide(width, 1); side > 0 {
-		return stored(planes(Shape{Channels: 1, Height: side, Width: side}), "flat rows taken as square grey images"), nil
+		shape := Shape{Channels: 1, Height: side, Width: side}
+		return stored(planes(shape), "flat rows taken as square grey images"), nil
 	}
 	if side := squareSide(width, 3); side > 1 && !s.pixels.asIs {
 		shape := Shape{Channels: 3, Height: side, Width: side}
@@ -146,15 +150,19 @@ func (s *rawSplit) flatLayout() (layout, error) {
 		if l := stored(interleaved(shape), "flat rows of CIFAR-10 with the channels last"); s.isKnownIn(l) {
 			return l, nil
 		}
-		return layout{}, fmt.Errorf("%s: rows of %d pixels may hold three planes or interleaved colours; for planes, as CIFAR's, %s, and otherwise %s; for vectors give --normalize none",
-			s.origin, width, fmt.Sprintf(s.advice.shape, fmt.Sprintf("3, %d, %[1]d", side)), fmt.Sprintf(s.advice.shape, fmt.Sprintf("%d, %[1]d, 3", side)))
+		return layout{}, fmt.Errorf("%s: rows of %d pixels may hold three planes or interleaved colours; "+
+			"for planes, as CIFAR's, %s, and otherwise %s; for vectors give --normalize none",
+			s.origin, width, fmt.Sprintf(s.advice.shape, fmt.Sprintf("3, %d, %[1]d",
+				side)), fmt.Sprintf(s.advice.shape, fmt.Sprintf("%d, %[1]d, 3", side)))
 	}
 	for near, fault := range map[int]string{
-		width + 1: "one short of a square image, so it seems to have no labels, like Kaggle's test.csv; supply a file with labels",
+		width + 1: "one short of a square image, so it seems to have no labels, like Kaggle's test.csv; " +
+			"supply a file with labels",
 		width - 1: "one more than a square image, so one column seems to be something else; remove it",
 	} {
 		if near >= smallestImage && !s.pixels.asIs && (squareSide(near, 1) > 0 || squareSide(near, 3) > 0) {
-			return layout{}, fmt.Errorf("%s: its rows of %d pixels are %s, or if they are right, %s or give --normalize none", s.origin, width, fault, fmt.Sprintf(s.advice.shape, "rows, columns"))
+			return layout{}, fmt.Errorf("%s: its rows of %d pixels are %s, or if they are right, %s or give "+
+				"--normalize none", s.origin, width, fault, fmt.Sprintf(s.advice.shape, "rows, columns"))
 		}
 	}
 	return stored(planes(Shape{Channels: 1, Height: 1, Width: width}), "flat rows taken as images one pixel high"), nil
@@ -162,13 +170,15 @@ func (s *rawSplit) flatLayout() (layout, error) {
 
 // isKnownIn says whether the split starts as a known set does, when it is read in that layout.
 func (s *rawSplit) isKnownIn(l layout) bool {
-	return s.pixels.reals == nil && len(s.labels) >= leadingImages && knownSetOf(arrange(s.pixels.bytes, leadingImages, l), l.Shape) != nil
+	return s.pixels.reals == nil && len(s.labels) >= leadingImages &&
+		knownSetOf(arrange(s.pixels.bytes, leadingImages, l), l.Shape) != nil
 }
 
 // arrange gives the first count images in planes. It copies only if it has to.
 func arrange[T any](values []T, count int, l layout) []T {
 	target := planes(l.Shape)
-	if l.example == target.example && l.row == target.row && l.column == 1 && (l.channel == target.channel || l.Channels == 1) {
+	if l.example == target.example && l.row == target.row && l.column == 1 &&
+		(l.channel == target.channel || l.Channels == 1) {
 		return values[:count*l.Size()]
 	}
 	arranged := make([]T, count*l.Size())

@@ -150,7 +150,8 @@ func (r Reading) readFile(location string) (*Source, error) {
 	}
 	candidates := slices.DeleteFunc(candidatesAmong(files), func(c candidate) bool { return !c.holds(name) })
 	if len(candidates) == 0 {
-		return nil, fmt.Errorf("%s is not one of the files of the set in its folder; give one of those, or move its set to a folder of its own", location)
+		return nil, fmt.Errorf("%s is not one of the files of the set in its folder; "+
+			"give one of those, or move its set to a folder of its own", location)
 	}
 	source, err := r.readOnlySet(candidates, files, false)
 	if err != nil {

@@ -33,10 +33,12 @@ var (
 
 	formOfKind = map[disk.Kind]form{
 		disk.IDX: idxForm, disk.NPY: npyForm, disk.Records: recordsForm, disk.Pickle: pickleForm,
-		disk.Table: csvForm, disk.Zip: archiveForm, disk.Tar: archiveForm, disk.Parquet: parquetForm, disk.Pictures: picturesForm,
+		disk.Table: csvForm, disk.Zip: archiveForm, disk.Tar: archiveForm, disk.Parquet: parquetForm,
+		disk.Pictures: picturesForm,
 	}
 	formOfEnding = map[string]form{
-		".npy": npyForm, ".parquet": parquetForm, ".csv": csvForm, ".tsv": csvForm, ".npz": archiveForm, ".zip": archiveForm, ".tar": archiveForm, ".tgz": archiveForm,
+		".npy": npyForm, ".parquet": parquetForm, ".csv": csvForm, ".tsv": csvForm, ".npz": archiveForm,
+		".zip": archiveForm, ".tar": archiveForm, ".tgz": archiveForm,
 	}
 )
 
@@ -135,7 +137,7 @@ func roleNamed(word string) string {
 	return trainRole
 }
 
-// arrayPart tells images from labels by the name without its role. An npz may hold other arrays too, but an IDX file's rank tells.
+// arrayPart tells images from labels by the rest of the name, or else by an IDX file's rank.
 func (m member) arrayPart(rest string) string {
 	switch {
 	case labelsWord.MatchString(rest):

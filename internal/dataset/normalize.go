@@ -13,7 +13,8 @@ func (s Split) normalized(chosen []int, n Normalization) []float32 {
 	size, plane := shape.Size(), shape.Positions()
 	if s.isReal() && slices.Equal(n.Mean, make([]float64, len(n.Mean))) &&
 		slices.Equal(n.Deviation, slices.Repeat([]float64{1}, len(n.Mean))) {
-		if len(chosen) == len(s.Labels) && slices.IsSorted(chosen) { // as for the features of a whole set, which are large
+		// A whole split needs no copy, which matters for features, since they are large.
+		if len(chosen) == len(s.Labels) && slices.IsSorted(chosen) {
 			return s.Images.Float32s()
 		}
 		return gather(s.Images.Float32s(), chosen, size)

@@ -32,7 +32,8 @@ func parseNPYHeader(from io.Reader) (h header, err error) {
 		return h, disk.Damaged(err)
 	}
 	if start.Major < 1 || start.Major > 3 {
-		return h, fmt.Errorf("it has version %d of the npy format, and 1 to 3 are known; save it again with numpy.save", start.Major)
+		return h, fmt.Errorf("it has version %d of the npy format, and 1 to 3 are known; save it again with numpy.save",
+			start.Major)
 	}
 	var length [4]byte
 	if _, err := io.ReadFull(from, length[:min(2*start.Major, 4)]); err != nil {
@@ -50,7 +51,8 @@ func parseNPYHeader(from io.Reader) (h header, err error) {
 }
 
 func parseNPYDictionary(text string) (h header, err error) {
-	dtype, order, shape := npyType.FindStringSubmatch(text), npyOrder.FindStringSubmatch(text), npyShape.FindStringSubmatch(text)
+	dtype, order := npyType.FindStringSubmatch(text), npyOrder.FindStringSubmatch(text)
+	shape := npyShape.FindStringSubmatch(text)
 	if dtype == nil || order == nil || shape == nil {
 		return h, disk.Damaged(fmt.Errorf("its header is %.80q", strings.TrimSpace(text)))
 	}

@@ -22,8 +22,9 @@ var numpyType = regexp.MustCompile(`^([<>])([iu][248]|f[248])$|^([<>|])([biu]1)$
 // parseNumberType reads NumPy's description of a type, such as <f4.
 func parseNumberType(description string) (numberType, error) {
 	if !numpyType.MatchString(description) {
-		return numberType{}, fmt.Errorf("its values have the type %.24q, which is objects or otherwise no plain number or text; "+
-			"load it with allow_pickle=True, and save it again after astype(int), astype(float) or astype(str)", description)
+		return numberType{}, fmt.Errorf("its values have the type %.24q, which is objects or otherwise no plain "+
+			"number or text; load it with allow_pickle=True, and save it again after astype(int), astype(float) or "+
+			"astype(str)", description)
 	}
 	size, _ := strconv.Atoi(description[2:])
 	if description[1] == 'U' { // UTF-32

@@ -29,14 +29,14 @@ func checkNotSorted(labels []string) error {
 		logChance += logFactorial(count)
 	}
 	if last := labels[len(labels)-1]; stretches == len(counts) && logChance < math.Log(significance) {
-		return fmt.Errorf("its examples are sorted by class, and the last %d all have the label %.24q, so the last rows "+
-			"are no fair test set; %s", counts[last], last, shareAdvice)
+		return fmt.Errorf("its examples are sorted by class, and the last %d all have the label %.24q, "+
+			"so the last rows are no fair test set; %s", counts[last], last, shareAdvice)
 	}
 	return nil
 }
 
-// describeTestSetBias says how the test examples, which were the last of their file, clearly differ from the rest. It is
-// empty if they do not. It looks at each class, and at whether each value is above its mean.
+// describeTestSetBias says how the test examples, which were the last of their file, clearly differ from the rest. It
+// is empty if they do not. It looks at each class, and at whether each value is above its mean.
 func (s *Source) describeTestSetBias() string {
 	n, m, tests := len(s.Train.Labels), len(s.Test.Labels), s.Classes+s.Shape.Size()
 	strongest := func(train, test []int) (at int) {

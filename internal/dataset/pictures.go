@@ -67,12 +67,13 @@ func (r Reading) decodePictures(files []member, channels int) (*rawSplit, error)
 			m.File = m.ByEndings()
 		}
 		if m.LeftOut != nil {
-			s.notes = append(s.notes, fmt.Sprintf("files of %q that are no pictures, or are in no class's folder, are left "+
-				"out (%d): %s", m.Name, len(m.LeftOut), quoted(m.LeftOut)))
+			s.notes = append(s.notes, fmt.Sprintf("files of %q that are no pictures, or are in no class's folder, "+
+				"are left out (%d): %s", m.Name, len(m.LeftOut), quoted(m.LeftOut)))
 		}
 		shards := shardName.FindStringSubmatch(m.base())
 		if parts = append(parts, m.File); shards != nil && labelOfText(shards[1]) != fmt.Sprint(len(files)) {
-			return nil, fmt.Errorf("%s is a shard, and there are %d: %s; give the folder with all of one set", m.Name, len(files), listed(namesOf(files)))
+			return nil, fmt.Errorf("%s is a shard, and there are %d: %s; give the folder with all of one set",
+				m.Name, len(files), listed(namesOf(files)))
 		}
 	}
 	names := append(slices.Clone(labelColumns), "fine_label") // as CIFAR-100 has it
@@ -94,7 +95,8 @@ func fitPicture(shape *Shape, content []byte) error {
 		return fmt.Errorf("it is no whole PNG, JPEG or BMP picture (%w); remove it, or save it as one", err)
 	}
 	own := Shape{Channels: 3, Height: header.Height, Width: header.Width}
-	if palette, ok := header.ColorModel.(color.Palette); !ok && header.ColorModel == color.GrayModel || ok && isGrey(palette) {
+	palette, hasPalette := header.ColorModel.(color.Palette)
+	if hasPalette && isGrey(palette) || !hasPalette && header.ColorModel == color.GrayModel {
 		own.Channels = 1
 	}
 	if shape.Height == 0 {
@@ -102,7 +104,8 @@ func fitPicture(shape *Shape, content []byte) error {
 	}
 	switch area := product([]int{own.Height, own.Width}); {
 	case area == 0 || area > float64(min(mostPixels, mostPerByte*len(content))):
-		return fmt.Errorf("it claims to be %v, past the limit of %d pixels or what it can hold; remove it", own, mostPixels)
+		return fmt.Errorf("it claims to be %v, past the limit of %d pixels or what it can hold; remove it",
+			own, mostPixels)
 	case slices.Contains([]color.Model{color.Gray16Model, color.RGBA64Model, color.NRGBA64Model}, header.ColorModel):
 		return errors.New("it has 16 bits a value; save the set as npz, and give --normalize none")
 	case own.Height != shape.Height || own.Width != shape.Width:

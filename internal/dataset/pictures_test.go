@@ -83,18 +83,24 @@ func TestParquetTablesAndFoldersOfPictures(t *testing.T) {
 		table := func(from, to int, options ...parquet.WriterOption) []byte {
 			return asParquet(pictures[from:to], labels[from:to], options...)
 		}
-		folders := asFolders(pictures[:train], labels[:train]).under("training/").with(asFolders(pictures[train:], labels[train:]).under("test/"))
+		folders := asFolders(pictures[:train], labels[:train]).under("training/").
+			with(asFolders(pictures[train:], labels[train:]).under("test/"))
 		forms := map[string]folder{
-			"folders": folders.with(folder{"training/0/Thumbs.db": {1}, "training/0/._a.png": {1}, "test/README": {1}}).under("digits/"),
+			"folders": folders.with(folder{"training/0/Thumbs.db": {1}, "training/0/._a.png": {1},
+				"test/README": {1}}).under("digits/"),
 			"shards": {
 				"data/train-00000-of-00002.parquet": table(0, 7), "data/train-00001-of-00002.parquet": table(7, train),
-				"data/test-00000-of-00001.parquet": table(train, train+3), "data/validation-00000-of-00001.parquet": table(0, 2),
+				"data/test-00000-of-00001.parquet":       table(train, train+3),
+				"data/validation-00000-of-00001.parquet": table(0, 2),
 			},
-			"converted": {"a/train/0000.parquet": table(0, 7), "a/train/0001.parquet": table(7, train), "a/test/0000.parquet": table(train, train+3)},
+			"converted": {"a/train/0000.parquet": table(0, 7), "a/train/0001.parquet": table(7, train),
+				"a/test/0000.parquet": table(train, train+3)},
 		}
 		for version, codec := range []compress.Codec{&parquet.Snappy, &parquet.Zstd, &parquet.Gzip, &parquet.Snappy} {
-			options := []parquet.WriterOption{parquet.Compression(codec), parquet.MaxRowsPerRowGroup(350), parquet.DataPageVersion(1 + version%2)}
-			forms[fmt.Sprint(codec, version)] = folder{"train.parquet": table(0, train, options...), "test.parquet": table(train, train+3, options...)}
+			options := []parquet.WriterOption{parquet.Compression(codec), parquet.MaxRowsPerRowGroup(350),
+				parquet.DataPageVersion(1 + version%2)}
+			forms[fmt.Sprint(codec, version)] = folder{"train.parquet": table(0, train, options...),
+				"test.parquet": table(train, train+3, options...)}
 		}
 		for name, files := range forms {
 			t.Run(name, func(t *testing.T) {
@@ -120,7 +126,8 @@ func TestPicturesOfEveryKindInOneSet(t *testing.T) {
 	expect.Success(t, jpeg.Encode(&asJPEG, &image.Gray{Pix: []uint8{128}, Stride: 1, Rect: bounds}, nil))
 	source, err := folder{
 		"train/cat/a.JPG": asJPEG.Bytes(), "train/cat/b.png": asPNG(image.NewPaletted(bounds, color.Palette{orange})),
-		"train/dog/a.bmp": asBMP.Bytes(), "test/dog/a.png": asPNG(&image.NRGBA{Pix: []uint8{200, 100, 50, 3}, Stride: 4, Rect: bounds}),
+		"train/dog/a.bmp": asBMP.Bytes(),
+		"test/dog/a.png":  asPNG(&image.NRGBA{Pix: []uint8{200, 100, 50, 3}, Stride: 4, Rect: bounds}),
 	}.load(t)
 	expect.Success(t, err)
 	shape := Shape{Channels: 3, Height: 1, Width: 1}
@@ -132,7 +139,8 @@ func TestBadPicturesAndTablesAreNamedAndCostNoMemory(t *testing.T) {
 	shape := Shape{Channels: 1, Height: 2, Width: 2}
 	pixels, labels := madeUp(0, 3, shape)
 	pictures := encoded(pixels, shape)
-	folders := asFolders(pictures[:2], labels[:2]).under("train/").with(asFolders(pictures[2:], labels[2:]).under("test/"))
+	folders := asFolders(pictures[:2], labels[:2]).under("train/").
+		with(asFolders(pictures[2:], labels[2:]).under("test/"))
 	claiming := func(side uint32) []byte {
 		file := slices.Clone(pictures[0])
 		binary.BigEndian.PutUint32(file[16:], side)
@@ -154,15 +162,20 @@ func TestBadPicturesAndTablesAreNamedAndCostNoMemory(t *testing.T) {
 		"no whole PNG, JPEG or BMP":              folders.with(folder{"train/1/a.tiff": []byte("II*\x00")}),
 		"must be UTF-8":                          folders.with(folder{"train/1/caf\xe9.png": pictures[0]}),
 		"training examples are missing":          folders.with(folder{"train/caf\xe9/a.png": pictures[0]}),
-		"16 bits":                                folders.with(folder{"train/1/a.png": asPNG(image.NewGray16(image.Rect(0, 0, 2, 2)))}),
-		"--test-data, --test-share or":           asFolders(pictures, labels),
-		"row 1: it claims":                       withTable(asParquet([][]byte{pictures[0], claiming(30000)}, labels[:2])),
-		"a path in place of a picture":           withTable(asParquet([][]byte{pictures[0], nil}, labels[:2])),
-		"pandas.read_parquet":                    withTable(numbers.Bytes()),
-		"is a shard, and there are 1":            {"train-00001-of-00002.parquet": table, "test.parquet": table},
-		"train.parquet: it is damaged":           withTable(table[:len(table)-20]),
-		"promises 107374":                        withTable(slices.Concat(table[:firstPage], []byte("\x15\x00\x15"+huge+"\x15\x02\x00"), table[firstPage+11:])),
-		"damaged or cut off":                     withTable(slices.Concat(table[:footer], []byte("\x15\x02\x19\xfc"+huge), table[footer+9:])),
+		"16 bits": folders.with(folder{
+			"train/1/a.png": asPNG(image.NewGray16(image.Rect(0, 0, 2, 2))),
+		}),
+		"--test-data, --test-share or": asFolders(pictures, labels),
+		"row 1: it claims": withTable(
+			asParquet([][]byte{pictures[0], claiming(30000)}, labels[:2])),
+		"a path in place of a picture": withTable(asParquet([][]byte{pictures[0], nil}, labels[:2])),
+		"pandas.read_parquet":          withTable(numbers.Bytes()),
+		"is a shard, and there are 1":  {"train-00001-of-00002.parquet": table, "test.parquet": table},
+		"train.parquet: it is damaged": withTable(table[:len(table)-20]),
+		"promises 107374": withTable(slices.Concat(table[:firstPage],
+			[]byte("\x15\x00\x15"+huge+"\x15\x02\x00"), table[firstPage+11:])),
+		"damaged or cut off": withTable(slices.Concat(table[:footer],
+			[]byte("\x15\x02\x19\xfc"+huge), table[footer+9:])),
 	} {
 		root, before := files.write(t), allocatedSoFar()
 		_, err := Load(root)
@@ -175,7 +188,8 @@ func TestBadPicturesAndTablesAreNamedAndCostNoMemory(t *testing.T) {
 	source := rand.New(rand.NewPCG(1, 1))
 	for range 3000 {
 		damaged, before := slices.Clone(table), allocatedSoFar()
-		copy(damaged[source.IntN(len(table)):], []string{huge, "\x00", "\xff", "\x7f", string(rune(source.IntN(128)))}[source.IntN(5)])
+		copy(damaged[source.IntN(len(table)):],
+			[]string{huge, "\x00", "\xff", "\x7f", string(rune(source.IntN(128)))}[source.IntN(5)])
 		_, _ = Reading{TestCount: 1}.readSplit(folder{"train.parquet": damaged}.files(), trainRole)
 		if allocated := allocatedSoFar() - before; allocated > 64<<20 {
 			t.Fatalf("%d MiB were allocated for %q", allocated>>20, damaged)

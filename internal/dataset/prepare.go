@@ -58,7 +58,8 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 	}
 	switch {
 	case !options.Standard:
-		prepared.Normalization = Normalization{make([]float64, s.Shape.Channels), slices.Repeat([]float64{1}, s.Shape.Channels)}
+		prepared.Mean = make([]float64, s.Shape.Channels)
+		prepared.Deviation = slices.Repeat([]float64{1}, s.Shape.Channels)
 	case s.published != nil:
 		prepared.Normalization = *s.published
 	default:

@@ -17,15 +17,18 @@ import (
 func TestFingerprintsAndExamplesNeverChange(t *testing.T) {
 	sample, err := Load(Sample)
 	expect.Success(t, err)
-	cifar, err := cifarFolder().loadAs(t, Reading{Unchecked: true}, "") // as for a stored run, since it lacks some classes
+	// as for a stored run, since it lacks some classes
+	cifar, err := cifarFolder().loadAs(t, Reading{Unchecked: true}, "")
 	expect.Success(t, err)
 	var got []string
 	for _, source := range []*Source{sample, cifar} {
-		prepared, err := source.Prepare(Options{N: 2 * len(source.Train.Labels) / 3, Corrupt: 0.5, Standard: true, Seed: 7})
+		prepared, err := source.Prepare(Options{N: 2 * len(source.Train.Labels) / 3, Corrupt: 0.5,
+			Standard: true, Seed: 7})
 		expect.Success(t, err)
 		hash := sha256.New()
 		for _, values := range []any{
-			prepared.Train.Images.Float32s(), prepared.Train.Labels, prepared.Test.Images.Float32s(), prepared.Test.Labels,
+			prepared.Train.Images.Float32s(), prepared.Train.Labels, prepared.Test.Images.Float32s(),
+			prepared.Test.Labels,
 		} {
 			expect.Success(t, binary.Write(hash, binary.LittleEndian, values))
 		}
@@ -43,7 +46,8 @@ func TestCIFARAndMeasuredNormalization(t *testing.T) {
 	unit, err := source.Prepare(Options{N: 3})
 	expect.Success(t, err)
 	pixels := unit.Train.Images.Float32s()
-	expect.Equal(t, "unit pixels", []float32{pixels[0], pixels[1], pixels[1024], pixels[2048]}, []float32{1, 1.0 / 255, 11.0 / 255, 21.0 / 255})
+	expect.Equal(t, "unit pixels", []float32{pixels[0], pixels[1], pixels[1024], pixels[2048]},
+		[]float32{1, 1.0 / 255, 11.0 / 255, 21.0 / 255})
 
 	standard, err := source.Prepare(Options{N: 3, Standard: true})
 	expect.Success(t, err)

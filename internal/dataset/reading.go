@@ -56,7 +56,9 @@ func (r Reading) readSplitAt(location, role string) (split *rawSplit, err error)
 		files, err = disk.List(os.DirFS(location), searchLevels)
 	case classify(file).form.isArrays(): // the images and the labels are a file each
 		files, err = disk.List(parent, 0)
-		files = slices.DeleteFunc(files, func(other *disk.File) bool { return classify(other).role != classify(file).role })
+		files = slices.DeleteFunc(files, func(other *disk.File) bool {
+			return classify(other).role != classify(file).role
+		})
 	}
 	if err == nil {
 		split, err = r.readSplit(files, role)
@@ -81,9 +83,11 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 	case len(groups) == 0:
 		return nil, nothingFound(files)
 	case len(groups) > 1:
-		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one", role, listed(namesOf(chosen)))
+		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one",
+			role, listed(namesOf(chosen)))
 	case r.isOneFile() && chosen[0].role != testRole && len(withRole(all, testRole)) > 0:
-		return nil, errors.New("it has a test set of its own; drop --test-count and --test-share, or give the training file alone")
+		return nil, errors.New("it has a test set of its own; " +
+			"drop --test-count and --test-share, or give the training file alone")
 	case chosen[0].form == archiveForm:
 		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
 			isArchive := func(file *disk.File) bool { return classify(file).form == archiveForm }
@@ -91,8 +95,10 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 			return err
 		})
 		return split, err
-	case chosen[0].form.isArrays() && (len(withPart(chosen, imagesPart)) == 0 || len(withPart(chosen, labelsPart)) == 0):
-		return nil, fmt.Errorf("%s are not both the examples and their labels; call those x and y", listed(namesOf(chosen)))
+	case chosen[0].form.isArrays() &&
+		(len(withPart(chosen, imagesPart)) == 0 || len(withPart(chosen, labelsPart)) == 0):
+		return nil, fmt.Errorf("%s are not both the examples and their labels; call those x and y",
+			listed(namesOf(chosen)))
 	}
 	return r.read(chosen, withPart(all, axisPart))
 }

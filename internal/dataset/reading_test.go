@@ -34,7 +34,8 @@ func TestHowLabelsAreNumbered(t *testing.T) {
 	texts := labelledBy(0, 0, 0).with(folder{
 		"y_train.npy": npy("<U3", []rune("dogé\x00\x00cat"), 3), "y_test.npy": npy("|S4", []byte("cat\x00"), 1),
 	})
-	digits := texts.with(folder{"y_train.npy": npy("|S2", []byte("109\x00-1"), 3), "y_test.npy": npy("<i8", []int64{9}, 1)})
+	digits := texts.with(folder{"y_train.npy": npy("|S2", []byte("109\x00-1"), 3),
+		"y_test.npy": npy("<i8", []int64{9}, 1)})
 	for _, c := range []struct {
 		files         folder
 		classes, want string
@@ -46,12 +47,15 @@ func TestHowLabelsAreNumbered(t *testing.T) {
 		{labelledBy(20240101, -5, 0), "20240101,-5", "[20240101 -5] [0 1] [0 1]"},
 		{texts, "", "[cat dog é] [1 2 0] [0 1 2]"}, {texts, "é,cat", "[é cat] [0 1] [1 2]"},
 		{digits, "", "[-1 9 10] [2 1 0] [0 1 2]"},
-		{labelledBy(0, 1, 1).with(folder{"y_train.npy": npy("<i8", []int64{0, 1, 1}, 1, 3)}), "", "[0 1] [0 1 1] [0 1 2]"},
+		{labelledBy(0, 1, 1).with(folder{"y_train.npy": npy("<i8", []int64{0, 1, 1}, 1, 3)}), "",
+			"[0 1] [0 1 1] [0 1 2]"},
 	} {
 		source, err := c.files.loadAs(t, Reading{Classes: c.classes}, "")
 		expect.Success(t, err)
-		places := slices.DeleteFunc(slices.Clone(source.Train.Images.Uint8s()), func(pixel uint8) bool { return pixel == 200 })
-		expect.Equal(t, "classes, labels and examples", fmt.Sprintf("%v %v %d", source.Labels, source.Train.Labels, places), c.want)
+		places := slices.DeleteFunc(slices.Clone(source.Train.Images.Uint8s()),
+			func(pixel uint8) bool { return pixel == 200 })
+		expect.Equal(t, "classes, labels and examples",
+			fmt.Sprintf("%v %v %d", source.Labels, source.Train.Labels, places), c.want)
 	}
 }
 
@@ -119,13 +123,15 @@ func TestRealValuesAreKeptAsTheyAre(t *testing.T) {
 		expect.Success(t, err)
 		prepared, err := source.Prepare(Options{N: 2})
 		expect.Success(t, err)
-		expect.Equal(t, "values", slices.Concat(prepared.Train.Images.Float32s(), prepared.Test.Images.Float32s()), values)
+		expect.Equal(t, "values", slices.Concat(prepared.Train.Images.Float32s(), prepared.Test.Images.Float32s()),
+			values)
 		expect.Equal(t, "shape", source.Shape, Shape{Channels: 1, Height: 1, Width: width})
 	}
 	source, err := labelledBy(0, 1).loadAs(t, Reading{AsIs: true}, "")
 	expect.Success(t, err)
 	expect.Equal(t, "bytes", source.Train.Images.Float32s(), []float32{0, 200, 1, 200})
-	_, err = arrayFolder().with(folder{"x_test.npy": npy("<f8", []float64{0, 1e39}, 1, 1, 2)}).loadAs(t, Reading{AsIs: true}, "")
+	_, err = arrayFolder().with(folder{"x_test.npy": npy("<f8", []float64{0, 1e39}, 1, 1, 2)}).loadAs(t,
+		Reading{AsIs: true}, "")
 	expect.Error(t, err, "1e+39, which is not finite")
 }
 
@@ -134,7 +140,8 @@ func TestTheTestSetMayBeAnotherFileOrTheLastRows(t *testing.T) {
 	pixels := []uint8{0, 51, 102, 255, 204, 0, 0, 153, 0, 0, 255, 51, 255, 0, 0, 51}
 	labels := []int64{2, 0, 1, 1}
 	arrays := func(from, to int) folder {
-		return folder{"X.npy": npy("|u1", pixels[4*from:4*to], to-from, 2, 2), "y.npy": npy("<i8", labels[from:to], to-from)}
+		return folder{"X.npy": npy("|u1", pixels[4*from:4*to], to-from, 2, 2),
+			"y.npy": npy("<i8", labels[from:to], to-from)}
 	}
 	want := fingerprintOf(t, tables(csvRows))
 	for name, c := range map[string]struct {
@@ -142,13 +149,16 @@ func TestTheTestSetMayBeAnotherFileOrTheLastRows(t *testing.T) {
 		at    string
 		Reading
 	}{
-		"two tables":          {folder{"a.csv": []byte(csvRows), "val.csv": []byte(testRow)}, "a.csv", Reading{TestData: "val.csv"}},
-		"one table":           {folder{"all.csv": []byte(csvRows + testRow)}, "all.csv", Reading{TestCount: 1}},
-		"a training file":     {tables(csvRows + testRow), "train.csv", Reading{TestCount: 1}},
-		"two arrays":          {arrays(0, 4), "X.npy", Reading{TestCount: 1}},
-		"their folder":        {arrays(0, 4), "", Reading{TestCount: 1}},
-		"an npz for each":     {folder{"a.npz": arrays(0, 3).zip(zip.Store), "b.npz": arrays(3, 4).zip(zip.Store)}, "a.npz", Reading{TestData: "b.npz"}},
-		"another set's tests": {tables(csvRows).with(folder{"test.csv": []byte("0,9,9,9,9\n")}).under("a/").with(arrays(3, 4).under("b/")), "a", Reading{TestData: "b"}},
+		"two tables": {folder{"a.csv": []byte(csvRows), "val.csv": []byte(testRow)}, "a.csv",
+			Reading{TestData: "val.csv"}},
+		"one table":       {folder{"all.csv": []byte(csvRows + testRow)}, "all.csv", Reading{TestCount: 1}},
+		"a training file": {tables(csvRows + testRow), "train.csv", Reading{TestCount: 1}},
+		"two arrays":      {arrays(0, 4), "X.npy", Reading{TestCount: 1}},
+		"their folder":    {arrays(0, 4), "", Reading{TestCount: 1}},
+		"an npz for each": {folder{"a.npz": arrays(0, 3).zip(zip.Store), "b.npz": arrays(3, 4).zip(zip.Store)},
+			"a.npz", Reading{TestData: "b.npz"}},
+		"another set's tests": {tables(csvRows).with(folder{"test.csv": []byte("0,9,9,9,9\n")}).under("a/").
+			with(arrays(3, 4).under("b/")), "a", Reading{TestData: "b"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source, err := c.files.loadAs(t, c.Reading, c.at)
@@ -174,17 +184,21 @@ func TestTheTestSetMayBeAnotherFileOrTheLastRows(t *testing.T) {
 }
 
 func TestArraysWithAPrefixOrQMNISTsLabels(t *testing.T) {
-	expect.Equal(t, "prefixed", fingerprintOf(t, arrayFolder().renamed(strings.ToUpper).under("mnist_")), fingerprintOf(t, arrayFolder()))
+	expect.Equal(t, "prefixed", fingerprintOf(t, arrayFolder().renamed(strings.ToUpper).under("mnist_")),
+		fingerprintOf(t, arrayFolder()))
 	qmnist := idxFolder().with(folder{trainLabels: nil, testLabels: nil}).with(folder{
-		"train-labels-idx2-int": idx([]byte{0, 7, 7, 2, 0, 1}, 2, 3), "test-labels-idx2-int": idx([]byte{4, 0, 0}, 1, 3),
+		"train-labels-idx2-int": idx([]byte{0, 7, 7, 2, 0, 1}, 2, 3),
+		"test-labels-idx2-int":  idx([]byte{4, 0, 0}, 1, 3),
 	})
 	expect.Equal(t, "QMNIST", fingerprintOf(t, qmnist.under("qmnist-")), fingerprintOf(t, idxFolder()))
 }
 
 func TestOtherFormatsAreNamedWithAWayToConvertThem(t *testing.T) {
 	for content, parts := range map[string][]string{
-		"\x89HDF\r\n": {"HDF5", "h5py.File"}, "MATLAB 5.0": {"MATLAB", "loadmat"}, "% digits\n@RELATION digits\n": {"ARFF", "loadarff"},
-		"5 153:3 154:18\n": {"LIBSVM", "load_svmlight_files"}, string(zipped([]byte("\x80\x02]."))): {"pickle", "pickle.load"},
+		"\x89HDF\r\n": {"HDF5", "h5py.File"}, "MATLAB 5.0": {"MATLAB", "loadmat"},
+		"% digits\n@RELATION digits\n":                                {"ARFF", "loadarff"},
+		"5 153:3 154:18\n":                                            {"LIBSVM", "load_svmlight_files"},
+		string(zipped([]byte("\x80\x02]."))):                          {"pickle", "pickle.load"},
 		string(folder{"training/data.pkl": {0x80, 2}}.zip(zip.Store)): {"PyTorch", "torch.load"},
 	} {
 		for _, at := range []string{"", "digits"} {
@@ -197,7 +211,8 @@ func TestOtherFormatsAreNamedWithAWayToConvertThem(t *testing.T) {
 
 func TestAPickleMayHoldEmptyBytes(t *testing.T) {
 	batch := func(label byte) []byte {
-		return slices.Insert(pickled([]byte{label, 9}, 2, slices.Repeat([]byte{label}, 2*3072)), 4, []byte("U\x04notec__builtin__\nbytes\n)R")...)
+		return slices.Insert(pickled([]byte{label, 9}, 2, slices.Repeat([]byte{label}, 2*3072)), 4,
+			[]byte("U\x04notec__builtin__\nbytes\n)R")...)
 	}
 	source, err := folder{"data_batch_1": batch(2), "test_batch": batch(3)}.read()
 	expect.Success(t, err)

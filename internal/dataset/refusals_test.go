@@ -84,7 +84,8 @@ func TestBadArraysAreNamed(t *testing.T) {
 	nan := float32(math.NaN())
 	wantRefusals(t, arrayFolder(), []refusal{
 		{"y_test.npy", nil, "test labels are missing"},
-		{"x_train.npy", npy("<f4", []float32{0, 0.2, nan, 1}, 2, 1, 2), "image 1 has the pixel NaN, which is not finite"},
+		{"x_train.npy", npy("<f4", []float32{0, 0.2, nan, 1}, 2, 1, 2),
+			"image 1 has the pixel NaN, which is not finite"},
 		{"x_train.npy", npy("<f2", []uint16{0, 0x7c00, 0, 0}, 2, 1, 2), "image 0 has the pixel +Inf"},
 		{"x_train.npy", npy("<u2", []uint16{0, 9, 4000, 0}, 2, 1, 2), "the value 4000"},
 		{"x_train.npy", npy("|i1", []int8{0, 9, -3, 0}, 2, 1, 2), "the value -3"},
@@ -120,9 +121,12 @@ func pickled(labels []byte, images int, pixels []byte) []byte {
 	for _, label := range labels {
 		file = append(file, 'K', label)
 	}
-	file = append(file, "eU\x04datacnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\x00\x85U\x01b\x87R(K\x01J"...)
+	file = append(file,
+		"eU\x04datacnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\x00\x85U\x01b\x87R(K\x01J"...)
 	file = binary.LittleEndian.AppendUint32(file, uint32(images))
-	file = append(file, "M\x00\x0c\x86cnumpy\ndtype\nU\x02u1K\x00K\x01\x87R(K\x03U\x01|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\x00tb\x89T"...)
+	file = append(file,
+		"M\x00\x0c\x86cnumpy\ndtype\nU\x02u1K\x00K\x01\x87R"+
+			"(K\x03U\x01|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\x00tb\x89T"...)
 	return slices.Concat(binary.LittleEndian.AppendUint32(file, uint32(len(pixels))), pixels, []byte("tbu."))
 }
 
@@ -131,8 +135,10 @@ func TestBadBatchesAreNamed(t *testing.T) {
 		{testBatch, nil, "unpack the whole archive"},
 		{testBatch, cifarRecordOf(0)[:3000], "3073-byte records"},
 		{testBatch, append([]byte{0}, cifarRecordOf(50)...), "is of CIFAR-100"},
-		{testBatch, slices.Concat(cifarRecordOf(0), cifarRecordOf(10)), "example 1 has the label 10, which is out of range"},
-		{testBatch, slices.Concat(cifarRecordOf(200), cifarRecordOf(0)), "example 0 has the label 200, which is out of range"},
+		{testBatch, slices.Concat(cifarRecordOf(0), cifarRecordOf(10)),
+			"example 1 has the label 10, which is out of range"},
+		{testBatch, slices.Concat(cifarRecordOf(200), cifarRecordOf(0)),
+			"example 0 has the label 200, which is out of range"},
 		{testBatch, cifarRecordOf(9), "identical"},
 		{testBatch, slices.Concat(cifarRecordOf(1), cifarRecordOf(2), cifarRecordOf(9)), "identical"},
 	})
@@ -179,7 +185,8 @@ func TestFalsePromisesCostNoMemory(t *testing.T) {
 		expect.Success(t, tar.NewWriter(&file).WriteHeader(&tar.Header{Name: testBatch, Size: size}))
 		return zipped(slices.Concat(file.Bytes(), ballast, ballast))
 	}
-	lyingZip := folder{"x_train.npy": npy("|u1", ballast[:1<<16], 1<<20, 32, 32)}.with(arrayFolder().with(folder{"x_train.npy": nil})).zip(zip.Deflate)
+	lyingZip := folder{"x_train.npy": npy("|u1", ballast[:1<<16], 1<<20, 32, 32)}.
+		with(arrayFolder().with(folder{"x_train.npy": nil})).zip(zip.Deflate)
 	entry := bytes.LastIndex(lyingZip, []byte("x_train.npy")) - 46
 	binary.LittleEndian.PutUint32(lyingZip[entry+24:], 1<<31) // the directory's uncompressed size
 	pickles := unpacked(t, "cifar/python2-protocol2.tar.gz")
@@ -189,12 +196,15 @@ func TestFalsePromisesCostNoMemory(t *testing.T) {
 	}{
 		{idxFolder().with(folder{trainImages: idx(nil, 1<<20, 32, 32)}), "more than the file can hold"},
 		{idxFolder().with(folder{trainImages: zipped(idx(nil, 1<<31, 1<<31, 1<<31))}), "more than the file can hold"},
-		{idxFolder().with(folder{trainImages: zipped(idx(ballast, 1e6, 32, 32))}), "read 1048576 of its 1024000000 values"},
+		{idxFolder().with(folder{trainImages: zipped(idx(ballast, 1e6, 32, 32))}),
+			"read 1048576 of its 1024000000 values"},
 		{arrayFolder().with(folder{"x_train.npy": npy("<f8", nil, 1<<40, 1<<40)}), "more than the file can hold"},
 		{arrayFolder().with(folder{"y_train.npy": npy("<i8", nil, 1<<30)}), "more than the file can hold"},
-		{arrayFolder().with(folder{"x_train.npy": []byte("\x93NUMPY\x02\x00\xff\xff\xff\xff")}), "a header of 4294967295 bytes"},
+		{arrayFolder().with(folder{"x_train.npy": []byte("\x93NUMPY\x02\x00\xff\xff\xff\xff")}),
+			"a header of 4294967295 bytes"},
 		{folder{"set.npz": lyingZip}, "more than the file can hold"},
-		{pickles.with(folder{"cifar-10-batches-py/test_batch": []byte("\x80\x04\x8e\x00\x00\x00\x00\x01\x00\x00\x00")}), "more than the file can hold"},
+		{pickles.with(folder{"cifar-10-batches-py/test_batch": []byte("\x80\x04\x8e\x00\x00\x00\x00\x01\x00\x00\x00")}),
+			"more than the file can hold"},
 		{folder{"set.tar.gz": tarPromising(1 << 40)}, "more than the file can hold"},
 		{folder{"set.tar.gz": tarPromising(1 << 29)}, "cut off"},
 		{folder{"set.tar.gz": tarPromising(3 << 29)}, "expands past the limit of 1024 MiB"},

@@ -31,8 +31,8 @@ func (r Reading) unifyScale(train, test *rawSplit) (string, error) {
 		b.keepAsIs()
 		return "values as they are", nil
 	case a.white()*b.white() == 255:
-		return "", fmt.Errorf("the pixels of %s go from 0 to %d but those of %s from 0 to %d; scale both alike, or give --normalize none",
-			train.origin, a.white(), test.origin, b.white())
+		return "", fmt.Errorf("the pixels of %s go from 0 to %d but those of %s from 0 to %d; "+
+			"scale both alike, or give --normalize none", train.origin, a.white(), test.origin, b.white())
 	case max(a.white(), b.white()) != 1:
 		return "", nil
 	}
@@ -47,7 +47,7 @@ func (r Reading) unifyScale(train, test *rawSplit) (string, error) {
 	return "real pixels from 0 to 1, kept as float32", nil
 }
 
-// rescaleAsPixels divides the values of pictures by 255 if that is their white, as it is after resizing, and says if it did.
+// rescaleAsPixels divides the values by 255 if they lie from 0 to 255, as after resizing. It reports whether it did.
 func rescaleAsPixels(train, test *rawSplit) bool {
 	for _, values := range [][]float32{train.pixels.reals, test.pixels.reals} {
 		if slices.Min(values) < 0 || slices.Max(values) > 255 || slices.Max(values) < 2 { // a fraction may overshoot 1

@@ -25,7 +25,8 @@ func (p curves) Plot(canvas draw.Canvas, drawn *plot.Plot) {
 	toX, toY := drawn.Transforms(&canvas)
 	for _, tick := range drawn.Y.Tick.Marker.Ticks(drawn.Y.Min, drawn.Y.Max) {
 		if !tick.IsMinor() {
-			canvas.StrokeLine2(draw.LineStyle{Color: color.Gray{Y: 228}, Width: 0.4}, canvas.Min.X, toY(tick.Value), canvas.Max.X, toY(tick.Value))
+			gridLine, y := draw.LineStyle{Color: color.Gray{Y: 228}, Width: 0.4}, toY(tick.Value)
+			canvas.StrokeLine2(gridLine, canvas.Min.X, y, canvas.Max.X, y)
 		}
 	}
 	isEmpty := true
@@ -43,7 +44,8 @@ func (p curves) Plot(canvas draw.Canvas, drawn *plot.Plot) {
 			}
 			if xShown && yShown {
 				isEmpty = false
-				segment = append(segment, canvasPoint{vg.Point{X: toX(x), Y: toY(y)}, end(point.Y - point.Error), end(point.Y + point.Error), point.Hollow})
+				low, high := end(point.Y-point.Error), end(point.Y+point.Error)
+				segment = append(segment, canvasPoint{vg.Point{X: toX(x), Y: toY(y)}, low, high, point.Hollow})
 			}
 			if len(segment) > 0 && (!xShown || !yShown || i == len(curve.Points)-1) {
 				curve.draw(&canvas, segment)

@@ -81,7 +81,10 @@ func (f Figure) draw(to vg.CanvasSizer) {
 		grid[i/f.Columns][i%f.Columns] = panel.plot(f.width()/vg.Length(f.Columns) - 2*margin)
 	}
 	footer := f.footer(nil)
-	tiles := draw.Tiles{Rows: f.rows(), Cols: f.Columns, PadX: 2 * margin, PadY: 2 * margin, PadTop: margin, PadLeft: margin, PadRight: 2 * margin}
+	tiles := draw.Tiles{
+		Rows: f.rows(), Cols: f.Columns,
+		PadX: 2 * margin, PadY: 2 * margin, PadTop: margin, PadLeft: margin, PadRight: 2 * margin,
+	}
 	places := plot.Align(grid, tiles, draw.Crop(canvas, 0, 0, footer, 0))
 	for i := range f.Panels {
 		grid[i/f.Columns][i%f.Columns].Draw(places[i/f.Columns][i%f.Columns])
@@ -130,7 +133,8 @@ func (f Figure) footer(canvas *draw.Canvas) vg.Length {
 
 func (p Panel) plot(width vg.Length) *plot.Plot {
 	drawn := plot.New()
-	drawn.Title.Text, drawn.Title.TextStyle.Font, drawn.Title.Padding = abridge(textStyle(9), p.Title, width), textStyle(9).Font, 4
+	drawn.Title.Text = abridge(textStyle(9), p.Title, width)
+	drawn.Title.TextStyle.Font, drawn.Title.Padding = textStyle(9).Font, 4
 	xs, ys := p.extents()
 	p.X.configure(&drawn.X, xs)
 	p.Y.configure(&drawn.Y, ys)

@@ -34,7 +34,8 @@ func TestAnyCurveAndLabelCanBeDrawn(t *testing.T) {
 	long := strings.Repeat("conv:64:5,", 30)
 	points := []Point{{X: 0, Y: 0}, {X: 1, Y: 1e-300, Error: 1}, {X: 2, Y: math.Inf(1)}, {X: 3, Y: 1e300, Error: 1e300}}
 	f := Figure{Columns: 2, Legend: []Key{{Label: long}, {Label: "σ", Style: Styles - 1}}, Panels: []Panel{
-		{Title: long, Curves: []Curve{{Points: points}}}, {Y: Axis{Log: true}, Curves: []Curve{{Points: points, Discrete: true}}}, {},
+		{Title: long, Curves: []Curve{{Points: points}}},
+		{Y: Axis{Log: true}, Curves: []Curve{{Points: points, Discrete: true}}}, {},
 	}}
 	files, err := f.Render()
 	expect.Success(t, err)
@@ -51,7 +52,8 @@ func TestALegendTakesAtMostAFifth(t *testing.T) {
 	for range 200 {
 		given := Figure{Columns: 1 + source.IntN(2), Panels: make([]Panel, 1+source.IntN(6))}
 		for style := range 1 + source.IntN(Styles) {
-			given.Legend = append(given.Legend, Key{Label: strings.Repeat("fc:64,", 1+source.IntN(1<<source.IntN(6))), Style: style})
+			given.Legend = append(given.Legend,
+				Key{Label: strings.Repeat("fc:64,", 1+source.IntN(1<<source.IntN(6))), Style: style})
 		}
 		f, caption := given.Finished(true)
 		if _, height := f.size(); !(f.footer(nil) <= height/5+1e-9) {

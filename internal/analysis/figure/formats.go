@@ -31,6 +31,7 @@ func (f Figure) Render() (map[string][]byte, error) {
 		files[format] = file.Bytes()
 	}
 	// Arial and Helvetica have the same metrics, for viewers that lack Liberation Sans.
-	files["svg"] = bytes.ReplaceAll(files["svg"], []byte("font-family:Liberation Sans;"), []byte("font-family:Liberation Sans,Arial,Helvetica,sans-serif;"))
+	files["svg"] = bytes.ReplaceAll(files["svg"], []byte("font-family:Liberation Sans;"),
+		[]byte("font-family:Liberation Sans,Arial,Helvetica,sans-serif;"))
 	return files, nil
 }

@@ -23,7 +23,8 @@ type pdfCanvas struct {
 }
 
 func newPDF(width, height vg.Length) pdfCanvas {
-	c := pdfCanvas{fpdf.NewCustom(&fpdf.InitType{UnitStr: "pt", Size: fpdf.SizeType{Wd: width.Points(), Ht: height.Points()}}), width, height}
+	size := fpdf.SizeType{Wd: width.Points(), Ht: height.Points()}
+	c := pdfCanvas{fpdf.NewCustom(&fpdf.InitType{UnitStr: "pt", Size: size}), width, height}
 	c.SetCatalogSort(true) // with the fixed dates, the same figure gives the same bytes
 	c.SetCreationDate(time.Unix(0, 0).UTC())
 	c.SetModificationDate(time.Unix(0, 0).UTC())

@@ -12,7 +12,8 @@ import (
 )
 
 func textStyle(size vg.Length) text.Style {
-	return text.Style{Color: color.Black, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
+	face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
+	return text.Style{Color: color.Black, Font: face, Handler: plot.DefaultTextHandler}
 }
 
 // wrap breaks text into lines, at spaces where it can. Characters that cannot be printed become spaces.

@@ -78,10 +78,14 @@ func (f *File) zipMembers(reader *Reader) (members []*File, err error) {
 			}
 			return content, nil
 		}
-		member := &File{Name: name, open: open, size: int64(min(entry.UncompressedSize64, 1<<62)), stored: int64(min(entry.CompressedSize64, uint64(size)))}
+		member := &File{
+			Name: name, open: open,
+			size: int64(min(entry.UncompressedSize64, 1<<62)), stored: int64(min(entry.CompressedSize64, uint64(size))),
+		}
 		const encrypted = 1
 		if entry.Flags&encrypted != 0 || entry.Method != zip.Store && entry.Method != zip.Deflate {
-			member.err = errors.New("it is encrypted, or compressed by another method than deflate; unpack the archive first")
+			member.err = errors.New("it is encrypted, or compressed by another method than deflate; " +
+				"unpack the archive first")
 		}
 		members = append(members, member.sniff())
 	}
@@ -105,7 +109,8 @@ func (f *File) tarMembers(reader *Reader) (members []*File, err error) {
 		name := memberName(header.Name)
 		switch promised := float64(total) + float64(header.Size); {
 		case !f.CanHold(promised):
-			return nil, Damaged(fmt.Errorf("it promises %d bytes for %s, more than the file can hold", header.Size, name))
+			return nil, Damaged(fmt.Errorf("it promises %d bytes for %s, more than the file can hold",
+				header.Size, name))
 		case promised > float64(f.expansionLimit()):
 			return nil, f.expandsTooFar()
 		case promised > float64(MemoryLimit()):
@@ -127,5 +132,6 @@ func (f *File) tarMembers(reader *Reader) (members []*File, err error) {
 // InMemory is a file with the given content.
 func InMemory(name string, content []byte) *File {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
-	return (&File{Name: name, open: open, size: int64(len(content)), stored: int64(len(content)), inMemory: content}).sniff()
+	size := int64(len(content))
+	return (&File{Name: name, open: open, size: size, stored: size, inMemory: content}).sniff()
 }

@@ -13,8 +13,8 @@ import (
 // MaxFiles limits the files of an archive, and those looked at below a folder.
 const MaxFiles = 20_000
 
-var errTooManyFiles = fmt.Errorf("it holds more than %d files; give the folder or file of the data set itself, and unpack "+
-	"an archive of pictures", MaxFiles)
+var errTooManyFiles = fmt.Errorf("it holds more than %d files; "+
+	"give the folder or file of the data set itself, and unpack an archive of pictures", MaxFiles)
 
 // List gives the files of a folder and of the given number of levels below it, in the order of their names.
 func List(folder fs.FS, levels int) ([]*File, error) {
@@ -56,14 +56,16 @@ func Stat(folder fs.FS, name string) (file *File, isFolder bool) {
 	case info.IsDir():
 		if pictures, others := picturesIn(folder, name); pictures != nil {
 			return &File{
-				Name: name, Kind: Pictures, Description: "a folder of pictures", folder: folder, pictures: pictures, LeftOut: others,
+				Name: name, Kind: Pictures, Description: "a folder of pictures",
+				folder: folder, pictures: pictures, LeftOut: others,
 			}, false
 		}
 		return nil, true
 	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
 		return &File{Name: name, Description: "a pipe or a device", err: errNotRegular}, false
 	}
-	file = &File{Name: name, size: info.Size(), stored: info.Size(), open: func() (io.ReadCloser, error) { return folder.Open(name) }}
+	open := func() (io.ReadCloser, error) { return folder.Open(name) }
+	file = &File{Name: name, size: info.Size(), stored: info.Size(), open: open}
 	return file.sniff(), false
 }
 
@@ -71,7 +73,9 @@ var errNotRegular = errors.New("it is a pipe or a device; save its content to a 
 
 // hidden reports whether a path is hidden, as unfinished downloads and macOS's resource files are.
 func hidden(name string) bool {
-	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return strings.HasPrefix(part, ".") || part == "__MACOSX" })
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return strings.HasPrefix(part, ".") || part == "__MACOSX"
+	})
 }
 
 func sorted(files []*File) []*File {

@@ -44,7 +44,8 @@ func MemoryLimit() int64 { return min(MaxBytes, hostmem.Limit()/2) }
 
 // TooLarge is the error for something past [MemoryLimit].
 func TooLarge(what string) error {
-	return fmt.Errorf("%s is past the limit of %d GiB or half of this process's memory; use fewer examples", what, MaxBytes>>30)
+	return fmt.Errorf("%s is past the limit of %d GiB or half of this process's memory; use fewer examples",
+		what, MaxBytes>>30)
 }
 
 // expansionLimit is the most that a compressed stream may expand to.
@@ -55,7 +56,8 @@ func (f *File) expansionLimit() int64 {
 var errExpansion = errors.New("it expands past the limit")
 
 func (f *File) expandsTooFar() error {
-	return fmt.Errorf("%w of %d MiB for a compressed file of its size; if it is sound, unpack it first", errExpansion, f.expansionLimit()>>20)
+	return fmt.Errorf("%w of %d MiB for a compressed file of its size; if it is sound, unpack it first",
+		errExpansion, f.expansionLimit()>>20)
 }
 
 // Limited gives the content, and fails if that expands past the limit. Once it has expanded more than

@@ -48,9 +48,11 @@ func (f *File) eachInTable(labelNames []string, use func([]Picture, int) error) 
 	}
 	switch {
 	case picture < 0:
-		return errors.New("it is a Parquet table without a column of pictures; load it with pandas.read_parquet, and " + SaveAsNPZ)
+		return errors.New("it is a Parquet table without a column of pictures; load it with pandas.read_parquet, and " +
+			SaveAsNPZ)
 	case label < 0:
-		return fmt.Errorf("none of its columns, %.200s, is called %s; name the labels' with --label-column", fmt.Sprintf("%q", columns), labelNames[0])
+		return fmt.Errorf("none of its columns, %.200s, is called %s; name the labels' with --label-column",
+			fmt.Sprintf("%q", columns), labelNames[0])
 	}
 	done := 0
 	for i, group := range table.RowGroups() {
@@ -71,7 +73,8 @@ func (f *File) eachInTable(labelNames []string, use func([]Picture, int) error) 
 			err = each(picture, func(values []parquet.Value) error {
 				var some []Picture
 				for _, value := range values {
-					some, labels, done = append(some, Picture{fmt.Sprint("row ", done), labels[0], value.ByteArray()}), labels[1:], done+1
+					some = append(some, Picture{fmt.Sprint("row ", done), labels[0], value.ByteArray()})
+					labels, done = labels[1:], done+1
 				}
 				return use(some, int(min(table.NumRows(), content.Size())))
 			})
@@ -139,17 +142,26 @@ func checkPages(content *io.SectionReader, column *format.ColumnMetaData) error 
 		if err != nil {
 			return err
 		}
-		stored, second, start := int64(page.CompressedPageSize), page.DataPageHeaderV2.V, make([]byte, zstd.HeaderMaxSize)
-		_, _ = content.ReadAt(start, body+int64(second.DefinitionLevelsByteLength)+int64(second.RepetitionLevelsByteLength))
-		claimed := uint64(page.UncompressedPageSize) | 4*uint64(page.DataPageHeader.V.NumValues|page.DictionaryPageHeader.V.NumValues|second.NumValues)
-		if length, _ := binary.Uvarint(start); column.Codec == format.Snappy && (!second.IsCompressed.Valid || second.IsCompressed.V) {
-			claimed = max(claimed, length)
-		} else if frame := new(zstd.Header); column.Codec == format.Zstd && frame.Decode(start) == nil {
-			claimed = max(claimed, frame.FrameContentSize)
-		}
-		if at = body + stored; stored < 0 || at > content.Size() || claimed > uint64(max(freeBytes, maxExpansion*stored)) {
+		stored, claimed := int64(page.CompressedPageSize), claimedSize(content, &page, body, column.Codec)
+		at = body + stored
+		if stored < 0 || at > content.Size() || claimed > uint64(max(freeBytes, maxExpansion*stored)) {
 			return fmt.Errorf("a page of %d bytes promises %d, more than the file can hold", stored, claimed)
 		}
 	}
 	return nil
+}
+
+// claimedSize is about the most bytes that a page's header or its compressed body, which starts at body, asks for.
+func claimedSize(content *io.SectionReader, page *format.PageHeader, body int64, codec format.CompressionCodec) uint64 {
+	v2, start := page.DataPageHeaderV2.V, make([]byte, zstd.HeaderMaxSize)
+	_, _ = content.ReadAt(start, body+int64(v2.DefinitionLevelsByteLength)+int64(v2.RepetitionLevelsByteLength))
+	values := page.DataPageHeader.V.NumValues | page.DictionaryPageHeader.V.NumValues | v2.NumValues
+	claimed := uint64(page.UncompressedPageSize) | 4*uint64(values) // a negative size becomes a huge one
+	if length, _ := binary.Uvarint(start); codec == format.Snappy && (!v2.IsCompressed.Valid || v2.IsCompressed.V) {
+		return max(claimed, length)
+	}
+	if frame := new(zstd.Header); codec == format.Zstd && frame.Decode(start) == nil {
+		return max(claimed, frame.FrameContentSize)
+	}
+	return claimed
 }

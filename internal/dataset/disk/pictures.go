@@ -29,7 +29,11 @@ func EachPicture(files []*File, labelNames []string, use func(some []Picture, to
 		if f.Kind == Pictures {
 			each = f.eachInFolder
 		}
-		if err := each(labelNames, func(some []Picture, total int) error { count = total; return use(some, before+total) }); err != nil {
+		err := each(labelNames, func(some []Picture, total int) error {
+			count = total
+			return use(some, before+total)
+		})
+		if err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
 		before += count
@@ -37,7 +41,8 @@ func EachPicture(files []*File, labelNames []string, use func(some []Picture, to
 	return nil
 }
 
-// picturesIn lists the pictures in a folder's folders, if each of those has some, and all other files that are not hidden.
+// picturesIn lists the pictures in a folder's folders, if each of those has some, and all other files that are not
+// hidden.
 func picturesIn(folder fs.FS, name string) (pictures, others []string) {
 	classes, _ := fs.ReadDir(folder, name)
 	for _, class := range classes {
@@ -70,7 +75,8 @@ func picturesIn(folder fs.FS, name string) (pictures, others []string) {
 
 // startsAsPicture reports whether a file has the header of a format that is registered with package image.
 func startsAsPicture(folder fs.FS, name string) bool {
-	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for ever
+	// opening a pipe would wait for ever
+	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	file, err := folder.Open(name)
@@ -102,7 +108,8 @@ func (f *File) eachInFolder(_ []string, use func([]Picture, int) error) error {
 	for names := range slices.Chunk(f.pictures, picturesAtOnce) {
 		var some []Picture
 		for _, name := range names {
-			if info, err := fs.Stat(f.folder, path.Join(f.Name, name)); err == nil && (!info.Mode().IsRegular() || info.Size() > mostBytes) {
+			info, err := fs.Stat(f.folder, path.Join(f.Name, name))
+			if err == nil && (!info.Mode().IsRegular() || info.Size() > mostBytes) {
 				return fmt.Errorf("%s is not a file of at most %d MiB; remove it", name, mostBytes>>20)
 			}
 			content, err := fs.ReadFile(f.folder, path.Join(f.Name, name))

@@ -52,23 +52,28 @@ type signature struct {
 
 // How to convert formats that are not read. Each completes a sentence.
 const (
-	SaveAsNPZ   = `save it with numpy.savez("set.npz", x_train=…, y_train=…, x_test=…, y_test=…), the examples along the first axis`
+	SaveAsNPZ = `save it with numpy.savez("set.npz", x_train=…, y_train=…, x_test=…, y_test=…), ` +
+		`the examples along the first axis`
 	FromPyTorch = "load it with torch.load, and " + SaveAsNPZ
 	unpackFirst = "unpack it first"
 )
 
 var signatures = []signature{
-	{[]string{"\x00\x00\x08", "\x00\x00\x09", "\x00\x00\x0b", "\x00\x00\x0c", "\x00\x00\x0d", "\x00\x00\x0e"}, IDX, "an IDX file", ""},
+	{[]string{"\x00\x00\x08", "\x00\x00\x09", "\x00\x00\x0b", "\x00\x00\x0c", "\x00\x00\x0d", "\x00\x00\x0e"}, IDX,
+		"an IDX file", ""},
 	{[]string{"\x93NUMPY"}, NPY, "a NumPy array", ""},
 	{[]string{"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"}, Other, "a PyTorch file", FromPyTorch},
-	{[]string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05", "(dp0\n", "(dp1\n", "}q\x00", "}q\x01"}, Pickle, "a Python pickle", ""},
+	{[]string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05", "(dp0\n", "(dp1\n", "}q\x00", "}q\x01"}, Pickle,
+		"a Python pickle", ""},
 	{[]string{"PK\x03\x04", "PK\x05\x06"}, Zip, "a zip archive", ""},
 	{[]string{"version https://git-lfs"}, Other, "a Git LFS pointer", "run `git lfs pull` to get the file itself"},
 	{[]string{"PAR1"}, Parquet, "a Parquet table", ""},
-	{[]string{"ARROW1", "\xff\xff\xff\xff"}, Other, "an Arrow table", "load it with datasets.Dataset.from_file, and save it with to_parquet"},
+	{[]string{"ARROW1", "\xff\xff\xff\xff"}, Other, "an Arrow table",
+		"load it with datasets.Dataset.from_file, and save it with to_parquet"},
 	{[]string{"\x89HDF"}, Other, "an HDF5 file", "open it with h5py.File, and " + SaveAsNPZ},
 	{[]string{"MATLAB "}, Other, "a MATLAB file", "load it with scipy.io.loadmat, and " + SaveAsNPZ},
-	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture", "put pictures in the folders train/CLASS and test/CLASS, outside any archive"},
+	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture",
+		"put pictures in the folders train/CLASS and test/CLASS, outside any archive"},
 	{[]string{"\xd0\xcf\x11\xe0"}, Other, "an Excel workbook", "save it as CSV"},
 	{[]string{"BZh"}, Other, "compressed with bzip2", unpackFirst},
 	{[]string{"\xfd7zXZ"}, Other, "compressed with xz", unpackFirst},
@@ -76,7 +81,8 @@ var signatures = []signature{
 	{[]string{"7z\xbc\xaf"}, Other, "a 7-Zip archive", unpackFirst},
 	{[]string{"\x1f\x8b"}, Other, "gzipped twice", unpackFirst},
 	{nil, Other, arff, "load it with scipy.io.arff.loadarff, and " + SaveAsNPZ},
-	{nil, Other, libsvm, "load it with sklearn.datasets.load_svmlight_files, make it dense with toarray, and " + SaveAsNPZ},
+	{nil, Other, libsvm, "load it with sklearn.datasets.load_svmlight_files, make it dense with toarray, and " +
+		SaveAsNPZ},
 }
 
 const arff, libsvm = "an ARFF file", "a LIBSVM file"
@@ -175,7 +181,8 @@ func isTable(text string) bool {
 	const manyCells = 100
 	numbers := 0
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if max(strings.Count(line, ","), strings.Count(line, ";"), strings.Count(line, "\t")) >= manyCells || numberLine.MatchString(line) {
+		if max(strings.Count(line, ","), strings.Count(line, ";"), strings.Count(line, "\t")) >= manyCells ||
+			numberLine.MatchString(line) {
 			numbers += len(line)
 		}
 	}

@@ -1,8 +1,9 @@
 // Package fetch downloads the known data sets. It is the only package that uses the network.
 //
-// What has arrived is kept in .FILE.part, and a file that fails its digest is renamed .FILE.bad. The wait between rounds
-// of the mirrors doubles from a second, or follows Retry-After, up to a minute. A round that gains 1% is no retry, and a
-// mirror that twice sends something else is dropped. Without file locks, each process downloads its own copy.
+// What has arrived is kept in .FILE.part, and a file that fails its digest is renamed .FILE.bad. The wait between
+// rounds of the mirrors doubles from a second, or follows Retry-After, up to a minute. A round that gains 1% is no
+// retry, and a mirror that twice sends something else is dropped. Without file locks, each process downloads its own
+// copy.
 package fetch
 
 import (
@@ -57,11 +58,15 @@ func New(set Set, folder string, options Options) (*Downloader, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone() // with its use of the proxy variables
 	transport.DisableCompression = true                          // the digests are of the gzipped files
-	d := &Downloader{Options: options, files: set.files, folder: folder, client: &http.Client{Transport: transport}, firstWait: firstWait}
+	d := &Downloader{
+		Options: options, files: set.files, folder: folder,
+		client: &http.Client{Transport: transport}, firstWait: firstWait,
+	}
 	for _, mirror := range options.Mirrors {
 		address, err := url.Parse(mirror)
 		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-			return nil, fmt.Errorf("the mirror %q is no http or https address; give that of the folder with %s", mirror, set.files[0].name)
+			return nil, fmt.Errorf("the mirror %q is no http or https address; give that of the folder with %s",
+				mirror, set.files[0].name)
 		}
 		d.mirrors = append(d.mirrors, address)
 	}
@@ -78,7 +83,8 @@ func (d *Downloader) Run(ctx context.Context) error {
 	if err := os.MkdirAll(d.folder, 0o777); err != nil {
 		return fmt.Errorf("%w; choose a folder that you can write to with --dir", err)
 	}
-	lock := flock.New(filepath.Join(d.folder, ".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	lock := flock.New(filepath.Join(d.folder, ".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR),
+		flock.SetPermissions(0o666))
 	defer func() { _ = lock.Close() }()
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
@@ -167,7 +173,8 @@ func (d *Downloader) download(ctx context.Context, part *part) error {
 			retries++
 		}
 		if retries > d.Retries || slices.Min(refusals) == maxRefusals {
-			return fmt.Errorf("no mirror delivered it (%s); run the command again to resume, give another --mirror, or put the file in %s yourself",
+			return fmt.Errorf("no mirror delivered it (%s); run the command again to resume, give another --mirror, "+
+				"or put the file in %s yourself",
 				strings.Join(failures, "; "), d.folder)
 		}
 		if err := d.pause(ctx, retries, asked); err != nil {

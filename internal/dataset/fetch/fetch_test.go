@@ -38,15 +38,17 @@ func TestTroublesThatAreSurvived(t *testing.T) {
 		script
 		starts []int
 	}{
-		"none":                      {script{serve}, []int{0}},
-		"a cut":                     {script{cutAfter(30_000), serve}, []int{0, 30_000}},
-		"more cuts than retries":    {script{cutAfter(15_000)}, []int{0, 15_000, 30_000, 45_000, 60_000, 75_000, 90_000}},
-		"404":                       {script{status(404), serve}, []int{0, 0}},
-		"503":                       {script{status(503), status(503), status(429), serve}, []int{0, 0, 0, 0}},
-		"redirects":                 {script{redirect, cutAfter(5000), redirect, serve}, []int{0, 0, 5000, 5000}},
-		"ranges are ignored":        {script{cutAfter(30_000), ignoringRanges(content)}, []int{0, 30_000}},
-		"an earlier range":          {script{cutAfter(30_000), sendingRange("bytes 100-99999/*", content[100:])}, []int{0, 30_000}},
-		"a later range":             {script{cutAfter(10), sendingRange("bytes 100-99999/100000", content[100:]), serve}, []int{0, 10, 0}},
+		"none":                   {script{serve}, []int{0}},
+		"a cut":                  {script{cutAfter(30_000), serve}, []int{0, 30_000}},
+		"more cuts than retries": {script{cutAfter(15_000)}, []int{0, 15_000, 30_000, 45_000, 60_000, 75_000, 90_000}},
+		"404":                    {script{status(404), serve}, []int{0, 0}},
+		"503":                    {script{status(503), status(503), status(429), serve}, []int{0, 0, 0, 0}},
+		"redirects":              {script{redirect, cutAfter(5000), redirect, serve}, []int{0, 0, 5000, 5000}},
+		"ranges are ignored":     {script{cutAfter(30_000), ignoringRanges(content)}, []int{0, 30_000}},
+		"an earlier range": {script{cutAfter(30_000), sendingRange("bytes 100-99999/*", content[100:])},
+			[]int{0, 30_000}},
+		"a later range": {script{cutAfter(10), sendingRange("bytes 100-99999/100000", content[100:]),
+			serve}, []int{0, 10, 0}},
 		"ranges are refused":        {script{cutAfter(30_000), status(416), serve}, []int{0, 30_000, 0}},
 		"HTML in the middle":        {script{cutAfter(30_000), loginPage, serve}, []int{0, 30_000, 30_000}},
 		"a wrong start":             {script{ignoringRanges(randomBytes(2, 9000)), serve}, []int{0, 9000, 0}},
@@ -126,7 +128,8 @@ func (c cancelAt) Write(line []byte) (int, error) {
 }
 
 func TestRetryAfterIsHeededUpToALimitAndTheNextRunResumes(t *testing.T) {
-	for header, wait := range map[string]string{"7": "7s", "3600": "1m0s", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): "1m0s"} {
+	for header, wait := range map[string]string{"7": "7s", "3600": "1m0s",
+		time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): "1m0s"} {
 		site := newSite(t)
 		mirror := site.mirror(cutAfter(30_000), func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", header)
@@ -219,7 +222,8 @@ func TestRandomMisbehaviour(t *testing.T) {
 			count, header := source.IntN(fileSize), []byte("bytes 0-99999/100000")
 			header[source.IntN(len(header))] = "0123456789-/* "[source.IntN(14)]
 			choices := script{
-				cutAfter(count), status(400 + count%120), loginPage, ignoringRanges(content[:count]), ignoringRanges(content[count+1:]),
+				cutAfter(count), status(400 + count%120), loginPage, ignoringRanges(content[:count]),
+				ignoringRanges(content[count+1:]),
 				serving(randomBytes(2, fileSize)), sendingRange(string(header), content[count%2:]),
 			}
 			steps = append(steps, choices[source.IntN(len(choices))])

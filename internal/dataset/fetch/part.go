@@ -75,7 +75,8 @@ func (p *part) discard(reason error) error {
 // install gives the real name to a verified copy, or discards a wrong part. The part itself is not
 // renamed: where locks hold only within one node, a process on another may still be writing to it.
 func (p *part) install() error {
-	pending, err := renameio.NewPendingFile(p.destination, renameio.WithTempDir(filepath.Dir(p.destination)), renameio.WithPermissions(0o666))
+	pending, err := renameio.NewPendingFile(p.destination, renameio.WithTempDir(filepath.Dir(p.destination)),
+		renameio.WithPermissions(0o666))
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,8 @@ func (d *Downloader) receive(ctx context.Context, address *url.URL, part *part, 
 	}
 	part.size = size
 
-	d.say("%s: from %s, with %s of %s to go", part.name, address.Redacted(), amount(part.size-part.have), amount(part.size))
+	d.say("%s: from %s, with %s of %s to go",
+		part.name, address.Redacted(), amount(part.size-part.have), amount(part.size))
 	meter := progress.New(d.Log, "byte", part.have, part.size)
 	defer meter.Close()
 	// A server that ignores the range repeats what is already here.
@@ -127,7 +128,8 @@ func extent(response *http.Response, part *part) (start, size int64, err error) 
 	case status == http.StatusRequestedRangeNotSatisfiable:
 		return 0, 0, part.discard(badAnswerf("it answered %s", response.Status))
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
-		return 0, 0, badAnswer{reason: "it answered " + response.Status, retryAfter: retryAfter(response.Header.Get("Retry-After"))}
+		return 0, 0, badAnswer{reason: "it answered " + response.Status,
+			retryAfter: retryAfter(response.Header.Get("Retry-After"))}
 	}
 	return 0, 0, badAnswerf("it answered %s", response.Status)
 }

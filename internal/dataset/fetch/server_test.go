@@ -43,10 +43,13 @@ func TestMain(m *testing.M) {
 		serve(w, r)
 	}))
 	defer proxy.Close()
-	for name, value := range map[string]string{"HTTP_PROXY": proxy.URL, "http_proxy": proxy.URL, "NO_PROXY": "", "no_proxy": ""} {
+	for name, value := range map[string]string{"HTTP_PROXY": proxy.URL, "http_proxy": proxy.URL, "NO_PROXY": "",
+		"no_proxy": ""} {
 		_ = os.Setenv(name, value)
 	}
-	http.DefaultTransport.(*http.Transport).DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+	http.DefaultTransport.(*http.Transport).DialContext = func(
+		ctx context.Context, network, address string,
+	) (net.Conn, error) {
 		if host, _, _ := net.SplitHostPort(address); !net.ParseIP(host).IsLoopback() {
 			return nil, fmt.Errorf("a test dialled %s", address)
 		}
@@ -176,7 +179,8 @@ func (s site) names() (names []string) {
 
 // downloader is for a file with a second edition, which lacks the last byte.
 func (s site) downloader(mirrors ...string) *Downloader {
-	set := Set{files: []file{{fileName, editions{fileSize: digest(content), fileSize - 1: digest(content[:fileSize-1])}}}}
+	set := Set{files: []file{{fileName,
+		editions{fileSize: digest(content), fileSize - 1: digest(content[:fileSize-1])}}}}
 	d, err := New(set, s.folder, Options{Mirrors: mirrors, Stall: time.Minute, Retries: 3, Log: io.Discard})
 	expect.Success(s.t, err)
 	d.firstWait = time.Millisecond

@@ -24,17 +24,23 @@ type editions map[int64]string
 var sets = []Set{
 	{
 		"mnist",
-		[]string{"https://ossci-datasets.s3.amazonaws.com/mnist/", "https://storage.googleapis.com/cvdf-datasets/mnist/"},
+		[]string{"https://ossci-datasets.s3.amazonaws.com/mnist/",
+			"https://storage.googleapis.com/cvdf-datasets/mnist/"},
 		[]file{
-			{"train-images-idx3-ubyte.gz", editions{9912422: "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609"}},
-			{"train-labels-idx1-ubyte.gz", editions{28881: "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c"}},
-			{"t10k-images-idx3-ubyte.gz", editions{1648877: "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6"}},
-			{"t10k-labels-idx1-ubyte.gz", editions{4542: "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6"}},
+			{"train-images-idx3-ubyte.gz",
+				editions{9912422: "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609"}},
+			{"train-labels-idx1-ubyte.gz",
+				editions{28881: "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c"}},
+			{"t10k-images-idx3-ubyte.gz",
+				editions{1648877: "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6"}},
+			{"t10k-labels-idx1-ubyte.gz",
+				editions{4542: "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6"}},
 		},
 	},
 	{
 		"fashion-mnist",
-		[]string{"https://storage.googleapis.com/tensorflow/tf-keras-datasets/", "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"},
+		[]string{"https://storage.googleapis.com/tensorflow/tf-keras-datasets/",
+			"http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"},
 		[]file{ // first as Zalando publishes it, then as Debian's dataset-fashion-mnist has gzipped it again
 			{"train-images-idx3-ubyte.gz", editions{
 				26421880: "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
@@ -57,7 +63,8 @@ var sets = []Set{
 	{
 		"cifar10",
 		[]string{"https://www.cs.toronto.edu/~kriz/"},
-		[]file{{"cifar-10-binary.tar.gz", editions{170052171: "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"}}},
+		[]file{{"cifar-10-binary.tar.gz",
+			editions{170052171: "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"}}},
 	},
 }
 

@@ -13,9 +13,12 @@ import (
 func TestEverySpellingOfAnInteger(t *testing.T) {
 	want, _ := binary.Append(nil, binary.LittleEndian, []int64{0, -1, 300, -70000, 1 << 40, 1})
 	for _, content := range []string{
-		"(dp1\nV\x5cu03c3\n(F0.5\nNS\x22it's\x22\np2\ntp3\nsS'n'\n(lp4\nL0L\naL-1L\naI300\naI-70000\naI1099511627776\naI01\nas.",
-		"}q\x01(X\x02\x00\x00\x00\xcf\x83(G?\xe0\x00\x00\x00\x00\x00\x00NU\x04it'sq\x02tq\x03U\x01n]q\x04(L0L\nL-1L\nM,\x01J\x90\xee\xfe\xffI1099511627776\nI01\neu.",
-		"\x80\x02}q\x01(X\x02\x00\x00\x00\xcf\x83G?\xe0\x00\x00\x00\x00\x00\x00NU\x04it'sq\x02\x87q\x03U\x01n]q\x04(\x8a\x00\x8a\x01\xffM,\x01J\x90\xee\xfe\xffI1099511627776\n\x88eu.",
+		"(dp1\nV\x5cu03c3\n(F0.5\nNS\x22it's\x22\np2\ntp3\nsS'n'\n(lp4\n" +
+			"L0L\naL-1L\naI300\naI-70000\naI1099511627776\naI01\nas.",
+		"}q\x01(X\x02\x00\x00\x00\xcf\x83(G?\xe0\x00\x00\x00\x00\x00\x00NU\x04it'sq\x02tq\x03" +
+			"U\x01n]q\x04(L0L\nL-1L\nM,\x01J\x90\xee\xfe\xffI1099511627776\nI01\neu.",
+		"\x80\x02}q\x01(X\x02\x00\x00\x00\xcf\x83G?\xe0\x00\x00\x00\x00\x00\x00NU\x04it'sq\x02\x87q\x03" +
+			"U\x01n]q\x04(\x8a\x00\x8a\x01\xffM,\x01J\x90\xee\xfe\xffI1099511627776\n\x88eu.",
 	} {
 		dict, err := Parse([]byte(content))
 		expect.Success(t, err)

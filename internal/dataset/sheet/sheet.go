@@ -54,7 +54,8 @@ func drawRow(page *image.RGBA, corner image.Point, source *dataset.Source, split
 			continue
 		}
 		picture := pictureOf(split.Images, example)
-		draw.NearestNeighbor.Scale(page, fitted(picture.Bounds().Size()).Add(corner), picture, picture.Bounds(), draw.Src, nil)
+		draw.NearestNeighbor.Scale(page, fitted(picture.Bounds().Size()).Add(corner), picture, picture.Bounds(),
+			draw.Src, nil)
 		write(page, corner.Add(image.Pt(0, side)), caption)
 		if corner.X, columns = corner.X+cellWidth, columns-1; columns == 0 {
 			return

@@ -14,7 +14,8 @@ import (
 
 func TestEachImageIsInItsClassRowAboveItsLabel(t *testing.T) {
 	split := func(pixels any, labels ...int32) dataset.Split {
-		return dataset.Split{Images: tensor.New(tensor.WithShape(len(labels), 3, 1, 2), tensor.WithBacking(pixels)), Labels: labels}
+		return dataset.Split{Images: tensor.New(tensor.WithShape(len(labels), 3, 1, 2), tensor.WithBacking(pixels)),
+			Labels: labels}
 	}
 	page := Draw(&dataset.Source{
 		Labels:  strings.Fields("0 1 2 3 4 5 6 7"),

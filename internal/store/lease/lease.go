@@ -117,7 +117,8 @@ func (h holder) write(path string) error {
 func (l *Lease) Check() error {
 	file, err := os.Open(l.file.Name())
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s was removed, or another process took it over while this one stood still", filepath.Dir(l.file.Name()))
+		return fmt.Errorf("%s was removed, or another process took it over while this one stood still",
+			filepath.Dir(l.file.Name()))
 	}
 	if err != nil {
 		return err

@@ -66,7 +66,10 @@ func TestTheDeadDoNotBlockIt(t *testing.T) {
 		dead.stop()
 		<-dead.stopped
 		expect.Success(t, dead.file.Close())
-		for name, content := range map[string]string{"node": `{"host": "gpu7", "pid": 1, "kernel": "another", "beat": 9}`, "empty": ""} {
+		for name, content := range map[string]string{
+			"node":  `{"host": "gpu7", "pid": 1, "kernel": "another", "beat": 9}`,
+			"empty": "",
+		} {
 			expect.Success(t, os.WriteFile(filepath.Join(folder, prefix+name), []byte(content), 0o644))
 		}
 

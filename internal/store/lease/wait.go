@@ -43,7 +43,8 @@ func waitForRelease(ctx context.Context, path string, warn func(string)) error {
 			}
 			if first == nil {
 				first, timeout = other, heartbeatTimeout
-				warn(fmt.Sprintf("process %d on %q left a lock; waiting up to %v for a sign of its life", other.PID, other.Host, heartbeatTimeout))
+				warn(fmt.Sprintf("process %d on %q left a lock; waiting up to %v for a sign of its life",
+					other.PID, other.Host, heartbeatTimeout))
 			}
 			if other.Beat != first.Beat {
 				return held
