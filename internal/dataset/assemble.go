@@ -11,7 +11,7 @@ import (
 type rawSplit struct {
 	form        form
 	files       []string
-	origin      string // the same in a phrase
+	origin      string // the files as one phrase, for messages
 	pixels      pixels
 	labels      []string
 	dims        []int // of one image
@@ -41,7 +41,8 @@ func (r Reading) read(files, axisFiles []member) (split *rawSplit, err error) {
 	if r.LabelColumn != "" && files[0].form != csvForm && files[0].form != parquetForm && r.TestData == "" {
 		return nil, fmt.Errorf("--label-column is for tables, not %v; drop it", files[0].form)
 	}
-	split.form, split.files, split.origin, split.pixels.asIs = files[0].form, namesOf(files), listed(namesOf(files)), r.AsIs
+	split.form, split.pixels.asIs = files[0].form, r.AsIs
+	split.files, split.origin = namesOf(files), listed(namesOf(files))
 	for _, file := range axisFiles {
 		split.channelAxis, err = statedChannelAxis(file)
 	}
@@ -71,16 +72,16 @@ func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.number(source, train, test); err != nil {
+	if err := r.numberClasses(source, train, test); err != nil {
 		return nil, fmt.Errorf("%s: %w", train.origin, err)
 	}
 	if r.TestShare > 0 {
-		if err := source.share(r.TestShare); err != nil {
+		if err := source.drawTestShare(r.TestShare); err != nil {
 			return nil, err
 		}
 	}
 	if r.TestCount > 0 {
-		if difference := source.tailDifference(); difference != "" {
+		if difference := source.describeTestSetBias(); difference != "" {
 			source.Notes = append(source.Notes, difference)
 		}
 	}
@@ -93,18 +94,18 @@ func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
 
 // describe settles the scale and the layout of each split, and returns a source without examples.
 func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err error) {
-	size := len(train.pixels.bytes) + len(test.pixels.bytes)
-	if size += len(train.pixels.reals) + len(test.pixels.reals); r.AsIs || train.pixels.reals != nil || test.pixels.reals != nil {
+	size := len(train.pixels.bytes) + len(test.pixels.bytes) + len(train.pixels.reals) + len(test.pixels.reals)
+	if r.AsIs || train.pixels.reals != nil || test.pixels.reals != nil {
 		size *= 4
 	}
 	if train != test {
 		size *= 2
 	}
-	if err := checkRoom(size); err != nil { // for converting the values, and for moving or choosing examples
+	if err := checkMemory(size); err != nil { // for converting the values, and for moving or choosing examples
 		return nil, both, fmt.Errorf("%s has %w", train.origin, err)
 	}
 	var batches string
-	scale, err := r.settleScale(train, test)
+	scale, err := r.unifyScale(train, test)
 	if err == nil && train.batches != nil && !r.isOneFile() {
 		batches, err = describeBatches(train.batches, test.batches)
 	}
@@ -116,7 +117,7 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 		return nil, both, err
 	}
 	source := &Source{Shape: both[0].Shape, AsIs: r.AsIs, IsVector: train.isVector(both[0].Shape)}
-	if r.isRetry && !source.IsVector && asPixels(train, test) {
+	if r.isSecondTry && !source.IsVector && rescaleAsPixels(train, test) {
 		source.AsIs, scale = false, "real pixels from 0 to 255, kept as float32"
 	}
 	source.IsVector = source.IsVector || source.AsIs && len(train.dims) == 1
@@ -131,12 +132,14 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 }
 
 // divide drops any copies, and then gives the two splits. With a share, which is drawn later, test is nil.
-func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]layout) (train, test *namedSplit, err error) {
+func (r Reading) divide(
+	source *Source, rawTrain, rawTest *rawSplit, both [2]layout,
+) (train, test *namedSplit, err error) {
 	train = rawTrain.arranged(both[0])
 	parts := []*namedSplit{train}
 	if !r.isOneFile() {
 		if test = rawTest.arranged(both[1]); train.sameImages(test.Split) {
-			return nil, nil, identical(train.origin, test.origin)
+			return nil, nil, identicalSplitsError(train.origin, test.origin)
 		}
 		parts = []*namedSplit{test, train} // the test set stays whole
 	}
@@ -146,7 +149,7 @@ func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]lay
 		}
 	}
 	if r.TestCount > 0 {
-		if err := checkMixed(train.names); err != nil && !r.Lenient {
+		if err := checkNotSorted(train.names); err != nil && !r.Lenient {
 			return nil, nil, fmt.Errorf("%s: %w", train.origin, err)
 		}
 		if test, err = train.cutLast(int(r.TestCount)); err != nil {
@@ -158,10 +161,11 @@ func (r Reading) divide(source *Source, rawTrain, rawTest *rawSplit, both [2]lay
 	return train, test, nil
 }
 
-// layouts lets one split say what the flat rows of the other hold.
+// layouts finds the layout of each split. A flat CSV file takes its shape from the other split, if that has one.
 func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) {
 	for _, pair := range [][2]*rawSplit{{train, test}, {test, train}} {
-		if flat, shaped := pair[0], pair[1]; flat.advice == csvAdvice && len(flat.dims) == 1 && product(shaped.dims) == float64(flat.dims[0]) {
+		flat, shaped := pair[0], pair[1]
+		if flat.advice == csvAdvice && len(flat.dims) == 1 && product(shaped.dims) == float64(flat.dims[0]) {
 			flat.dims, flat.channelAxis = shaped.dims, shaped.channelAxis
 		}
 	}
@@ -179,18 +183,22 @@ func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) 
 
 func (s *rawSplit) arranged(l layout) *namedSplit {
 	count := len(s.labels)
+	classes := make([]int32, count) // filled in once they are numbered
 	if s.pixels.reals != nil {
-		return &namedSplit{newSplit(arrange(s.pixels.reals, count, l), make([]int32, count), l.Shape), s.labels, s.origin}
+		return &namedSplit{newSplit(arrange(s.pixels.reals, count, l), classes, l.Shape), s.labels, s.origin}
 	}
-	return &namedSplit{newSplit(arrange(s.pixels.bytes, count, l), make([]int32, count), l.Shape), s.labels, s.origin}
+	return &namedSplit{newSplit(arrange(s.pixels.bytes, count, l), classes, l.Shape), s.labels, s.origin}
 }
 
-func identical(train, test string) error {
-	return fmt.Errorf("the training images of %s and the test images of %s are identical, so no gap could be measured; supply the real test files", train, test)
+func identicalSplitsError(train, test string) error {
+	return fmt.Errorf("the training images of %s and the test images of %s are identical, "+
+		"so no gap could be measured; supply the real test files", train, test)
 }
 
-// agreeingCopies reads files that stand for the same thing, such as one gzipped and one not.
-func agreeingCopies[T any](files []member, read func(member) (T, error), equal func(a, b T) bool) (first T, err error) {
+// readIdenticalCopies reads files that stand for the same thing, such as one gzipped and one not.
+func readIdenticalCopies[T any](
+	files []member, read func(member) (T, error), equal func(a, b T) bool,
+) (first T, err error) {
 	for i, file := range files {
 		next, err := read(file)
 		switch {
@@ -199,7 +207,8 @@ func agreeingCopies[T any](files []member, read func(member) (T, error), equal f
 		case i == 0:
 			first = next
 		case !equal(first, next):
-			return first, fmt.Errorf("%s and %s hold different %s; keep one set in a folder", files[0].Name, file.Name, file.slot)
+			return first, fmt.Errorf("%s and %s hold different %s; keep one set in a folder",
+				files[0].Name, file.Name, file.slot)
 		}
 	}
 	return first, nil

@@ -23,8 +23,10 @@ var (
 )
 
 var classNames = map[string][]string{
-	"fashion-mnist": {"T-shirt/top", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot"},
-	"cifar10":       {"airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"},
+	"fashion-mnist": {
+		"T-shirt/top", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot",
+	},
+	"cifar10": {"airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"},
 }
 
 var knownSets = []knownSet{
@@ -35,7 +37,7 @@ var knownSets = []knownSet{
 		Normalization{[]float64{0.4914, 0.4822, 0.4465}, []float64{0.2470, 0.2435, 0.2616}}},
 }
 
-// knownSetOf goes by the training images, since MNIST and its look-alikes share names and shapes.
+// knownSetOf recognises a set by its training images, since MNIST and its look-alikes share names and shapes.
 func knownSetOf(pixels []uint8, shape Shape) *knownSet {
 	if len(pixels) < leadingImages*shape.Size() {
 		return nil

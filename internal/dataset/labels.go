@@ -8,11 +8,12 @@ import (
 	"strings"
 )
 
-// A label is text until the classes are numbered. A whole number has one spelling.
+// A label is kept as text until the classes are numbered. Whole numbers are spelled one way, so 07 and 7.0 are "7".
 
 func labelOf(value float64) (string, error) {
 	if usable := math.Abs(value) < 1<<53 && value == math.Trunc(value); !usable {
-		return "", fmt.Errorf("the label %.12g, which is no whole number; give each class a whole number or a name", value)
+		return "", fmt.Errorf("the label %.12g, which is no whole number; give each class a whole number or a name",
+			value)
 	}
 	return strconv.Itoa(int(value)), nil
 }
@@ -29,7 +30,7 @@ func labelOfText(text string) string {
 type labelCollector struct {
 	examples, columns int
 	fortran           bool
-	firstOnly         bool // of each row
+	firstOnly         bool // the label is each row's first value, not one-hot
 	seen              int
 	labels            []string
 }
@@ -69,5 +70,6 @@ func (c *labelCollector) finish() ([]string, error) {
 }
 
 func (c *labelCollector) notOneHot(example int) error {
-	return fmt.Errorf("example %d has %d values that are not a single 1 among zeros; give one whole label an example, or one-hot rows", example, c.columns)
+	return fmt.Errorf("example %d has %d values that are not a single 1 among zeros; "+
+		"give one whole label an example, or one-hot rows", example, c.columns)
 }

@@ -10,7 +10,7 @@ import (
 	"genbound/internal/dataset/disk"
 )
 
-// Reading says what a set's files do not. Its fields are the flags of the same names.
+// Reading has the options for loading a set. Most fields are the flags of the same names.
 type Reading struct {
 	TestData             string
 	TestCount            int64
@@ -18,20 +18,20 @@ type Reading struct {
 	LabelColumn, Classes string
 	Repeats              string // [DropRepeats], [IndependentRepeats], or empty if the user has not said
 	AsIs                 bool   // keep the values as they are, not as pixels from black to white
-	OrAsIs               bool   // do so only if they are no pixels, and do not refuse them
+	OrAsIs               bool   // keep them as they are if they turn out not to be pixels
 	// Unchecked is for a run that began before labels and scales were checked, and must keep those that it had.
 	Unchecked bool
 	// Lenient is for a run that began before lines, pictures and their order were checked, and must keep its examples.
 	Lenient bool
 
-	isRetry bool // the values are neither bytes nor fractions, and are read as they are to see what they may be
+	isSecondTry bool // the values were not pixels, and are read as they are to see if rescaling helps
 }
 
 // isOneFile reports whether the test set is a part of the only split.
 func (r Reading) isOneFile() bool { return r.TestCount > 0 || r.TestShare > 0 }
 
-// loadApart reads a set whose test examples are elsewhere, or are a part of its only split.
-func (r Reading) loadApart(location string) (source *Source, err error) {
+// loadSplitsSeparately reads a set whose test examples are elsewhere, or are a part of its only split.
+func (r Reading) loadSplitsSeparately(location string) (source *Source, err error) {
 	train, err := r.readSplitAt(location, trainRole)
 	if err != nil {
 		return nil, err
@@ -56,7 +56,9 @@ func (r Reading) readSplitAt(location, role string) (split *rawSplit, err error)
 		files, err = disk.List(os.DirFS(location), searchLevels)
 	case classify(file).form.isArrays(): // the images and the labels are a file each
 		files, err = disk.List(parent, 0)
-		files = slices.DeleteFunc(files, func(other *disk.File) bool { return classify(other).role != classify(file).role })
+		files = slices.DeleteFunc(files, func(other *disk.File) bool {
+			return classify(other).role != classify(file).role
+		})
 	}
 	if err == nil {
 		split, err = r.readSplit(files, role)
@@ -81,9 +83,11 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 	case len(groups) == 0:
 		return nil, nothingFound(files)
 	case len(groups) > 1:
-		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one", role, listed(namesOf(chosen)))
+		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one",
+			role, listed(namesOf(chosen)))
 	case r.isOneFile() && chosen[0].role != testRole && len(withRole(all, testRole)) > 0:
-		return nil, errors.New("it has a test set of its own; drop --test-count and --test-share, or give the training file alone")
+		return nil, errors.New("it has a test set of its own; " +
+			"drop --test-count and --test-share, or give the training file alone")
 	case chosen[0].form == archiveForm:
 		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
 			isArchive := func(file *disk.File) bool { return classify(file).form == archiveForm }
@@ -91,8 +95,10 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 			return err
 		})
 		return split, err
-	case chosen[0].form.isArrays() && (len(withPart(chosen, imagesPart)) == 0 || len(withPart(chosen, labelsPart)) == 0):
-		return nil, fmt.Errorf("%s are not both the examples and their labels; call those x and y", listed(namesOf(chosen)))
+	case chosen[0].form.isArrays() &&
+		(len(withPart(chosen, imagesPart)) == 0 || len(withPart(chosen, labelsPart)) == 0):
+		return nil, fmt.Errorf("%s are not both the examples and their labels; call those x and y",
+			listed(namesOf(chosen)))
 	}
 	return r.read(chosen, withPart(all, axisPart))
 }

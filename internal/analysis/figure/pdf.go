@@ -23,7 +23,8 @@ type pdfCanvas struct {
 }
 
 func newPDF(width, height vg.Length) pdfCanvas {
-	c := pdfCanvas{fpdf.NewCustom(&fpdf.InitType{UnitStr: "pt", Size: fpdf.SizeType{Wd: width.Points(), Ht: height.Points()}}), width, height}
+	size := fpdf.SizeType{Wd: width.Points(), Ht: height.Points()}
+	c := pdfCanvas{fpdf.NewCustom(&fpdf.InitType{UnitStr: "pt", Size: size}), width, height}
 	c.SetCatalogSort(true) // with the fixed dates, the same figure gives the same bytes
 	c.SetCreationDate(time.Unix(0, 0).UTC())
 	c.SetModificationDate(time.Unix(0, 0).UTC())
@@ -32,7 +33,7 @@ func newPDF(width, height vg.Length) pdfCanvas {
 	return c
 }
 
-// write adds an operator of PDF's, whose coordinates are vg's.
+// write adds a raw PDF operator. PDF and vg have the same coordinates.
 func (c pdfCanvas) write(operator string, operands ...float64) {
 	c.RawWriteStr(strings.Trim(fmt.Sprintf("%.3f", operands), "[]") + " " + operator)
 }

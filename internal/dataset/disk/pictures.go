@@ -20,8 +20,8 @@ const picturesAtOnce = 256
 
 var pictureName = regexp.MustCompile(`(?i)\.(png|jpe?g|bmp|gif|tiff?|webp|p[bgp]m)$`)
 
-// EachPicture passes on those of some Parquet tables or folders of classes, a few at a time, with the number that the
-// files so far promise. A table's labels are in the first of the named columns that it has.
+// EachPicture calls use with the pictures of Parquet tables or folders of classes, a few at a time, and with the total
+// in the files opened so far. A table's labels are in the first of the named columns that it has.
 func EachPicture(files []*File, labelNames []string, use func(some []Picture, total int) error) error {
 	before := 0
 	for _, f := range files {
@@ -29,7 +29,11 @@ func EachPicture(files []*File, labelNames []string, use func(some []Picture, to
 		if f.Kind == Pictures {
 			each = f.eachInFolder
 		}
-		if err := each(labelNames, func(some []Picture, total int) error { count = total; return use(some, before+total) }); err != nil {
+		err := each(labelNames, func(some []Picture, total int) error {
+			count = total
+			return use(some, before+total)
+		})
+		if err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
 		before += count
@@ -37,7 +41,8 @@ func EachPicture(files []*File, labelNames []string, use func(some []Picture, to
 	return nil
 }
 
-// picturesIn lists the pictures in a folder's folders, if each of those has some, and all other files that are not hidden.
+// picturesIn lists the pictures in a folder's folders, if each of those has some, and all other files that are not
+// hidden.
 func picturesIn(folder fs.FS, name string) (pictures, others []string) {
 	classes, _ := fs.ReadDir(folder, name)
 	for _, class := range classes {
@@ -68,9 +73,10 @@ func picturesIn(folder fs.FS, name string) (pictures, others []string) {
 	return pictures, others
 }
 
-// startsAsPicture goes by the formats that the program has registered with package image.
+// startsAsPicture reports whether a file has the header of a format that is registered with package image.
 func startsAsPicture(folder fs.FS, name string) bool {
-	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for ever
+	// opening a pipe would wait for ever
+	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	file, err := folder.Open(name)
@@ -82,7 +88,8 @@ func startsAsPicture(folder fs.FS, name string) bool {
 	return format != ""
 }
 
-// ByEndings is a folder of pictures without those whose names do not say what they are. Any other file stays as it is.
+// ByEndings returns a folder of pictures with only those whose names end in .png or the like. Other files are
+// returned as they are.
 func (f *File) ByEndings() *File {
 	named := *f
 	named.pictures, named.LeftOut = nil, slices.Clone(f.LeftOut)
@@ -101,7 +108,8 @@ func (f *File) eachInFolder(_ []string, use func([]Picture, int) error) error {
 	for names := range slices.Chunk(f.pictures, picturesAtOnce) {
 		var some []Picture
 		for _, name := range names {
-			if info, err := fs.Stat(f.folder, path.Join(f.Name, name)); err == nil && (!info.Mode().IsRegular() || info.Size() > mostBytes) {
+			info, err := fs.Stat(f.folder, path.Join(f.Name, name))
+			if err == nil && (!info.Mode().IsRegular() || info.Size() > mostBytes) {
 				return fmt.Errorf("%s is not a file of at most %d MiB; remove it", name, mostBytes>>20)
 			}
 			content, err := fs.ReadFile(f.folder, path.Join(f.Name, name))

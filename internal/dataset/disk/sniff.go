@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Kind is a format, as a file's first bytes show it.
@@ -41,31 +44,36 @@ const (
 
 // signature recognises a format by its first bytes. The formats that are not read have advice.
 type signature struct {
-	starts []string
-	kind   Kind
-	holds  string
-	advice string
+	starts      []string
+	kind        Kind
+	description string
+	advice      string
 }
 
-// The ends of advice on what is not read.
+// How to convert formats that are not read. Each completes a sentence.
 const (
-	SaveAsNPZ   = `save it with numpy.savez("set.npz", x_train=…, y_train=…, x_test=…, y_test=…), the examples along the first axis`
+	SaveAsNPZ = `save it with numpy.savez("set.npz", x_train=…, y_train=…, x_test=…, y_test=…), ` +
+		`the examples along the first axis`
 	FromPyTorch = "load it with torch.load, and " + SaveAsNPZ
 	unpackFirst = "unpack it first"
 )
 
 var signatures = []signature{
-	{[]string{"\x00\x00\x08", "\x00\x00\x09", "\x00\x00\x0b", "\x00\x00\x0c", "\x00\x00\x0d", "\x00\x00\x0e"}, IDX, "an IDX file", ""},
+	{[]string{"\x00\x00\x08", "\x00\x00\x09", "\x00\x00\x0b", "\x00\x00\x0c", "\x00\x00\x0d", "\x00\x00\x0e"}, IDX,
+		"an IDX file", ""},
 	{[]string{"\x93NUMPY"}, NPY, "a NumPy array", ""},
 	{[]string{"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"}, Other, "a PyTorch file", FromPyTorch},
-	{[]string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05", "(dp0\n", "(dp1\n", "}q\x00", "}q\x01"}, Pickle, "a Python pickle", ""},
+	{[]string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05", "(dp0\n", "(dp1\n", "}q\x00", "}q\x01"}, Pickle,
+		"a Python pickle", ""},
 	{[]string{"PK\x03\x04", "PK\x05\x06"}, Zip, "a zip archive", ""},
 	{[]string{"version https://git-lfs"}, Other, "a Git LFS pointer", "run `git lfs pull` to get the file itself"},
 	{[]string{"PAR1"}, Parquet, "a Parquet table", ""},
-	{[]string{"ARROW1", "\xff\xff\xff\xff"}, Other, "an Arrow table", "load it with datasets.Dataset.from_file, and save it with to_parquet"},
+	{[]string{"ARROW1", "\xff\xff\xff\xff"}, Other, "an Arrow table",
+		"load it with datasets.Dataset.from_file, and save it with to_parquet"},
 	{[]string{"\x89HDF"}, Other, "an HDF5 file", "open it with h5py.File, and " + SaveAsNPZ},
 	{[]string{"MATLAB "}, Other, "a MATLAB file", "load it with scipy.io.loadmat, and " + SaveAsNPZ},
-	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture", "put pictures in the folders train/CLASS and test/CLASS, outside any archive"},
+	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture",
+		"put pictures in the folders train/CLASS and test/CLASS, outside any archive"},
 	{[]string{"\xd0\xcf\x11\xe0"}, Other, "an Excel workbook", "save it as CSV"},
 	{[]string{"BZh"}, Other, "compressed with bzip2", unpackFirst},
 	{[]string{"\xfd7zXZ"}, Other, "compressed with xz", unpackFirst},
@@ -73,7 +81,8 @@ var signatures = []signature{
 	{[]string{"7z\xbc\xaf"}, Other, "a 7-Zip archive", unpackFirst},
 	{[]string{"\x1f\x8b"}, Other, "gzipped twice", unpackFirst},
 	{nil, Other, arff, "load it with scipy.io.arff.loadarff, and " + SaveAsNPZ},
-	{nil, Other, libsvm, "load it with sklearn.datasets.load_svmlight_files, make it dense with toarray, and " + SaveAsNPZ},
+	{nil, Other, libsvm, "load it with sklearn.datasets.load_svmlight_files, make it dense with toarray, and " +
+		SaveAsNPZ},
 }
 
 const arff, libsvm = "an ARFF file", "a LIBSVM file"
@@ -81,14 +90,14 @@ const arff, libsvm = "an ARFF file", "a LIBSVM file"
 var (
 	arffLine   = regexp.MustCompile(`(?im)^@relation\s`)
 	sparseLine = regexp.MustCompile(`^[-+.\d]+ \d+:[-+.\deE]+\s`)
-	markup     = regexp.MustCompile(`^\x{feff}?\s*<[!?a-zA-Z]`)
+	markup     = regexp.MustCompile(`^\s*<[!?a-zA-Z]`)
 	numberLine = regexp.MustCompile(`^[-+.\deE" ]*[\d"][,;\t| ][-+.\deE",;\t| ]*$`)
 )
 
-// Advice is that of the file's format, if it has any.
+// Advice says how to convert the file's format, or is the fallback if there is no such advice.
 func (f *File) Advice(fallback string) string {
 	for _, known := range signatures {
-		if known.holds == f.Holds && known.advice != "" {
+		if known.description == f.Description && known.advice != "" {
 			return known.advice
 		}
 	}
@@ -102,8 +111,8 @@ func (f *File) sniff() *File {
 		head, err = f.peek()
 	}
 	f.Head = slices.Clone(head[:min(len(head), headSize)])
-	if f.Kind, f.Holds = f.identify(head); err != nil && (f.Kind == Other || f.Kind == Binary) {
-		f.err, f.Kind, f.Holds = err, Other, "unreadable"
+	if f.Kind, f.Description = f.identify(head); err != nil && (f.Kind == Other || f.Kind == Binary) {
+		f.err, f.Kind, f.Description = err, Other, "unreadable"
 	}
 	return f
 }
@@ -131,7 +140,7 @@ func (f *File) identify(head []byte) (Kind, string) {
 	}
 	for _, known := range signatures {
 		if slices.ContainsFunc(known.starts, func(start string) bool { return bytes.HasPrefix(head, []byte(start)) }) {
-			return known.kind, known.holds
+			return known.kind, known.description
 		}
 	}
 	switch text, isText := asText(head); {
@@ -160,12 +169,11 @@ func (f *File) hasRecords(head []byte, size int, classes byte) bool {
 	return f.gzipped && len(head) == sniffSize || len(head) >= size && !f.gzipped && f.size%int64(size) == 0
 }
 
-// asText drops the zero bytes of UTF-16, which leaves enough to judge by.
+// asText decodes a file's start. It is text unless it has unusual control characters.
 func asText(head []byte) (text string, ok bool) {
-	if text = string(head); strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-		return strings.ReplaceAll(text[2:], "\x00", ""), true
-	}
-	return text, !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r\f\x1a", r) })
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), string(head))
+	isControl := func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r\f\x1a", r) }
+	return text, !strings.ContainsFunc(text, isControl)
 }
 
 // isTable tells train.txt from train.py. A header can be longer than all that was read.
@@ -173,7 +181,8 @@ func isTable(text string) bool {
 	const manyCells = 100
 	numbers := 0
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if max(strings.Count(line, ","), strings.Count(line, ";"), strings.Count(line, "\t")) >= manyCells || numberLine.MatchString(line) {
+		if max(strings.Count(line, ","), strings.Count(line, ";"), strings.Count(line, "\t")) >= manyCells ||
+			numberLine.MatchString(line) {
 			numbers += len(line)
 		}
 	}

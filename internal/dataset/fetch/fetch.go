@@ -1,8 +1,9 @@
 // Package fetch downloads the known data sets. It is the only package that uses the network.
 //
-// What has arrived is kept in .FILE.part, and a file that fails its digest is renamed .FILE.bad. The wait between rounds
-// of the mirrors doubles from a second, or follows Retry-After, up to a minute. A round that gains 1% is no retry, and a
-// mirror that twice sends something else is dropped. Without file locks, each process downloads its own copy.
+// What has arrived is kept in .FILE.part, and a file that fails its digest is renamed .FILE.bad. The wait between
+// rounds of the mirrors doubles from a second, or follows Retry-After, up to a minute. A round that gains 1% is no
+// retry, and a mirror that twice sends something else is dropped. Without file locks, each process downloads its own
+// copy.
 package fetch
 
 import (
@@ -28,7 +29,7 @@ const (
 	longestWait = time.Minute
 	lockPoll    = 100 * time.Millisecond
 
-	// A mirror that answers, but not with the file, is unlikely to change its mind.
+	// A mirror that answers, but not with the file, will most likely do so again.
 	maxRefusals = 2
 )
 
@@ -57,11 +58,15 @@ func New(set Set, folder string, options Options) (*Downloader, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone() // with its use of the proxy variables
 	transport.DisableCompression = true                          // the digests are of the gzipped files
-	d := &Downloader{Options: options, files: set.files, folder: folder, client: &http.Client{Transport: transport}, firstWait: firstWait}
+	d := &Downloader{
+		Options: options, files: set.files, folder: folder,
+		client: &http.Client{Transport: transport}, firstWait: firstWait,
+	}
 	for _, mirror := range options.Mirrors {
 		address, err := url.Parse(mirror)
 		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-			return nil, fmt.Errorf("the mirror %q is no http or https address; give that of the folder with %s", mirror, set.files[0].name)
+			return nil, fmt.Errorf("the mirror %q is no http or https address; give that of the folder with %s",
+				mirror, set.files[0].name)
 		}
 		d.mirrors = append(d.mirrors, address)
 	}
@@ -78,7 +83,8 @@ func (d *Downloader) Run(ctx context.Context) error {
 	if err := os.MkdirAll(d.folder, 0o777); err != nil {
 		return fmt.Errorf("%w; choose a folder that you can write to with --dir", err)
 	}
-	lock := flock.New(filepath.Join(d.folder, ".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	lock := flock.New(filepath.Join(d.folder, ".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR),
+		flock.SetPermissions(0o666))
 	defer func() { _ = lock.Close() }()
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
@@ -95,8 +101,8 @@ func (d *Downloader) Run(ctx context.Context) error {
 
 func (d *Downloader) path(f file) string { return filepath.Join(d.folder, f.name) }
 
-// hidden names a companion of the file that no reader of the folder will take for data.
-func (d *Downloader) hidden(f file, ending string) string {
+// hiddenPath names a helper file beside f. It is hidden, so that it is never read as data.
+func (d *Downloader) hiddenPath(f file, ending string) string {
 	return filepath.Join(d.folder, "."+f.name+"."+ending)
 }
 
@@ -109,16 +115,16 @@ func (d *Downloader) ensure(ctx context.Context, f file, locked bool) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, errWrongContent):
-		if err := os.Rename(d.path(f), d.hidden(f, "bad")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Rename(d.path(f), d.hiddenPath(f, "bad")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		d.say("%s had the wrong SHA-256, and is now %s", f.name, d.hidden(f, "bad"))
+		d.say("%s had the wrong SHA-256, and is now %s", f.name, d.hiddenPath(f, "bad"))
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
-	path := d.hidden(f, "part")
+	path := d.hiddenPath(f, "part")
 	if !locked { // some cluster file systems have no locks, so each process keeps to a part of its own
-		path = d.hidden(f, fmt.Sprintf("%x.part", rand.Uint64()))
+		path = d.hiddenPath(f, fmt.Sprintf("%x.part", rand.Uint64()))
 		defer func() { _ = os.Remove(path) }()
 	}
 	part, err := openPart(f, path, d.path(f))
@@ -155,7 +161,7 @@ func (d *Downloader) download(ctx context.Context, part *part) error {
 				return context.Cause(ctx)
 			case errors.As(err, new(*fs.PathError)), errors.As(err, new(*os.LinkError)):
 				return fmt.Errorf("%w; make room, or choose another folder with --dir", err)
-			case errors.As(err, &answer) && answer.refusal:
+			case errors.As(err, &answer) && answer.badAnswerf:
 				refusals[i]++
 			}
 			asked, failures[i] = max(asked, answer.retryAfter), fmt.Sprintf("%s: %v", mirror.Redacted(), err)
@@ -167,7 +173,8 @@ func (d *Downloader) download(ctx context.Context, part *part) error {
 			retries++
 		}
 		if retries > d.Retries || slices.Min(refusals) == maxRefusals {
-			return fmt.Errorf("no mirror delivered it (%s); run the command again to resume, give another --mirror, or put the file in %s yourself",
+			return fmt.Errorf("no mirror delivered it (%s); run the command again to resume, give another --mirror, "+
+				"or put the file in %s yourself",
 				strings.Join(failures, "; "), d.folder)
 		}
 		if err := d.pause(ctx, retries, asked); err != nil {
