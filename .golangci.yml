@@ -4,6 +4,7 @@ linters:
   default: standard
   enable:
     - errorlint
+    - lll
     - misspell
     - nilerr
     - predeclared
@@ -11,6 +12,10 @@ linters:
     - thelper
     - unconvert
     - unparam
+  settings:
+    lll:
+      line-length: 120
+      tab-width: 4
 
 issues:
   max-issues-per-linter: 0

@@ -17,9 +17,11 @@ func (s Setting) NewAudit() Audit {
 	case s.Batch == s.N:
 		return Audit{Condition: Holds}
 	case 2*s.Batch > s.N:
-		return Audit{Violated, fmt.Sprintf("the batch of %d is more than half of the %d examples, but not all", s.Batch, s.N)}
+		return Audit{Violated, fmt.Sprintf("the batch of %d is more than half of the %d examples, but not all", s.Batch,
+			s.N)}
 	case s.Clip == 0:
-		return Audit{Unchecked, "no gradient seen was too long for its step, but without clipping one on another path might be"}
+		return Audit{Unchecked,
+			"no gradient seen was too long for its step, but without clipping one on another path might be"}
 	}
 	return Audit{Condition: Holds}
 }
@@ -41,7 +43,8 @@ func (s Setting) Check(audit Audit, t int64, step Step) Audit {
 	}
 	if audit.Condition == Holds {
 		if excess := s.excess(step, s.Clip); excess != "" {
-			return Audit{Unchecked, fmt.Sprintf("at step %d L = C_L would give %s, though no gradient seen did", t, excess)}
+			return Audit{Unchecked, fmt.Sprintf("at step %d L = C_L would give %s, though no gradient seen did", t,
+				excess)}
 		}
 	}
 	return audit

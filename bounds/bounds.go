@@ -36,27 +36,6 @@ type Step struct {
 	TwinMean, TwinCost, TwinSquare, TwinCostSquare float64
 }
 
-// Sums are a run's totals over its steps.
-type Sums struct {
-	Term     float64 // Σ a·g_e
-	A        float64 // Σ a
-	Variance float64 // Σ a·b·V / (2n(b−1)²), or Σ a·g_e / (2n) for b = 1; twice that for Laplace noise
-	Mixture  float64 // Σ a·min(k(r), n/b)·g_e; for Laplace noise Σ a·(2n/b)·g_e
-}
-
-// Mean averages the sums of several seeds. Take a bound of the mean, never the mean of bounds: the
-// expectation sits inside the root.
-func Mean(seeds ...Sums) (mean Sums) {
-	count := float64(len(seeds))
-	for _, sums := range seeds {
-		mean.Term += sums.Term / count
-		mean.A += sums.A / count
-		mean.Variance += sums.Variance / count
-		mean.Mixture += sums.Mixture / count
-	}
-	return mean
-}
-
 // A is γ²/σ². Without noise it is infinite, unless the step does not move either.
 func A(rate, sigma float64) float64 { return perNoise(rate, sigma) * perNoise(rate, sigma) }
 
@@ -70,18 +49,6 @@ func perNoise(rate, sigma float64) float64 {
 }
 
 func (step Step) a() float64 { return A(step.Rate, step.Sigma) }
-
-// Add returns the sums with one more step. A step that moves without noise makes them infinite.
-func (s Setting) Add(sums Sums, step Step) Sums {
-	totals := Totals{"term_sum": sums.Term, "a_sum": sums.A, "variance_sum": sums.Variance, "mixture_sum": sums.Mixture}
-	totals.Add(s, step)
-	return totals.Sums()
-}
-
-// Sums are the four totals that have a field.
-func (t Totals) Sums() Sums {
-	return Sums{t["term_sum"], t["a_sum"], t["variance_sum"], t["mixture_sum"]}
-}
 
 // divergence is the most KL that a shift δ of the noise causes, in units of ‖δ‖²/σ².
 func (s Setting) divergence() float64 {

@@ -1,6 +1,7 @@
 package bounds
 
 import (
+	"maps"
 	"math"
 	"strings"
 	"testing"
@@ -9,9 +10,9 @@ import (
 )
 
 func figures(s Setting, steps int, step Step) [3]float64 {
-	var sums Sums
+	sums := NewTotals(s)
 	for range steps {
-		sums = s.Add(sums, step)
+		sums.Add(s, step)
 	}
 	return [3]float64{s.Variance(sums), s.Mixture(sums), s.Paper(sums)}
 }
@@ -33,7 +34,8 @@ func TestKnownValues(t *testing.T) {
 		{Setting{N: 10, Batch: 2, Clip: 1e6}, 16, 0.04, [3]float64{0.03577709, 0.02529822, 0.12992}},
 	} {
 		b := float64(c.setting.Batch)
-		got := figures(c.setting, c.steps, Step{Rate: c.rate, Sigma: 1, GradSqMean: 1, TrainSqMean: 1, Variance: (b - 1) / b, MaxNorm: 1})
+		got := figures(c.setting, c.steps, Step{Rate: c.rate, Sigma: 1, GradSqMean: 1, TrainSqMean: 1,
+			Variance: (b - 1) / b, MaxNorm: 1})
 		for i := range got {
 			if !(math.Abs(got[i]/c.want[i]-1) < 1e-6) {
 				t.Errorf("%+v: got %v, want %v", c.setting, got, c.want)
@@ -64,27 +66,33 @@ func TestAudit(t *testing.T) {
 		want    Condition
 		reason  string
 	}{
-		"full batches need nothing":     {Setting{N: 10, Batch: 10}, []Step{withRatio(50, 9)}, Holds, ""},
-		"more than half":                {Setting{N: 11, Batch: 6, Clip: 1}, nil, Violated, "more than half"},
-		"clipped at the limit":          {clipped, []Step{withRatio(0.1*(1+1e-10), 9)}, Holds, ""},
-		"clipped just past it":          {clipped, []Step{withRatio(0.1*(1+1e-8), 9)}, Violated, "step 1"},
-		"small norms, no clipping":      {mini, []Step{withRatio(0.01, 9)}, Unchecked, "without clipping"},
-		"a large norm, once":            {mini, []Step{withRatio(0.01, 9), withRatio(0.01, 11), withRatio(0.01, 1)}, Violated, "step 2"},
-		"clipping too loose, once":      {clipped, []Step{withRatio(0.2, 0.4), withRatio(0.01, 9)}, Unchecked, "step 1"},
-		"too loose, and then broken":    {clipped, []Step{withRatio(0.2, 0.4), withRatio(0.2, 0.6)}, Violated, "step 2"},
-		"relaxed at its limit":          {Setting{N: 10, Batch: 1, Clip: 1, Relaxed: true}, []Step{withRatio(1, 9)}, Holds, ""},
-		"Figure 4 as printed has r = 2": {Setting{N: 250, Batch: 10, Clip: 1, Relaxed: true}, []Step{withRatio(2, 9)}, Violated, "= 2,"},
-		"Laplace at both limits":        {laplace, []Step{{Rate: 0.5, Sigma: 2, MaxNorm: 9}}, Holds, ""},
-		"Laplace with a long step":      {Setting{N: 10, Batch: 5, Laplace: true, Weights: 1, Sigma: 2}, []Step{{Rate: 0.5, Sigma: 2, MaxNorm: 1.1}}, Violated, "2γL = 1.1"},
-		"Laplace with many weights":     {Setting{N: 10, Batch: 5, Laplace: true, Weights: 101, Sigma: 2}, []Step{{Rate: 0.5, Sigma: 2, MaxNorm: 1}}, Violated, "2γL/σ = 0.5"},
-		"Laplace with a changing σ":     {laplace, []Step{{Sigma: 2}, {Sigma: 1}, {Sigma: 2}}, NoFormula, "step 2"},
-		"no noise":                      {clipped, []Step{{Rate: 0.1, MaxNorm: 1}}, Violated, "step 1"},
+		"full batches need nothing": {Setting{N: 10, Batch: 10}, []Step{withRatio(50, 9)}, Holds, ""},
+		"more than half":            {Setting{N: 11, Batch: 6, Clip: 1}, nil, Violated, "more than half"},
+		"clipped at the limit":      {clipped, []Step{withRatio(0.1*(1+1e-10), 9)}, Holds, ""},
+		"clipped just past it":      {clipped, []Step{withRatio(0.1*(1+1e-8), 9)}, Violated, "step 1"},
+		"small norms, no clipping":  {mini, []Step{withRatio(0.01, 9)}, Unchecked, "without clipping"},
+		"a large norm, once": {mini, []Step{withRatio(0.01, 9), withRatio(0.01, 11), withRatio(0.01, 1)},
+			Violated, "step 2"},
+		"clipping too loose, once":   {clipped, []Step{withRatio(0.2, 0.4), withRatio(0.01, 9)}, Unchecked, "step 1"},
+		"too loose, and then broken": {clipped, []Step{withRatio(0.2, 0.4), withRatio(0.2, 0.6)}, Violated, "step 2"},
+		"relaxed at its limit": {Setting{N: 10, Batch: 1, Clip: 1, Relaxed: true}, []Step{withRatio(1, 9)}, Holds,
+			""},
+		"Figure 4 as printed has r = 2": {Setting{N: 250, Batch: 10, Clip: 1, Relaxed: true}, []Step{withRatio(2, 9)},
+			Violated, "= 2,"},
+		"Laplace at both limits": {laplace, []Step{{Rate: 0.5, Sigma: 2, MaxNorm: 9}}, Holds, ""},
+		"Laplace with a long step": {Setting{N: 10, Batch: 5, Laplace: true, Weights: 1, Sigma: 2},
+			[]Step{{Rate: 0.5, Sigma: 2, MaxNorm: 1.1}}, Violated, "2γL = 1.1"},
+		"Laplace with many weights": {Setting{N: 10, Batch: 5, Laplace: true, Weights: 101, Sigma: 2},
+			[]Step{{Rate: 0.5, Sigma: 2, MaxNorm: 1}}, Violated, "2γL/σ = 0.5"},
+		"Laplace with a changing σ": {laplace, []Step{{Sigma: 2}, {Sigma: 1}, {Sigma: 2}}, NoFormula, "step 2"},
+		"no noise":                  {clipped, []Step{{Rate: 0.1, MaxNorm: 1}}, Violated, "step 1"},
 	} {
 		audit := c.setting.NewAudit()
 		for i, step := range c.steps {
 			audit = c.setting.Check(audit, int64(i+1), step)
 		}
-		if audit.Condition != c.want || !strings.Contains(audit.Reason, c.reason) || (audit.Reason == "") != (c.want == Holds) {
+		if audit.Condition != c.want || !strings.Contains(audit.Reason, c.reason) ||
+			(audit.Reason == "") != (c.want == Holds) {
 			t.Errorf("%s: got %+v, want %s with %q", name, audit, c.want, c.reason)
 		}
 	}
@@ -93,8 +101,10 @@ func TestAudit(t *testing.T) {
 func TestAStepThatMovesNothingCostsNothing(t *testing.T) {
 	for _, rate := range []float64{0, 5e-324} {
 		for _, s := range []Setting{{N: 4, Batch: 4}, {N: 4, Batch: 2, Clip: 1}, {N: 4, Batch: 1, Clip: 1}} {
-			before, step := Sums{1, 2, 3, 4}, Step{Rate: rate, GradSqMean: 1, TrainSqMean: 1, Variance: 1, MaxNorm: 1}
-			expect.Equal(t, "sums", s.Add(before, step), before)
+			before := Totals{"term_sum": 1, "a_sum": 2, "variance_sum": 3, "mixture_sum": 4}
+			after, step := maps.Clone(before), Step{Rate: rate, GradSqMean: 1, TrainSqMean: 1, Variance: 1, MaxNorm: 1}
+			after.Add(s, step)
+			expect.Equal(t, "sums", after, before)
 			expect.Equal(t, "audit", s.Check(s.NewAudit(), 1, step), Audit{Condition: Holds})
 		}
 	}

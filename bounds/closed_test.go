@@ -79,8 +79,10 @@ func TestEarlierBoundsAndLemma23(t *testing.T) {
 	c0 := 2 * math.Ln2 * (math.E - 1) * (math.E - 1) * 16 * math.Exp(4) // d = 16 and σ = 2 give L_noise = 4
 	expect.Near(t, "ln C_0", LogLemma23(16, 2), math.Log(c0), 1e-15)
 	s := Setting{N: 10, Batch: 2, Laplace: true, Weights: 16, Sigma: 2}
-	sums := s.Add(Sums{}, Step{Rate: 0.1, Sigma: 2, GradSqMean: 3})
+	sums := NewTotals(s)
+	sums.Add(s, Step{Rate: 0.1, Sigma: 2, GradSqMean: 3})
 	expect.Near(t, "Lemma 23's bound", s.Paper(sums), 2*math.Sqrt2/10*math.Sqrt(c0*0.01*3), 1e-14)
 	s.Weights, s.Sigma = 1e6, 0.01
-	expect.Equal(t, "for a network, and before any step", []float64{s.Paper(sums), s.Paper(Sums{})}, []float64{math.Inf(1), 0})
+	expect.Equal(t, "for a network, and before any step", []float64{s.Paper(sums), s.Paper(NewTotals(s))},
+		[]float64{math.Inf(1), 0})
 }

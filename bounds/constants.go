@@ -127,10 +127,12 @@ func (c Constants) lipschitz() lipschitz {
 var worstCaseNeeds = []string{"n", "batch", "steps", "lr", "sigma", "lipschitz"}
 
 // worstCase gives a logged bound's value for steps that all have g_e = L², and returns such a step.
-func (c Constants) worstCase(r *Result, relaxed bool, value func(Setting, Sums) float64) (Setting, Step) {
+func (c Constants) worstCase(r *Result, relaxed bool, value func(Setting, Totals) float64) (Setting, Step) {
 	l := r.use(c.lipschitz())
 	s := Setting{N: c.n(), Batch: int(c.value("batch")), Clip: l, Relaxed: relaxed}
 	step := Step{Rate: c.value("lr"), Sigma: c.value("sigma"), GradSqMean: l * l, TrainSqMean: l * l, MaxNorm: l}
-	r.Value, r.Limit = c.lossBound()*math.Sqrt(c.value("steps"))*value(s, s.Add(Sums{}, step)), c.lossBound()
+	ofOneStep := Totals{"term_sum": 0, "mixture_sum": 0}
+	ofOneStep.Add(s, step)
+	r.Value, r.Limit = c.lossBound()*math.Sqrt(c.value("steps"))*value(s, ofOneStep), c.lossBound()
 	return s, step
 }

@@ -65,10 +65,11 @@ func (e Evidence) Claim(budget Budget, premises Premises) Claim {
 	c := Claim{Evidence: e, Spent: budget.Share(e.Step), Audit: premises.ForCertificate(e.HeldOut)}
 	c.Value = e.Certificate(c.Spent)
 	if c.Refuted = !(chanceOfAtLeast(e.TestErrors, e.TestExamples, c.Value) >= refutationLevel); c.Refuted {
-		c.Audit = c.And(Audit{Violated, fmt.Sprintf("the test set refutes it: a true error of %s would give %d or more "+
-			"errors on its %d examples with a chance below %g. Either the test set is from another distribution, or "+
-			"the training examples are not independent, as near copies are not",
-			RoundedUp(c.Value), e.TestErrors, e.TestExamples, refutationLevel)})
+		c.Audit = c.And(Audit{Violated,
+			fmt.Sprintf("the test set refutes it: a true error of %s would give %d or more errors on its %d examples "+
+				"with a chance below %g. Either the test set is from another distribution, or the training examples "+
+				"are not independent, as near copies are not",
+				RoundedUp(c.Value), e.TestErrors, e.TestExamples, refutationLevel)})
 	}
 	return c
 }

@@ -63,8 +63,8 @@ func TestTheTestSetRefutesFromItsStatedChanceOn(t *testing.T) {
 	expect.Contains(t, e.Claim(budget, Premises{InitFromFile: true}).Reason, "another distribution", "not independent")
 }
 
-// A held-out certificate is the tightest, and so the easiest to refute. It is false in up to δ of the trials, and a test
-// set that is much larger than the held-out one then refutes it rightly.
+// A held-out certificate is the tightest, and so the easiest to refute. It is false in up to δ of the trials, and a
+// test set that is much larger than the held-out one then refutes it rightly.
 func TestSoundDataIsRarelyRefuted(t *testing.T) {
 	const trials, truth = 20000, 0.2
 	source := rand.New(rand.NewPCG(7, 8))
@@ -102,7 +102,8 @@ func TestWhatEachPremiseLeavesOfBoundsAndCertificates(t *testing.T) {
 		{NormalizedFromData: true, InitFromFile: true, Repeats: 1}: {Violated, Violated, Unchecked},
 	} {
 		expect.Equal(t, "conditions", [3]Condition{
-			premises.ForBounds().Condition, premises.ForCertificate(false).Condition, premises.ForCertificate(true).Condition,
+			premises.ForBounds().Condition, premises.ForCertificate(false).Condition,
+			premises.ForCertificate(true).Condition,
 		}, want)
 	}
 	for own, want := range map[Condition]Condition{Holds: Unchecked, Violated: Violated, NoFormula: NoFormula} {
@@ -127,8 +128,10 @@ func TestTheTwinsErrorsAreTheSpreadOfTheirBounds(t *testing.T) {
 		}
 		older := Totals{"bound_twin": totals["bound_twin"], "cmi_sum": totals["cmi_sum"]}
 		for i, b := range []*Bound{twinBound, cmiBound} {
-			values[i], errors[i] = append(values[i], b.Value(setting, totals)), append(errors[i], b.Error(setting, totals))
-			expect.Equal(t, "without the squares it is no less", b.Error(setting, older) >= b.Error(setting, totals), true)
+			values[i] = append(values[i], b.Value(setting, totals))
+			errors[i] = append(errors[i], b.Error(setting, totals))
+			expect.Equal(t, "without the squares it is no less", b.Error(setting, older) >= b.Error(setting, totals),
+				true)
 		}
 	}
 	for i := range values {

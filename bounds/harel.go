@@ -9,7 +9,8 @@ var harelBound = &Bound{
 	Name: "Harel et al. 2025", Source: "Harel et al., 2025",
 	Needs: []string{"n", "beta", "train-error", "initial-loss"},
 	Constants: []Constant{
-		{"train-error", "the mean training error `E`, for Harel et al.", Range{0, 1, false, "a number from 0 to 1"}, false},
+		{"train-error", "the mean training error `E`, for Harel et al.", Range{0, 1, false, "a number from 0 to 1"},
+			false},
 		{"initial-loss", "the objective's mean `F` at the initial weights, for Harel et al.",
 			Range{0, 1e100, false, "a number from 0 to 1e100"}, false},
 	},

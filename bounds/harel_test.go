@@ -23,5 +23,6 @@ func TestHarel(t *testing.T) {
 	r = NewConstants(given).Evaluate(harelBound)
 	kl := 0.1*math.Log(0.1/r.Value) + 0.9*math.Log(0.9/(1-r.Value))
 	expect.Near(t, "the divergence that it reaches", kl, (70+math.Log(20000))/10000, 1e-12)
-	expect.Equal(t, "above the training error, and not for steps", []any{r.Value > 0.1, r.Condition}, []any{true, Violated})
+	expect.Equal(t, "above the training error, and not for steps", []any{r.Value > 0.1, r.Condition},
+		[]any{true, Violated})
 }

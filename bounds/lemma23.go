@@ -4,8 +4,8 @@ import "math"
 
 var lemma23Constant = &Bound{
 	Name: "Lemma 23's C_0", Source: paperBound.Source,
-	Needs: []string{"weights", "sigma"}, Constants: []Constant{{"weights", "`D` weights, for Lemma 23's constant", count,
-		false}},
+	Needs:     []string{"weights", "sigma"},
+	Constants: []Constant{{"weights", "`D` weights, for Lemma 23's constant", count, false}},
 	ForConstants: func(c Constants, r *Result) {
 		r.LogValue = new(LogLemma23(int(c.value("weights")), c.value("sigma")))
 		r.Value = math.Exp(*r.LogValue)

@@ -6,8 +6,7 @@ import (
 	"slices"
 )
 
-// All lists every bound, in the order of the tables. It and the types in this file, run.go and constants.go are for
-// genbound's own packages, and may change.
+// All lists every bound, in the order of the tables.
 func All() []*Bound {
 	return []*Bound{
 		paperBound,
@@ -58,7 +57,8 @@ type Sum struct {
 	Latest bool                        // the last term alone, whatever its a
 }
 
-// Totals are a run's sums by name. A run that began before a sum was defined lacks it.
+// Totals are a run's sums by name. A run that began before a sum was defined lacks it. For several seeds take a bound
+// of their mean totals, never the mean of their bounds: the expectation sits inside the root.
 type Totals map[string]float64
 
 // NotRecorded is why such a run has no value for the bound.

@@ -5,7 +5,7 @@ import "math"
 var mixtureBound = &Bound{
 	Name: "mixture bound", Source: "ours, from Lemma 21 of Li, Luo and Qiao", Column: "bound_mixture",
 	Sums:  []Sum{{Name: "mixture_sum", Term: Setting.mixtureTerm}},
-	Value: func(s Setting, t Totals) float64 { return s.Mixture(t.Sums()) },
+	Value: Setting.Mixture,
 	ForRun: func(run *Run, r *Result) {
 		switch {
 		case run.Batch == run.N || run.Laplace: // it has no L
@@ -19,8 +19,9 @@ var mixtureBound = &Bound{
 	ForConstants: func(c Constants, r *Result) { c.worstCase(r, false, Setting.Mixture) },
 }
 
-// Mixture is (1/n)·√(½·Σ a·min(k(r), n/b)·g_e). It holds for any batch size and step size.
-func (s Setting) Mixture(sums Sums) float64 { return math.Sqrt(sums.Mixture/2) / float64(s.N) }
+// Mixture is (1/n)·√(½·Σ a·min(k(r), n/b)·g_e). It holds for any batch size and step size. For Laplace noise the
+// terms are a·(2n/b)·g_e.
+func (s Setting) Mixture(sums Totals) float64 { return math.Sqrt(sums["mixture_sum"]/2) / float64(s.N) }
 
 func (s Setting) mixtureTerm(step Step) float64 {
 	factor := s.divergence() * float64(s.N) / float64(s.Batch)

@@ -14,7 +14,8 @@ var mouBound = &Bound{
 	},
 	Needs: []string{"n", "steps", "lr", "sigma", "lipschitz"},
 	ForConstants: func(c Constants, r *Result) {
-		r.mou(c.n(), int(cmp.Or(c.value("batch"), 1)), r.use(c.lipschitz()), c.a()*c.value("steps"), c.a(), c.lossBound())
+		r.mou(c.n(), int(cmp.Or(c.value("batch"), 1)), r.use(c.lipschitz()), c.a()*c.value("steps"), c.a(),
+			c.lossBound())
 	},
 }
 

@@ -8,7 +8,7 @@ var paperBound = &Bound{
 		{Name: "term_sum", Term: func(_ Setting, step Step) float64 { return step.a() * step.GradSqMean }},
 		{Name: "a_sum", Term: func(_ Setting, step Step) float64 { return step.a() }},
 	},
-	Value: func(s Setting, t Totals) float64 { return s.Paper(t.Sums()) },
+	Value: Setting.Paper,
 	ForRun: func(run *Run, r *Result) {
 		if run.Audit.Condition == NoFormula {
 			r.lower(NoFormula, "with Laplace noise and mini-batches it needs a constant σ")
@@ -32,12 +32,12 @@ func Audited() *Bound { return paperBound }
 //	b = n, Theorem 9                 (2√2/n)·√(Σ a·g_e), times √2 for Laplace noise
 //	b < n, Theorems 11, 26 and 27    (8.12/n)·√(Σ a·g_e), with 84.4 when relaxed
 //	b < n, Laplace noise, Lemma 23   (2√2/n)·√(C_0·Σ γ²·g_e)
-func (s Setting) Paper(sums Sums) float64 {
-	perExample := math.Sqrt(sums.Term) / float64(s.N)
+func (s Setting) Paper(sums Totals) float64 {
+	perExample := math.Sqrt(sums["term_sum"]) / float64(s.N)
 	switch {
 	case s.Batch == s.N:
 		return 2 * math.Sqrt(2*s.divergence()) * perExample
-	case s.Laplace && sums.Term > 0 && s.Sigma > 0: // C_0 alone overflows sooner
+	case s.Laplace && sums["term_sum"] > 0 && s.Sigma > 0: // C_0 alone overflows sooner
 		return 2 * math.Sqrt2 * math.Exp(LogLemma23(s.Weights, s.Sigma)/2+math.Log(s.Sigma*perExample))
 	case s.Relaxed:
 		return 84.4 * perExample

@@ -22,7 +22,8 @@ func (p Premises) ForBounds() Audit {
 	audit := p.ForCertificate(false)
 	switch {
 	case p.Refuted:
-		return audit.And(Audit{Unchecked, "the test set refutes the run's certificate, so the examples may not be independent"})
+		return audit.And(Audit{Unchecked,
+			"the test set refutes the run's certificate, so the examples may not be independent"})
 	case p.Repeats > 0:
 		return audit.And(Audit{Unchecked, fmt.Sprintf("the examples in use have repeats (%d), which may be copies; "+
 			"a run with --repeats drop or --repeats independent says if they are", p.Repeats)})

@@ -58,7 +58,8 @@ func TestNoBoundIsBelowTheExactGap(t *testing.T) {
 		}
 		gap, b := exactGap(c.setting, c.steps, c.rate, cdf), float64(c.setting.Batch)
 		expect.Near(t, "the exact gap", gap, c.gap, 5e-9/c.gap) // all eight decimals
-		for _, bound := range figures(c.setting, c.steps, Step{Rate: c.rate, Sigma: 1, GradSqMean: 1, TrainSqMean: 1, Variance: (b - 1) / b}) {
+		for _, bound := range figures(c.setting, c.steps, Step{Rate: c.rate, Sigma: 1, GradSqMean: 1, TrainSqMean: 1,
+			Variance: (b - 1) / b}) {
 			if !(bound >= gap) {
 				t.Errorf("%+v: a bound of %g is below the gap of %g", c.setting, bound, gap)
 			}
@@ -98,13 +99,16 @@ func TestDivergenceOfMixturesStaysUnderTheConstant(t *testing.T) {
 			}
 			gradients[i] = [2]float64{s.Clip * math.Cos(angle), s.Clip * math.Sin(angle)}
 		}
-		with, without := stepDensity(gradients, s.Batch), stepDensity(append([][2]float64{{}}, gradients[1:]...), s.Batch)
+		with := stepDensity(gradients, s.Batch)
+		without := stepDensity(append([][2]float64{{}}, gradients[1:]...), s.Batch)
 		divergence := quad.Fixed(func(x float64) float64 {
-			return quad.Fixed(func(y float64) float64 { return with(x, y) * math.Log(with(x, y)/without(x, y)) }, -7, 7, 60, nil, 0)
+			return quad.Fixed(func(y float64) float64 { return with(x, y) * math.Log(with(x, y)/without(x, y)) }, -7, 7,
+				60, nil, 0)
 		}, -7, 7, 60, nil, 0)
 
-		limit := s.Add(Sums{}, Step{Rate: 1, Sigma: 1, TrainSqMean: s.Clip * s.Clip}).Mixture / float64(n*n)
-		if !(divergence > 0 && divergence <= limit && limit <= s.mixtureConstant(r)*s.Clip*s.Clip/float64(n*n)*(1+1e-12)) {
+		limit := s.mixtureTerm(Step{Rate: 1, Sigma: 1, TrainSqMean: s.Clip * s.Clip}) / float64(n*n)
+		if !(divergence > 0 && divergence <= limit &&
+			limit <= s.mixtureConstant(r)*s.Clip*s.Clip/float64(n*n)*(1+1e-12)) {
 			t.Errorf("%+v: KL %g, limit %g", s, divergence, limit)
 		}
 		closest = max(closest, divergence/limit)
@@ -116,9 +120,11 @@ func TestDivergenceOfMixturesStaysUnderTheConstant(t *testing.T) {
 
 // The integral in the proof of Lemma 21, for means within r of each other.
 func TestLemma21(t *testing.T) {
-	for r, want := range map[float64]struct{ integral, constant, printed float64 }{0.1: {18.6487, 8.114, 8.12}, 1: {1328.91, 68.49, 84.4}} {
+	for r, want := range map[float64]struct{ integral, constant, printed float64 }{0.1: {18.6487, 8.114, 8.12},
+		1: {1328.91, 68.49, 84.4}} {
 		knee := 1/math.Sqrt2 + r
-		integral := quad.Fixed(func(x float64) float64 { return 2 * math.Pi * x * math.Exp(x*x) * 2 / math.E }, 0, knee, 100, nil, 0) +
+		integral := quad.Fixed(func(x float64) float64 { return 2 * math.Pi * x * math.Exp(x*x) * 2 / math.E }, 0, knee,
+			100, nil, 0) +
 			quad.Fixed(func(x float64) float64 {
 				return 2 * math.Pi * x * 4 * (x - r) * (x - r) * math.Exp(x*x-2*(x-r)*(x-r))
 			}, knee, 15, 200, nil, 0)
@@ -127,7 +133,7 @@ func TestLemma21(t *testing.T) {
 		divergence := 2 * math.Ln2 * integral / math.Pi
 		expect.Near(t, "the constant", 2*math.Sqrt(2*divergence), want.constant, 1e-4)
 		s := Setting{N: 2, Batch: 1, Relaxed: r == 1}
-		expect.Near(t, "the constant in use", 2*s.Paper(Sums{Term: 1}), want.printed, 1e-15)
+		expect.Near(t, "the constant in use", 2*s.Paper(Totals{"term_sum": 1}), want.printed, 1e-15)
 		if s.mixtureConstant(r) > divergence {
 			t.Errorf("k(%g) is %g at b = n/2, above the lemma's %g", r, s.mixtureConstant(r), divergence)
 		}

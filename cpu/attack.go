@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -126,7 +127,7 @@ func (t *target) show(pixel func(i int) float32) {
 	}
 }
 
-func (t *target) takeSlope(inputGradient []float32, shape plan.Shape) {
+func (t *target) takeSlope(inputGradient []float32, shape ops.Shape) {
 	plan.ChannelsFirst(t.slope, inputGradient, shape)
 	for channel, deviation := range t.Deviation {
 		for i := channel * shape.Positions(); i < (channel+1)*shape.Positions(); i++ {

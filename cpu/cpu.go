@@ -42,6 +42,7 @@ func usableKernelSets() []kernelSet {
 }
 
 type device struct {
+	plan.IsDevice
 	kernels kernelSet
 	threads int
 }
@@ -62,11 +63,12 @@ func New(threads int) (plan.Device, error) {
 	var names []string
 	for _, set := range usableKernelSets() {
 		if wanted == "" || wanted == set.name {
-			return &device{set, threads}, nil
+			return &device{kernels: set, threads: threads}, nil
 		}
 		names = append(names, set.name)
 	}
-	return nil, fmt.Errorf("GENBOUND_CPU_KERNELS is %q, but this processor runs only %s", wanted, strings.Join(names, ", "))
+	return nil, fmt.Errorf("GENBOUND_CPU_KERNELS is %q, but this processor runs only %s", wanted,
+		strings.Join(names, ", "))
 }
 
 // processors is read once, since [SpareProcessors] changes what the runtime says.

@@ -3,10 +3,10 @@ package cpu
 import (
 	"testing"
 
-	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/conformance"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -14,7 +14,7 @@ func TestConformance(t *testing.T) {
 	for _, check := range conformance.Checks(2 * conformance.DefaultShapes) {
 		for _, set := range usableKernelSets() {
 			t.Run(set.name+"/"+check.Name, func(t *testing.T) {
-				outcome, err := check.Run(&device{set, 3})
+				outcome, err := check.Run(&device{kernels: set, threads: 3})
 				t.Log(outcome)
 				expect.Success(t, err)
 			})
@@ -28,7 +28,7 @@ const convolutional = "conv:20:3:pad=1,pool:2,conv:70:3,pool:2,fc:150,fc:70"
 type withoutSkipping struct{ *device }
 
 func (d withoutSkipping) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
-	loaded, err := d.device.Load(p, maxChunk)
+	loaded, err := plan.Load(d.device, p, maxChunk)
 	if err == nil {
 		loaded.(*engine).marks = nil
 	}
@@ -38,18 +38,22 @@ func (d withoutSkipping) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 // stepper compiles a clipped step of 700 examples, which is two chunks.
 func stepper(t *testing.T, d plan.Device, layers string) (run func(steps int) []plan.Stats, weights func() []float32) {
 	t.Helper()
-	spec := graph.Spec{Layers: layers, Channels: 2, Height: 8, Width: 9, Classes: 5}
-	model, err := graph.New(spec)
+	spec := network.Spec{Layers: layers, Channels: 2, Height: 8, Width: 9, Classes: 5}
+	model, err := network.New(spec)
 	expect.Success(t, err)
 	p := model.Plan()
-	engine, err := d.Load(p, 700)
+	engine, err := plan.Load(d, p, 700)
 	expect.Success(t, err)
 	t.Cleanup(func() { expect.Success(t, engine.Close()) })
 	set, _ := engine.Upload(bench.Generate(spec, 700))
 	vector, _ := engine.NewVector(p.Flatten(model.He(1)))
 	gradient, _ := engine.NewVector(nil)
 	script := &plan.Script{Scalars: 1, Actions: []plan.Action{
-		&plan.Pass{Weights: vector, Set: set, Count: 700, Norms: true, Clip: 30, Gradient: gradient},
+		&plan.Pass{
+			Weights: vector,
+			Batch:   plan.Batch{Set: set, Count: 700},
+			Wanted:  plan.Wanted{Norms: true, Clip: 30, Gradient: gradient},
+		},
 		&plan.Update{Target: vector, Terms: []plan.Term{{Vector: gradient}}},
 	}}
 	program, err := engine.Compile(script)
@@ -70,10 +74,10 @@ func stepper(t *testing.T, d plan.Device, layers string) (run func(steps int) []
 
 func TestResultsDoNotDependOnThreads(t *testing.T) {
 	for _, set := range usableKernelSets() {
-		run, weights := stepper(t, &device{set, 1}, convolutional)
+		run, weights := stepper(t, &device{kernels: set, threads: 1}, convolutional)
 		wantStats, wantWeights := run(3), weights()
 		for _, threads := range []int{2, 5, 16} {
-			run, weights := stepper(t, &device{set, threads}, convolutional)
+			run, weights := stepper(t, &device{kernels: set, threads: threads}, convolutional)
 			expect.Equal(t, set.name+" statistics", run(3), wantStats)
 			expect.Equal(t, set.name+" weights", weights(), wantWeights)
 		}
@@ -84,9 +88,9 @@ func TestResultsDoNotDependOnThreads(t *testing.T) {
 func TestSkippingZerosChangesNoResult(t *testing.T) {
 	for _, layers := range []string{"fc:64,fc:128,fc:65", "fc:131,fc:3,fc:200,fc:33", "fc:70,fc:1100,fc:90"} {
 		for _, set := range usableKernelSets() {
-			run, weights := stepper(t, withoutSkipping{&device{set, 2}}, layers)
+			run, weights := stepper(t, withoutSkipping{&device{kernels: set, threads: 2}}, layers)
 			wantStats, wantWeights := run(2), weights()
-			run, weights = stepper(t, &device{set, 3}, layers)
+			run, weights = stepper(t, &device{kernels: set, threads: 3}, layers)
 			expect.Equal(t, layers+" "+set.name+" statistics", run(2), wantStats)
 			expect.Equal(t, layers+" "+set.name+" weights", weights(), wantWeights)
 		}
@@ -94,7 +98,7 @@ func TestSkippingZerosChangesNoResult(t *testing.T) {
 }
 
 func TestAStepAllocatesNothing(t *testing.T) {
-	run, _ := stepper(t, &device{usableKernelSets()[0], 1}, convolutional)
+	run, _ := stepper(t, &device{kernels: usableKernelSets()[0], threads: 1}, convolutional)
 	expect.Equal(t, "allocations of three steps beside those of one",
 		testing.AllocsPerRun(2, func() { run(3) }), testing.AllocsPerRun(2, func() { run(1) }))
 }

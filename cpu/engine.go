@@ -22,18 +22,17 @@ type engine struct {
 	plan  *plan.Plan
 	chunk int
 
-	buffers      []matrix
-	winners      map[*plan.Layer][]int32 // laid out as the layer's output
-	convolutions map[*plan.Layer]*convolution
-	convolvers   map[*plan.Layer]*convolvers
-	moments      map[*plan.Layer]matrix // of the norm layers
-	meanWindows  map[*plan.Layer]*C.window
-	own          map[*plan.Layer]*ownGradients
-	transposed   []float32 // a dense layer's δ
-	marks        []uint64  // where a ReLU's output or δ is not zero
-	norms        []float64 // ‖g_i‖²
-	shares       []float32
-	scores       []score
+	buffers []matrix
+	layers  map[*plan.Layer]kernel
+	makers  map[plan.Buffer]*plan.Layer // of the layers' outputs
+	winners map[*plan.Layer][]int32
+
+	widestDense int
+	transposed  []float32 // a dense layer's δ
+	marks       []uint64  // where a ReLU's output or δ is not zero
+	norms       []float64 // ‖g_i‖²
+	shares      []float32
+	scores      []score
 
 	vectors [][]float32
 	sets    []plan.Examples
@@ -45,7 +44,7 @@ type engine struct {
 func chunkSize(p *plan.Plan) int {
 	values, own := p.ActivationSize(), 0
 	for _, layer := range p.Forward {
-		if convolvesDensely(layer) {
+		if convolvesDirectly(layer) {
 			own += layer.ParameterCount()
 		}
 	}
@@ -57,39 +56,28 @@ func chunkSize(p *plan.Plan) int {
 }
 
 func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
+	if err := operations.Check(p, "the CPU"); err != nil {
+		return nil, err
+	}
 	e := &engine{
 		device: d, plan: p,
-		chunk:        min(max(1, maxChunk), chunkSize(p)),
-		winners:      map[*plan.Layer][]int32{},
-		convolutions: map[*plan.Layer]*convolution{},
-		convolvers:   map[*plan.Layer]*convolvers{},
-		moments:      map[*plan.Layer]matrix{},
-		meanWindows:  map[*plan.Layer]*C.window{},
-		own:          map[*plan.Layer]*ownGradients{},
-		attacks:      map[*plan.Attack][]target{},
-		vectors:      [][]float32{nil}, // vector 0 is none
+		chunk:   min(max(1, maxChunk), chunkSize(p)),
+		layers:  map[*plan.Layer]kernel{},
+		makers:  map[plan.Buffer]*plan.Layer{},
+		winners: map[*plan.Layer][]int32{},
+		attacks: map[*plan.Attack][]target{},
+		vectors: [][]float32{nil}, // vector 0 is none
 	}
 	for _, shape := range p.Buffers {
 		e.buffers = append(e.buffers, newMatrix(&e.arena, e.chunk, shape.Size()))
 	}
-	widest := 0
 	for _, layer := range p.Forward {
-		switch {
-		case layer.Kind == plan.Dense:
-			widest = max(widest, layer.Out.Channels)
-		case convolvesDensely(layer):
-			e.loadConvolvers(layer)
-		case layer.Kind == plan.Norm:
-			e.loadNorm(layer)
-		case layer.Kind == plan.MeanPool:
-			e.meanWindows[layer] = e.poolWindows(layer)
-		case layer.HasWinners():
-			e.winners[layer] = allocate[int32](&e.arena, len(e.buffers[layer.Output].values))
-			if layer.Kind == plan.Conv {
-				e.convolutions[layer] = e.newConvolution(layer)
-			}
-		}
+		e.makers[layer.Output] = layer
 	}
+	for _, layer := range p.Layers() {
+		e.layers[layer] = operations.Of(layer)(e, layer)
+	}
+	widest := e.widestDense
 	e.transposed = allocate[float32](&e.arena, rowStride(widest)*rowStride(e.chunk))
 	e.marks = allocate[uint64](&e.arena, ceilDiv(widest, C.MARKS)*ceilDiv(e.chunk, C.MARKS)*C.MARKS)
 	e.norms, e.shares = allocate[float64](&e.arena, e.chunk), allocate[float32](&e.arena, e.chunk)

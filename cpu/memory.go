@@ -17,7 +17,8 @@ const slack = 64
 
 const cacheLine = 64
 
-// arena owns memory outside Go's heap, which C may keep pointers to. The first failure sticks.
+// arena owns memory outside Go's heap, which C may keep pointers to.
+// After an error, it allocates nothing more and keeps that error.
 type arena struct {
 	mappings [][]byte
 	bytes    int64

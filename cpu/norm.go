@@ -6,34 +6,50 @@ import "C"
 import (
 	"unsafe"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
-func (e *engine) loadNorm(layer *plan.Layer) {
-	e.moments[layer] = newMatrix(&e.arena, e.chunk, 2*layer.In.Channels)
-	if count := layer.ParameterCount(); count > 0 {
-		e.own[layer] = &ownGradients{matrix: newMatrix(&e.arena, e.chunk, count)}
+// norm is the kernel of a norm layer.
+type norm struct {
+	ownGradients
+	job C.norm_job
+}
+
+// newNorm takes the layer's input as having the given shape, whose channels each have a scale and a shift.
+func (e *engine) newNorm(layer *plan.Layer, shape ops.Shape, groups int, epsilon float64) *norm {
+	x, moments := e.buffers[layer.Input()], newMatrix(&e.arena, e.chunk, 2*shape.Channels())
+	n := &norm{job: C.norm_job{
+		positions: long(shape.Positions()), channels: long(shape.Channels()), groups: long(groups),
+		epsilon: C.double(epsilon), x: floats(x.values), row: long(x.stride),
+		moments: floats(moments.values), moments_row: long(moments.stride),
+	}}
+	n.ownGradients = ownGradients{
+		Layer: layer, matrix: newMatrix(&e.arena, e.chunk, layer.ParameterCount()),
+		form: func(p *program, delta plan.Buffer, chunk plan.Chunk) { n.differentiate(p, n.job, delta, chunk) },
 	}
+	return n
 }
 
-func (p *program) addNorm(kernel C.kernel, job *C.norm_job, layer *plan.Layer, chunk plan.Chunk) {
-	x, moments := p.buffers[layer.Input], p.moments[layer]
-	job.positions, job.channels, job.groups = long(layer.In.Positions()), long(layer.In.Channels), long(layer.Groups)
-	job.epsilon, job.x, job.row = C.double(layer.Epsilon), floats(x.values), long(x.stride)
-	job.scale, job.shift = p.parameter(chunk.Weights, layer.Weight), p.parameter(chunk.Weights, layer.Bias)
-	job.moments, job.moments_row = floats(moments.values), long(moments.stride)
-	p.addKernel(kernel, unsafe.Pointer(job), chunk.Rows, 7*layer.In.Channels)
+func (n *norm) add(p *program, kernel C.kernel, job C.norm_job, chunk plan.Chunk) {
+	job.scale, job.shift = p.parameter(chunk.Weights, n.Weight), p.parameter(chunk.Weights, n.Bias)
+	p.addKernel(kernel, unsafe.Pointer(&job), chunk.Rows, 7*int(job.channels))
 }
 
-func (p *program) normForward(layer *plan.Layer, chunk plan.Chunk) {
-	p.addNorm(C.NORM_FORWARD, &C.norm_job{relu: flag(layer.ReLU), out: floats(p.buffers[layer.Output].values)}, layer, chunk)
+func (n *norm) forward(p *program, chunk plan.Chunk) {
+	job := n.job
+	job.relu, job.out = flag(n.ReLU), p.buffer(n.Output)
+	n.add(p, C.NORM_FORWARD, job, chunk)
 }
 
-// normBackward forms the examples' own gradients and, unless result is nil, the gradient of x.
-func (p *program) normBackward(pullback plan.Pullback, chunk plan.Chunk, result *C.float) {
-	job := &C.norm_job{masked: flag(pullback.Masked), delta: floats(p.buffers[pullback.Delta].values), out: result}
-	if own := p.own[pullback.Layer]; own != nil {
-		job.sums, job.sums_row, p.formed[pullback.Layer] = floats(own.values), long(own.stride), true
-	}
-	p.addNorm(C.NORM_BACKWARD, job, pullback.Layer, chunk)
+func (n *norm) backward(p *program, pullback plan.Pullback, chunk plan.Chunk) {
+	job := n.job
+	job.masked, job.out = flag(pullback.Masked), p.buffer(pullback.Result)
+	n.differentiate(p, job, pullback.Delta, chunk)
+}
+
+// differentiate forms the examples' own gradients and, if the job has an output, the gradient of x.
+func (n *norm) differentiate(p *program, job C.norm_job, delta plan.Buffer, chunk plan.Chunk) {
+	job.delta, job.sums, job.sums_row, p.formed[n.Layer] = p.buffer(delta), floats(n.values), long(n.stride), true
+	n.add(p, C.NORM_BACKWARD, job, chunk)
 }

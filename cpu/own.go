@@ -4,26 +4,31 @@ import "genbound/internal/plan"
 
 // ownGradients are each example's gradient in a layer that forms them: a norm layer, or a convolution without a pool.
 // Its norms, its part of ḡ and its pairs' products all follow from them, so clipping costs no second product.
+// A kernel that embeds them is a [weightKernel].
 type ownGradients struct {
+	*plan.Layer
 	matrix
 	places  []int32   // of each column among the layer's parameters, or −1. Nil if they are in order
 	squares []float64 // the parts of each row's squared norm, if its kernel sums them
+	// form appends the stages that form them, and notes that in [program.formed].
+	form func(p *program, delta plan.Buffer, chunk plan.Chunk)
 }
 
-// ownGradientsOf forms them, unless an earlier call for this chunk has.
-func (p *program) ownGradientsOf(pair plan.WeightGradient, chunk plan.Chunk) *ownGradients {
-	switch {
-	case p.formed[pair.Layer]:
-	case pair.Layer.Kind == plan.Norm:
-		p.normBackward(plan.Pullback{Layer: pair.Layer, Delta: pair.Delta}, chunk, nil)
-	default:
-		p.convolveGradients(pair.Layer, pair.Delta, chunk)
+// need forms them, unless an earlier call for this chunk has.
+func (own *ownGradients) need(p *program, delta plan.Buffer, chunk plan.Chunk) {
+	if !p.formed[own.Layer] {
+		own.form(p, delta, chunk)
 	}
-	return p.own[pair.Layer]
 }
 
-func (p *program) ownNorms(pair plan.WeightGradient, chunk plan.Chunk) {
-	own := p.ownGradientsOf(pair, chunk)
+func (own *ownGradients) gradient(p *program, delta plan.Buffer, chunk plan.Chunk) {
+	p.call.Operations = 0 // they count in the call that forms the examples' gradients
+	own.need(p, delta, chunk)
+	p.addShares(chunk, own.matrix, own.width, own.places, own.Weight)
+}
+
+func (own *ownGradients) norms(p *program, delta plan.Buffer, chunk plan.Chunk) {
+	own.need(p, delta, chunk)
 	parts := len(own.squares) / p.chunk
 	p.addRows(chunk.Rows, func(row int) {
 		if own.squares == nil {
@@ -35,9 +40,8 @@ func (p *program) ownNorms(pair plan.WeightGradient, chunk plan.Chunk) {
 	})
 }
 
-// ownPairs takes the chunk's weights as the direction.
-func (p *program) ownPairs(pair plan.WeightGradient, chunk plan.Chunk) {
-	own, direction := p.own[pair.Layer], p.vectors[chunk.Weights][pair.Layer.Weight:]
+func (own *ownGradients) pairs(p *program, _ plan.Buffer, chunk plan.Chunk) {
+	direction := p.vectors[chunk.Weights][own.Weight:]
 	p.stages = append(p.stages, newStage(chunk.Rows/2, func(k, _ int) {
 		var across, first, second float64
 		other := own.row(2*k + 1)

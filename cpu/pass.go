@@ -7,6 +7,7 @@ import (
 	"math"
 	"unsafe"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -33,19 +34,20 @@ func (p *program) Gather(chunk plan.Chunk) {
 }
 
 // gatherView is [plan.ChannelsLast] through a view.
-func gatherView(into, image []float32, shape plan.Shape, view plan.View, fill []float32) {
+func gatherView(into, image []float32, shape ops.Shape, view plan.View, fill []float32) {
 	down, right, mirrored := view.Unpack()
+	channels, height, width := shape.Channels(), shape.Height(), shape.Width()
 	for position := range shape.Positions() {
-		y, x, pixel := position/shape.Width+down, position%shape.Width, into[position*shape.Channels:][:shape.Channels]
+		y, x, pixel := position/width+down, position%width, into[position*channels:][:channels]
 		if mirrored {
-			x = shape.Width - 1 - x
+			x = width - 1 - x
 		}
-		if x += right; y < 0 || y >= shape.Height || x < 0 || x >= shape.Width {
+		if x += right; y < 0 || y >= height || x < 0 || x >= width {
 			copy(pixel, fill)
 			continue
 		}
 		for channel := range pixel {
-			pixel[channel] = image[(channel*shape.Height+y)*shape.Width+x]
+			pixel[channel] = image[(channel*height+y)*width+x]
 		}
 	}
 }

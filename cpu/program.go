@@ -59,7 +59,9 @@ func (p *program) Run(block *plan.Block) error {
 	for i := range block.Steps {
 		p.state.step, p.state.halted = C.int64_t(block.FirstStep)+C.int64_t(i), flag(p.halted)
 		copy(p.scalars, block.Scalars[i*len(p.scalars):])
-		p.indices, p.stats, p.reported = block.Indices[i*indices:], block.Stats[i*passes:][:passes], block.Norms[i*reported:]
+		p.indices = block.Indices[i*indices:]
+		p.stats = block.Stats[i*passes:][:passes]
+		p.reported = block.Norms[i*reported:]
 		clear(p.stats)
 		p.step()
 	}
@@ -122,114 +124,4 @@ func (p *program) blockSize(count, across, least int) int {
 		size--
 	}
 	return size
-}
-
-func (p *program) Forward(layer *plan.Layer, chunk plan.Chunk) {
-	switch layer.Kind {
-	case plan.Dense:
-		p.denseForward(layer, chunk)
-	case plan.Conv:
-		if convolvesDensely(layer) {
-			p.convolveForward(layer, chunk)
-		} else {
-			p.convForward(layer, chunk)
-		}
-	case plan.Pool:
-		p.poolForward(layer, chunk)
-	case plan.MeanPool:
-		p.meanPoolForward(layer, chunk)
-	case plan.Norm:
-		p.normForward(layer, chunk)
-	case plan.Activation, plan.Add:
-		p.elementwiseForward(layer, chunk)
-	}
-}
-
-func (p *program) Backward(pullback plan.Pullback, chunk plan.Chunk) {
-	switch pullback.Layer.Kind {
-	case plan.Dense:
-		p.denseBackward(pullback, chunk)
-	case plan.Conv:
-		if convolvesDensely(pullback.Layer) {
-			p.convolveBackward(pullback, chunk)
-		} else {
-			p.convBackward(pullback, chunk)
-		}
-	case plan.Pool:
-		p.poolBackward(pullback, chunk)
-	case plan.MeanPool:
-		p.meanPoolBackward(pullback, chunk)
-	case plan.Norm:
-		p.normBackward(pullback, chunk, floats(p.buffers[pullback.Result].values))
-	case plan.Activation, plan.Add:
-		p.elementwiseBackward(pullback, chunk)
-	}
-}
-
-func (p *program) AddNorms(pair plan.WeightGradient, chunk plan.Chunk) {
-	switch {
-	case p.own[pair.Layer] != nil:
-		p.ownNorms(pair, chunk)
-	case pair.Layer.Kind == plan.Dense:
-		p.denseNorms(pair, chunk)
-	default:
-		p.convNorms(pair, chunk)
-	}
-}
-
-func (p *program) AddGradient(pair plan.WeightGradient, chunk plan.Chunk) {
-	layer := pair.Layer
-	switch {
-	case p.own[layer] != nil:
-		p.call.Operations = 0 // they count in the call that forms the examples' gradients
-		own := p.ownGradientsOf(pair, chunk)
-		p.addShares(chunk, own.matrix, own.width, own.places, layer.Weight)
-		return
-	case layer.Kind == plan.Dense:
-		p.denseGradient(pair, chunk)
-	default:
-		p.convGradient(pair, chunk)
-	}
-	if layer.Bias != plan.NoBias {
-		p.addShares(chunk, p.buffers[pair.Delta], layer.Out.Channels, nil, layer.Bias)
-	}
-}
-
-// addShares sums the examples' rows by their shares into ḡ from an offset on. A row is one run of units, or several.
-func (p *program) addShares(chunk plan.Chunk, rows matrix, units int, places []int32, offset int) {
-	lanes := p.kernels.lanes()
-	block := lanes * p.blockSize(ceilDiv(units, lanes), 1, ceilDiv(vectorBlock, chunk.Rows*rows.width/units*lanes))
-	p.addKernel(C.BIAS_GRADIENT, unsafe.Pointer(&C.bias_job{
-		rows: long(chunk.Rows), windows: long(rows.width / units), units: long(units), unit_block: long(block),
-		delta: floats(rows.values), delta_row: long(rows.stride), shares: floats(p.shares), places: integers(places),
-		gradient: p.parameter(chunk.Gradient, offset), accumulate: flag(chunk.First > 0),
-	}), ceilDiv(units, block), 0)
-}
-
-// parameter points into a vector. It is nil for [plan.NoBias].
-func (p *program) parameter(v plan.Vector, offset int) *C.float {
-	if offset == plan.NoBias {
-		return nil
-	}
-	return floats(p.vectors[v][offset:])
-}
-
-// mask is the activation whose sign masks a pullback's result, or nil.
-func (p *program) mask(pullback plan.Pullback) *C.float {
-	if !pullback.Masked {
-		return nil
-	}
-	return floats(p.buffers[pullback.Layer.Input].values)
-}
-
-func floats(values []float32) *C.float   { return (*C.float)(unsafe.SliceData(values)) }
-func doubles(values []float64) *C.double { return (*C.double)(unsafe.SliceData(values)) }
-func integers(values []int32) *C.int32_t { return (*C.int32_t)(unsafe.SliceData(values)) }
-func long(value int) C.int64_t           { return C.int64_t(value) }
-
-func flag(set bool) C.int64_t {
-	if set {
-		return 1
-	}
-	return 0
 }

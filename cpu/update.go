@@ -44,8 +44,9 @@ func (p *program) Update(update *plan.Update) {
 func (p *program) Adam(adam *plan.Adam) {
 	p.addKernel(C.ADAM, unsafe.Pointer(&C.adam_job{
 		size: long(p.plan.Size), block: vectorBlock, epsilon: C.float(adam.Epsilon), state: p.state,
-		scalars: floats(p.scalars[adam.Scalar:]), source: p.parameter(adam.Source, 0), target: p.parameter(adam.Target, 0),
-		first: p.parameter(adam.First, 0), second: p.parameter(adam.Second, 0),
+		scalars: floats(p.scalars[adam.Scalar:]), source: p.parameter(adam.Source, 0),
+		target: p.parameter(adam.Target, 0),
+		first:  p.parameter(adam.First, 0), second: p.parameter(adam.Second, 0),
 	}), ceilDiv(p.plan.Size, vectorBlock), 0)
 }
 

@@ -9,8 +9,8 @@ import "genbound/internal/plan"
 // would take rounding errors from its neighbours, and those would decide on which side of a ReLU it falls.
 func suitsWinograd(k kernelSet, layer *plan.Layer) bool {
 	in, out := layer.In, layer.Out
-	return layer.Filter.Size == 3 && layer.Filter.Stride == 1 && in.Height%2 == 0 && in.Width%2 == 0 &&
-		in.Channels%k.lanes() == 0 && out.Channels%k.lanes() == 0
+	return layer.Filter().Size == 3 && layer.Filter().Stride == 1 && in.Height()%2 == 0 && in.Width()%2 == 0 &&
+		in.Channels()%k.lanes() == 0 && out.Channels()%k.lanes() == 0
 }
 
 // packWinograd packs G g Gᵀ for each filter g, as [panel][16][δ's channel][the panel's width].
@@ -25,11 +25,13 @@ func (p *program) packWinograd(c *convolver, weights []float32) {
 			var t [4][3]float32
 			for x := range 3 {
 				at := x*filters + i
-				t[0][x], t[1][x], t[2][x], t[3][x] = spread(weights[places[at]], weights[places[at+3*filters]], weights[places[at+6*filters]])
+				t[0][x], t[1][x], t[2][x], t[3][x] = spread(weights[places[at]], weights[places[at+3*filters]],
+					weights[places[at+6*filters]])
 			}
 			for y := range t {
 				at := 4*y*filters + i
-				packed[at], packed[at+filters], packed[at+2*filters], packed[at+3*filters] = spread(t[y][0], t[y][1], t[y][2])
+				packed[at], packed[at+filters], packed[at+2*filters], packed[at+3*filters] = spread(t[y][0], t[y][1],
+					t[y][2])
 			}
 		}
 	}))

@@ -30,7 +30,7 @@ func (b *builder) Move(move *plan.Move) {
 // attack allocates an attack's state on its first use.
 func (e *engine) attack(a *plan.Attack) attackArguments {
 	if _, known := e.attacks[a]; !known {
-		shape := e.imageShape()
+		shape := e.plan.InputShape()
 		images := func() cu.DevicePtr { return e.allocate(a.Count * shape.Size() * valueBytes) }
 		e.attacks[a] = attackArguments{
 			targets: e.allocate(a.Count * targetBytes), labels: e.sets[a.Originals].labels,
@@ -41,7 +41,7 @@ func (e *engine) attack(a *plan.Attack) attackArguments {
 			best: e.sets[a.Best].images, inputs: e.sets[a.Inputs].images,
 			mean: upload(&e.scope, a.Mean), deviation: upload(&e.scope, a.Deviation),
 			firstConstant: plan.FirstConstant, overshoot: plan.Overshoot,
-			size: int32(shape.Size()), channels: int32(shape.Channels), outputs: int32(e.plan.Outputs()),
+			size: int32(shape.Size()), channels: int32(shape.Channels()), outputs: int32(e.plan.Outputs()),
 		}
 	}
 	return e.attacks[a]

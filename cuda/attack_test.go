@@ -9,19 +9,19 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"genbound/cpu"
-	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/dataset"
 	"genbound/internal/expect"
 	"genbound/internal/margin/robustness"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
 func TestTheAttackStaysOnTheCardAndAgreesWithTheCPU(t *testing.T) {
 	const count, size, rounds, iterations = 3, 3 * 10 * 10, 6, 70
 	// It has no pool, since Adam turns the rounding in pixels without a gradient into whole steps.
-	spec := graph.Spec{Layers: "fc:8", Channels: 3, Height: 10, Width: 10, Classes: 4}
-	model, err := graph.New(spec)
+	spec := network.Spec{Layers: "fc:8", Channels: 3, Height: 10, Width: 10, Classes: 4}
+	model, err := network.New(spec)
 	expect.Success(t, err)
 	images := bench.Generate(spec, count).Images.Float32s()
 	for i := range images {
@@ -38,7 +38,8 @@ func TestTheAttackStaysOnTheCardAndAgreesWithTheCPU(t *testing.T) {
 		expect.Success(t, err)
 		logits, err := net.Logits(images)
 		expect.Success(t, err)
-		labels := []int32{int32(floats.MaxIdx(logits[0])), int32(floats.MaxIdx(logits[1])), int32(floats.MinIdx(logits[2]))}
+		labels := []int32{int32(floats.MaxIdx(logits[0])), int32(floats.MaxIdx(logits[1])),
+			int32(floats.MinIdx(logits[2]))}
 		copied = trafficOf(t, func() {
 			nearest, err := net.Run(t.Context(), images, labels,
 				robustness.Effort{Rounds: rounds, Iterations: iterations},

@@ -11,14 +11,16 @@ import (
 func (t task) servedBy(w way, d *device) bool {
 	if tiled, isTile := w.(tileWay); isTile {
 		return t.extents != nil && d.canRun(tiled.tile) && tiled.slices <= t.maxSlices &&
-			(tiled.forWeights && t.isGradient || tiled.forActivations && !t.isGradient) && (tiled.teams == 1 || !t.wholeDepth)
+			(tiled.forWeights && t.isGradient || tiled.forActivations && !t.isGradient) &&
+			(tiled.teams == 1 || !t.wholeDepth)
 	}
 	return w != nil && (w == plainWay{} || w == t.other)
 }
 
 // rivals are the ways that are worth timing against the plain one, the most promising first.
 func (t task) rivals(d *device) (ways []way) {
-	const slicingsPerTile, hopeless = 3, 3 // the latter in times the best estimate
+	const slicingsPerTile = 3
+	const maxSlowdown = 3 // relative to the best estimate
 	estimate := func(w tileWay) float64 {
 		return w.estimate(t.extents, d.multiprocessors) + t.slicingCost*float64(flag(w.slices > 1))
 	}
@@ -39,7 +41,7 @@ func (t task) rivals(d *device) (ways []way) {
 	slices.SortStableFunc(tiled, byEstimate)
 	better := 0 // than the other way
 	for _, w := range tiled {
-		if estimate(w) <= hopeless*estimate(tiled[0]) {
+		if estimate(w) <= maxSlowdown*estimate(tiled[0]) {
 			ways, better = append(ways, w), better+int(flag(estimate(w) < t.otherCost))
 		}
 	}

@@ -41,8 +41,8 @@ var software = sync.OnceValue(func() string {
 		version = build.Main.Version
 	}
 	module, _ := os.ReadFile("/sys/module/nvidia/version") // finer than CUDA's version, where it can be read
-	return fmt.Sprintf("genbound %s, kernels %.8x, driver %d %q", version, sha256.Sum256([]byte(fatBinary)), cu.Version(),
-		module)
+	return fmt.Sprintf("genbound %s, kernels %.8x, driver %d %q", version, sha256.Sum256([]byte(fatBinary)),
+		cu.Version(), module)
 })
 
 func newChooser(d *device, chunk int) *chooser {
@@ -57,7 +57,9 @@ func newChooser(d *device, chunk int) *chooser {
 // does a later pass of about that size: an evaluation mostly gets those of training.
 func (c *chooser) rowsFor(pass *plan.Pass) int {
 	rows := min(cmp.Or(pass.UsualCount, pass.Count), c.largestChunk)
-	if at := slices.IndexFunc(c.chosenRows, func(known int) bool { return max(known, rows) <= 2*min(known, rows) }); at >= 0 {
+	if at := slices.IndexFunc(c.chosenRows, func(known int) bool {
+		return max(known, rows) <= 2*min(known, rows)
+	}); at >= 0 {
 		rows = c.chosenRows[at]
 	} else {
 		c.chosenRows = append(c.chosenRows, rows)

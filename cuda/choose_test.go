@@ -15,7 +15,9 @@ import (
 	"genbound/cuda/internal/memo"
 	"genbound/graph"
 	"genbound/internal/bench"
+	"genbound/internal/checkpoint"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 	"genbound/sgld"
 )
@@ -51,8 +53,8 @@ func TestTheFastestWayIsChosenUnlessItIsWrong(t *testing.T) {
 	// Not even a record brings it back.
 	t.Setenv("STANDIN_WRONG_KERNEL", "tile_64x64*")
 	weights, choices := train(t, standIn(t), 0.1, fastest)
-	expect.Contains(t, warned.String(), "the kernel 64x64 disagrees with the plain way for conv1 forward of 8", "for fc1 backward of 8",
-		"for grouped gradients of 8")
+	expect.Contains(t, warned.String(), "the kernel 64x64 disagrees with the plain way for conv1 forward of 8",
+		"for fc1 backward of 8", "for grouped gradients of 8")
 	expect.Equal(t, "the wrong tile is used", uses(choices, "64x64"), false)
 	expectClose(t, weights, onCPU(t, 0.1), 1e-5)
 
@@ -118,13 +120,14 @@ func TestWithoutTimeEachTaskStillTriesItsBestRivalAndTheChoiceStands(t *testing.
 
 func TestLayersOfOneShapeShareATrialAndEvaluationHasTheWaysOfTraining(t *testing.T) {
 	card := standIn(t).Variant("")
-	spec := graph.Spec{Layers: "fc:8" + strings.Repeat(",fc:8", 6), Channels: 1, Height: 3, Width: 3, Classes: 3}
-	model, err := graph.New(spec)
+	spec := network.Spec{Layers: "fc:8" + strings.Repeat(",fc:8", 6), Channels: 1, Height: 3, Width: 3, Classes: 3}
+	model, err := network.New(spec)
 	expect.Success(t, err)
-	trainer, err := sgld.New(card, model, model.Uniform(0), bench.Generate(spec, 30), bench.Generate(spec, 17),
-		sgld.Settings{Batch: 20, Steps: 1, EvalEvery: 1, LogEvery: 1, Rate: sgld.Constant(0), Sigma: sgld.Constant(0)})
+	trainer, err := sgld.New(card, (*graph.Model)(model), model.Uniform(0), bench.Generate(spec, 30),
+		bench.Generate(spec, 17), sgld.Settings{Batch: 20, Steps: 1, EvalEvery: 1, LogEvery: 1, Rate: sgld.Constant(0),
+			Sigma: sgld.Constant(0)})
 	expect.Success(t, err)
-	state, err := trainer.State()
+	state, err := checkpoint.OfTrainer(trainer).State()
 	expect.Success(t, errors.Join(err, trainer.Close()))
 	for task := range state.Choices.Ways {
 		expect.Contains(t, task, " of 20")
@@ -138,8 +141,8 @@ func TestFusedTakesTheSparseWayWhereAPoolLeavesLittleToDo(t *testing.T) {
 	alexNet, _ := compiled(t, "alexnet", 500, 0)
 	expect.Equal(t, "before a pool", alexNet.ways["conv1 gradient and norms of 500"], "sparse")
 	resNet, _ := compiled(t, "resnet20", 128, 0)
-	expect.Equal(t, "16 channels", []string{resNet.ways["conv2 forward of 128"], resNet.ways["conv2 gradient and norms of 128"]},
-		[]string{"256x16", "16x256"})
+	expect.Equal(t, "16 channels", []string{resNet.ways["conv2 forward of 128"],
+		resNet.ways["conv2 gradient and norms of 128"]}, []string{"256x16", "16x256"})
 }
 
 func TestARunThatFitsNeedsNoRoomForTrials(t *testing.T) {

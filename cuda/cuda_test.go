@@ -22,8 +22,10 @@ import (
 	"genbound/cuda/internal/driver"
 	"genbound/graph"
 	"genbound/internal/bench"
+	"genbound/internal/checkpoint"
 	"genbound/internal/conformance"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 	"genbound/sgld"
 )
@@ -80,7 +82,9 @@ func TestConformanceWithoutCuBLAS(t *testing.T) {
 }
 
 func checksNamed(prefix string) []conformance.Check {
-	return slices.DeleteFunc(conformance.Checks(0), func(c conformance.Check) bool { return !strings.HasPrefix(c.Name, prefix) })
+	return slices.DeleteFunc(conformance.Checks(0), func(c conformance.Check) bool {
+		return !strings.HasPrefix(c.Name, prefix)
+	})
 }
 
 func TestConformanceInStrips(t *testing.T) {
@@ -93,7 +97,8 @@ func TestConformanceInStrips(t *testing.T) {
 }
 
 func TestLargeImagesInEveryWay(t *testing.T) {
-	card, checks := standIn(t), append(checksNamed("norm of a large image"), checksNamed("step, conv:4:3:pad=1,res(")...)
+	card := standIn(t)
+	checks := append(checksNamed("norm of a large image"), checksNamed("step, conv:4:3:pad=1,res(")...)
 	expect.Equal(t, "checks", len(checks), 4)
 	ways := []string{"products", "sparse"}
 	for _, shape := range tiles {
@@ -134,15 +139,16 @@ func TestEachCardGetsOnlyWhatItCanRun(t *testing.T) {
 }
 
 func newTrainer(device plan.Device, rate float64) (*sgld.Trainer, error) {
-	spec := graph.Spec{Layers: "conv:4:2,pool:2,fc:40", Channels: 1, Height: 5, Width: 5, Classes: 3}
-	model, err := graph.New(spec)
+	spec := network.Spec{Layers: "conv:4:2,pool:2,fc:40", Channels: 1, Height: 5, Width: 5, Classes: 3}
+	model, err := network.New(spec)
 	if err != nil {
 		return nil, err
 	}
-	return sgld.New(device, model, model.Uniform(0), bench.Generate(spec, 30), bench.Generate(spec, 9), sgld.Settings{
-		Batch: 8, Steps: 5, Seed: 11, EvalEvery: 3, LogEvery: 1,
-		Rate: func(int64) float64 { return rate }, Sigma: func(int64) float64 { return 0.1 },
-	})
+	return sgld.New(device, (*graph.Model)(model), model.Uniform(0), bench.Generate(spec, 30), bench.Generate(spec, 9),
+		sgld.Settings{
+			Batch: 8, Steps: 5, Seed: 11, EvalEvery: 3, LogEvery: 1,
+			Rate: func(int64) float64 { return rate }, Sigma: func(int64) float64 { return 0.1 },
+		})
 }
 
 // train does newTrainer's run, after following earlier choices if there are any.
@@ -151,12 +157,12 @@ func train(t *testing.T, device plan.Device, rate float64, earlier ...*plan.Choi
 	trainer, err := newTrainer(device, rate)
 	expect.Success(t, err)
 	for _, choices := range earlier {
-		state, err := trainer.State()
+		state, err := checkpoint.OfTrainer(trainer).State()
 		state.Choices = choices
-		expect.Success(t, errors.Join(err, trainer.Restore(state)))
+		expect.Success(t, errors.Join(err, checkpoint.OfTrainer(trainer).Restore(state)))
 	}
 	expect.Success(t, trainer.Run(context.Background(), sgld.Observer{}))
-	state, err := trainer.State()
+	state, err := checkpoint.OfTrainer(trainer).State()
 	expect.Success(t, errors.Join(err, trainer.Close()))
 	return state.Vectors["weights"], state.Choices
 }
@@ -241,7 +247,8 @@ func TestUnusableCardsAreExplained(t *testing.T) {
 		{"STANDIN_CARDS", "2", 2, "numbered 0 to 1"},
 		{"STANDIN_DRIVER", "11080", 0, "CUDA 11.8; update it"},
 		{"STANDIN_CAPABILITY", "61", 0, "capability 6.1"},
-		{"STANDIN_BUSY", "1", 0, "(CUDA_ERROR_DEVICE_UNAVAILABLE, CUDA error 46): the card is busy or in exclusive mode"},
+		{"STANDIN_BUSY", "1", 0,
+			"(CUDA_ERROR_DEVICE_UNAVAILABLE, CUDA error 46): the card is busy or in exclusive mode"},
 		{"STANDIN_MEMORY", "0", 0, "(CUDA_ERROR_OUT_OF_MEMORY, CUDA error 2): the card is full; stop other jobs"},
 		{"STANDIN_MEMORY", "50000000", 0, "47 of 47 MB are free; stop other jobs"},
 		{"GENBOUND_CUDA_KERNELS", "64x64/0", 0, "or a tile: 16x16"},

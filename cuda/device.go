@@ -31,6 +31,7 @@ const leastFreeBytes = 128 << 20
 const sharedMemoryOptIn = cu.DeviceAttribute(97)
 
 type device struct {
+	plan.IsDevice
 	card               cu.Device
 	name               string // cuda:N
 	model, description string
@@ -54,7 +55,8 @@ func count() (int, error) {
 		return 0, err
 	}
 	if version := cu.Version(); version < oldestDriver {
-		return 0, fmt.Errorf("the NVIDIA driver is for CUDA %d.%d; update it to one for CUDA 12 or later", version/1000, version%1000/10)
+		return 0, fmt.Errorf("the NVIDIA driver is for CUDA %d.%d; update it to one for CUDA 12 or later", version/1000,
+			version%1000/10)
 	}
 	cards, err := cu.NumDevices()
 	if err == nil && cards == 0 {
@@ -69,7 +71,8 @@ func open(ordinal int, tf32 bool) (plan.Device, error) {
 		return nil, err
 	}
 	if ordinal < 0 || ordinal >= cards {
-		return nil, fmt.Errorf("there is no GPU %d: the visible ones are numbered 0 to %d, within CUDA_VISIBLE_DEVICES", ordinal, cards-1)
+		return nil, fmt.Errorf("there is no GPU %d: the visible ones are numbered 0 to %d, within CUDA_VISIBLE_DEVICES",
+			ordinal, cards-1)
 	}
 	d := &device{name: fmt.Sprintf("cuda:%d", ordinal), failure: &atomic.Pointer[error]{}}
 	bytes, err := d.query(ordinal)
@@ -130,8 +133,8 @@ func (d *device) checkUsable() error {
 		c.try("asking for its free memory", func() (err error) { free, total, err = cu.MemInfo(); return err })
 	})
 	if err == nil && free < leastFreeBytes {
-		err = fmt.Errorf("%w on %s: %d of %d MB are free; stop other jobs on the card, or choose another", plan.ErrMemory,
-			d.name, free>>20, total>>20)
+		err = fmt.Errorf("%w on %s: %d of %d MB are free; stop other jobs on the card, or choose another",
+			plan.ErrMemory, d.name, free>>20, total>>20)
 	}
 	return errors.Join(err, c.close())
 }
@@ -159,11 +162,13 @@ func findBLAS(capability int) (library *driver.Library, description string, err 
 		}
 		if library == nil {
 			versions := map[int]string{12: "12", 13: "12 or 13"}[newest]
-			return nil, "fallback products: no cuBLAS " + versions + " was found; GENBOUND_CUBLAS can give its path", nil
+			return nil, "fallback products: no cuBLAS " + versions + " was found; GENBOUND_CUBLAS can give its path",
+				nil
 		}
 	default:
 		if library, err = driver.LoadBLAS(path); err != nil {
-			return nil, "", fmt.Errorf("GENBOUND_CUBLAS cannot be loaded (%w); set it to the path of libcublas.so, or to off", err)
+			return nil, "",
+				fmt.Errorf("GENBOUND_CUBLAS cannot be loaded (%w); set it to the path of libcublas.so, or to off", err)
 		}
 		if library.Major > newest && newest == 12 {
 			return nil, "", fmt.Errorf("GENBOUND_CUBLAS is version %d, which this card or its driver cannot run; "+

@@ -3,11 +3,11 @@
 // It needs the build tag gpu. The driver and cuBLAS are loaded at run time, so the same binary
 // also starts where there are none.
 //
-// A step is one captured graph that reads its batch and scalars from device memory, and the host waits once for a block of
-// steps. An evaluation replays one chunk's graph. The builder asks each task for a way, which comes from the run's
-// record, the cache or a trial. All ways read and write the plan's own buffers, so any mixture is valid. The cache is by
-// card model, driver, cuBLAS, program version, precision and the task's shapes, and the first choice written stands for
-// all. Once a script is compiled, package selfcheck compares it with the CPU device.
+// A step is one captured graph that reads its batch and scalars from device memory, and the host waits once for a block
+// of steps. An evaluation replays one chunk's graph. The builder asks each task for a way, which comes from the run's
+// record, the cache or a trial. All ways read and write the plan's own buffers, so any mixture is valid. The cache is
+// by card model, driver, cuBLAS, program version, precision and the task's shapes, and the first choice written stands
+// for all. Once a script is compiled, package selfcheck compares it with the CPU device.
 //
 //   - The tiles, kernels/tiles*.cu, find an operand's value (i, k) at base[outer[i] + depth[k]], so one product serves
 //     dense layers, patches, transposes and flipped filters. Padded images are copied into a frame of zeros. Sizes that

@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/cu"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -53,10 +54,10 @@ type engine struct {
 func exampleValues(p *plan.Plan) int {
 	total, responses := p.ActivationSize(), 0
 	for _, layer := range p.Forward {
-		if layer.HasWinners() {
+		if layer.MaxPools() || plan.Is[ops.Conv](layer) {
 			total += layer.Out.Size() // the winners
 		}
-		if layer.Kind != plan.Conv {
+		if !plan.Is[ops.Conv](layer) {
 			continue
 		}
 		responses = max(responses, layer.Responses().Size())
@@ -75,6 +76,9 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 	if failure := d.failure.Load(); failure != nil {
 		return nil, *failure
 	}
+	if err := operations.Check(p, d.name); err != nil {
+		return nil, err
+	}
 	var e *engine
 	c, chunk := newContext(d), max(1, min(maxChunk, chunkRows, chunkValues/exampleValues(p)))
 	if err := c.do(func() { e = newEngine(c, newChooser(d, chunk), p, chunk) }); err != nil {
@@ -87,7 +91,8 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 func newEngine(c *gpuContext, choices *chooser, p *plan.Plan, chunk int) *engine {
 	e := &engine{
 		scope: scope{gpuContext: c}, chooser: choices, neighbours: findNeighbours(p), plan: p, chunk: chunk,
-		winners: map[*plan.Layer]cu.DevicePtr{}, scratches: map[scratchKey]scratch{}, tables: map[tableKey]cu.DevicePtr{},
+		winners: map[*plan.Layer]cu.DevicePtr{}, scratches: map[scratchKey]scratch{},
+		tables:  map[tableKey]cu.DevicePtr{},
 		attacks: map[*plan.Attack]attackArguments{},
 		vectors: []cu.DevicePtr{null}, // vector 0 is none
 	}
@@ -118,12 +123,10 @@ func (e *engine) Upload(examples plan.Examples) (plan.Set, error) {
 	return plan.Set(len(e.sets) - 1), err
 }
 
-func (e *engine) imageShape() plan.Shape { return e.plan.Buffers[e.plan.Input] }
-
 func (e *engine) writeImages(s set, images []float32) {
-	to, stored := s.images, make([]float32, min(len(images), roundUp(copiedValues, e.imageShape().Size())))
+	to, stored := s.images, make([]float32, min(len(images), roundUp(copiedValues, e.plan.InputShape().Size())))
 	for part := range slices.Chunk(images, max(1, len(stored))) {
-		plan.ChannelsLast(stored, part, e.imageShape())
+		plan.ChannelsLast(stored, part, e.plan.InputShape())
 		write(e.gpuContext, to, stored[:len(part)])
 		to = after(to, len(part))
 	}
@@ -139,7 +142,7 @@ func (e *engine) WriteExamples(s plan.Set, images []float32, labels []int32) err
 func (e *engine) ReadImages(s plan.Set, into []float32) error {
 	stored := make([]float32, len(into))
 	err := e.do(func() { read(e.gpuContext, stored, e.sets[s].images) })
-	plan.ChannelsFirst(into, stored, e.imageShape())
+	plan.ChannelsFirst(into, stored, e.plan.InputShape())
 	return err
 }
 

@@ -5,6 +5,7 @@ package cuda
 import (
 	"gorgonia.org/cu"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -43,8 +44,8 @@ func (b *builder) lastPullback() (pullback plan.Pullback, taken bool) {
 
 func (b *builder) fusesHead() bool {
 	// While its trial is pending it counts as fused, so that the last layer has trials of its own only if it loses.
-	return !b.SkipForward && b.lastLayer().Kind == plan.Dense && !b.lastLayer().ReLU && b.plan.Outputs() <= warpThreads &&
-		b.choose(b.headTask()) != plainWay{}
+	return !b.SkipForward && plan.Is[ops.Dense](b.lastLayer()) && !b.lastLayer().ReLU &&
+		b.plan.Outputs() <= warpThreads && b.choose(b.headTask()) != plainWay{}
 }
 
 func (b *builder) describeScoring() scoring {
@@ -73,10 +74,11 @@ func (b *builder) head() {
 	layer := b.lastLayer()
 	operations, _ := layer.Operations()
 	h := headArguments{
-		scoring: b.describeScoring(), x: b.buffers[layer.Input], weights: b.parameter(layer.Weight),
+		scoring: b.describeScoring(), x: b.buffers[layer.Input()], weights: b.parameter(layer.Weight),
 		bias:   b.parameter(layer.Bias),
-		logits: b.buffers[layer.Output], inputs: int32(layer.FanIn()), width: int32(packWidth(layer.FanIn(), layer.Weight)),
-		team: blockWarps,
+		logits: b.buffers[layer.Output], inputs: int32(layer.FanIn()),
+		width: int32(packWidth(layer.FanIn(), layer.Weight)),
+		team:  blockWarps,
 	}
 	for h.team > 1 && b.Rows*int(h.team) > 32*b.device.multiprocessors { // more warps than are resident at once
 		h.team /= 2

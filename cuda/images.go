@@ -5,6 +5,7 @@ package cuda
 import (
 	"gorgonia.org/cu"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -20,43 +21,44 @@ type (
 	}
 )
 
-func newSlide(rows int, in plan.Shape, w plan.Window, out plan.Shape) slide {
+func newSlide(rows int, in ops.Shape, w ops.Window, out ops.Shape) slide {
 	return slide{
-		int32(rows), int32(in.Height), int32(in.Width), int32(in.Channels), int32(w.Size), int32(w.Stride), int32(w.Pad),
-		int32(out.Height), int32(out.Width),
+		int32(rows), int32(in.Height()), int32(in.Width()), int32(in.Channels()), int32(w.Size), int32(w.Stride),
+		int32(w.Pad),
+		int32(out.Height()), int32(out.Width()),
 	}
 }
 
 // inside is the frame that puts an image in a larger one, behind a border, with its pixels a stride apart.
-func inside(larger plan.Shape, border, stride int) frame {
-	line := larger.Width * larger.Channels
-	return frame{int32(larger.Size()), int32(border * (line + larger.Channels)), int32(stride * line),
-		int32(stride * larger.Channels)}
+func inside(larger ops.Shape, border, stride int) frame {
+	line := larger.Width() * larger.Channels()
+	return frame{int32(larger.Size()), int32(border * (line + larger.Channels())), int32(stride * line),
+		int32(stride * larger.Channels())}
 }
 
-func compact(shape plan.Shape) frame { return inside(shape, 0, 1) }
+func compact(shape ops.Shape) frame { return inside(shape, 0, 1) }
 
 // pixels are the offsets within an example of an image's pixels in the frame.
-func (f frame) pixels(image plan.Shape) []int32 {
-	return lattice(int(f.start), image.Height, int(f.lineStep), image.Width, int(f.pixelStep))
+func (f frame) pixels(image ops.Shape) []int32 {
+	return lattice(int(f.start), image.Height(), int(f.lineStep), image.Width(), int(f.pixelStep))
 }
 
 // pixelThreads has a thread for each pack of channels of so many images.
-func pixelThreads(rows int, image plan.Shape) grid {
-	return threads(rows * image.Size() / packWidth(image.Channels))
+func pixelThreads(rows int, image ops.Shape) grid {
+	return threads(rows * image.Size() / packWidth(image.Channels()))
 }
 
 func (b *builder) pool(layer *plan.Layer, responses cu.DevicePtr) {
 	b.launch("pool", pixelThreads(b.Rows, layer.Out), responses, b.parameter(layer.Bias), b.winners[layer],
-		delivery{outlet: b.forwardOutlet(layer), slide: newSlide(b.Rows, layer.Responses(), layer.Pool, layer.Out)})
+		delivery{outlet: b.forwardOutlet(layer), slide: newSlide(b.Rows, layer.Responses(), layer.Pool(), layer.Out)})
 }
 
 func (b *builder) unpool(layer *plan.Layer, delta, mask cu.DevicePtr, f frame, into cu.DevicePtr) {
 	b.launch("unpool", pixelThreads(b.Rows, layer.Responses()), delta, b.winners[layer], mask, into,
-		framing{newSlide(b.Rows, layer.Responses(), layer.Pool, layer.Out), f})
+		framing{newSlide(b.Rows, layer.Responses(), layer.Pool(), layer.Out), f})
 }
 
-func (b *builder) copyInto(images cu.DevicePtr, shape plan.Shape, f frame, into cu.DevicePtr) {
+func (b *builder) copyInto(images cu.DevicePtr, shape ops.Shape, f frame, into cu.DevicePtr) {
 	b.launch("frame_images", pixelThreads(b.Rows, shape), images, into,
 		framing{newSlide(b.Rows, shape, plan.NoPool, shape), f})
 }
@@ -67,28 +69,28 @@ func (b *builder) responses(layer *plan.Layer) cu.DevicePtr {
 }
 
 // bordered is a convolution's input with its padding.
-func bordered(layer *plan.Layer) plan.Shape {
-	return plan.Shape{Channels: layer.In.Channels, Height: layer.In.Height + 2*layer.Filter.Pad, Width: layer.In.Width +
-		2*layer.Filter.Pad}
+func bordered(layer *plan.Layer) ops.Shape {
+	in, pad := layer.In, layer.Filter().Pad
+	return ops.Image(in.Channels(), in.Height()+2*pad, in.Width()+2*pad)
 }
 
 // dilated is the array in which a convolution with the flipped filters and stride 1 finds δ: the responses are
 // a stride apart, and have a border of dilatedBorder at least.
-func dilated(layer *plan.Layer) plan.Shape {
+func dilated(layer *plan.Layer) ops.Shape {
 	side := func(responses, pixels int) int {
-		return max((responses-1)*layer.Filter.Stride, pixels-1+layer.Filter.Pad) + dilatedBorder(layer) + 1
+		return max((responses-1)*layer.Filter().Stride, pixels-1+layer.Filter().Pad) + dilatedBorder(layer) + 1
 	}
 	r := layer.Responses()
-	return plan.Shape{Channels: r.Channels, Height: side(r.Height, layer.In.Height), Width: side(r.Width, layer.In.Width)}
+	return ops.Image(r.Channels(), side(r.Height(), layer.In.Height()), side(r.Width(), layer.In.Width()))
 }
 
-func dilatedBorder(layer *plan.Layer) int { return max(0, layer.Filter.Size-1-layer.Filter.Pad) }
+func dilatedBorder(layer *plan.Layer) int { return max(0, layer.Filter().Size-1-layer.Filter().Pad) }
 
 // The two frames, and the names of the arrays that have them.
-func borderFrame(layer *plan.Layer) frame { return inside(bordered(layer), layer.Filter.Pad, 1) }
+func borderFrame(layer *plan.Layer) frame { return inside(bordered(layer), layer.Filter().Pad, 1) }
 
 func dilationFrame(layer *plan.Layer) frame {
-	return inside(dilated(layer), dilatedBorder(layer), layer.Filter.Stride)
+	return inside(dilated(layer), dilatedBorder(layer), layer.Filter().Stride)
 }
 
 const (
@@ -98,7 +100,7 @@ const (
 
 // framesFit is false for padding or strides so large that an example's frames would not fit in a chunk.
 func framesFit(layer *plan.Layer) bool {
-	return layer.Kind == plan.Dense || bordered(layer).Size()+dilated(layer).Size() <= chunkValues
+	return plan.Is[ops.Dense](layer) || bordered(layer).Size()+dilated(layer).Size() <= chunkValues
 }
 
 // view is a layer's input or δ as a matrix, with a line for each example and position. A dense layer has one position.
@@ -111,11 +113,11 @@ type view struct {
 }
 
 func (b *builder) inputs(layer *plan.Layer) view {
-	x := b.buffers[layer.Input]
-	if layer.Kind == plan.Dense {
+	x := b.buffers[layer.Input()]
+	if plan.Is[ops.Dense](layer) {
 		return view{x, layer.FanIn(), lattice(0), lattice(0, layer.FanIn(), 1), layer.FanIn()%4 == 0}
 	}
-	shape, filter := bordered(layer), layer.Filter
+	shape, filter := bordered(layer), layer.Filter()
 	if filter.Pad > 0 {
 		framed, isFirst := b.chunkArray(scratchKey{borderedInput, layer}, shape.Size())
 		if isFirst {
@@ -123,14 +125,15 @@ func (b *builder) inputs(layer *plan.Layer) view {
 		}
 		x = framed
 	}
-	taps := lattice(0, filter.Size, shape.Width*shape.Channels, filter.Size*shape.Channels, 1)
-	return view{x, shape.Size(), inside(shape, 0, filter.Stride).pixels(layer.Responses()), taps, shape.Channels%4 == 0}
+	taps := lattice(0, filter.Size, shape.Width()*shape.Channels(), filter.Size*shape.Channels(), 1)
+	return view{x, shape.Size(), inside(shape, 0, filter.Stride).pixels(layer.Responses()), taps,
+		shape.Channels()%4 == 0}
 }
 
 // deltas is δ before the pool. It has no gaps, unless it is to be [dilated].
 func (b *builder) deltas(layer *plan.Layer, buffer plan.Buffer, isDilated bool) view {
-	delta, units := b.buffers[buffer], layer.Out.Channels
-	if layer.Kind == plan.Dense {
+	delta, units := b.buffers[buffer], layer.Out.Channels()
+	if plan.Is[ops.Dense](layer) {
 		return view{delta, units, lattice(0), lattice(0, units, 1), units%4 == 0}
 	}
 	name, f := "unpooled", compact(layer.Responses())
@@ -161,7 +164,7 @@ func (b *builder) paddedDelta(layer *plan.Layer) (address cu.DevicePtr, isFirst 
 
 // align pads a dense layer's δ, so that ten classes do not slow all the products down that share their launch.
 func (b *builder) align(layer *plan.Layer, delta view) view {
-	if delta.aligned || layer.Kind != plan.Dense {
+	if delta.aligned || !plan.Is[ops.Dense](layer) {
 		return delta
 	}
 	padded, isFirst := b.paddedDelta(layer)
@@ -185,7 +188,7 @@ func patchSize(layer *plan.Layer) int { return layer.Responses().Positions() * l
 func (b *builder) strips(layer *plan.Layer) (strips []strip) {
 	matrices := 1 // the patches' gradient, which the layers share
 	for _, other := range b.plan.Forward {
-		if other.Kind == plan.Conv {
+		if plan.Is[ops.Conv](other) {
 			matrices++
 		}
 	}
@@ -204,6 +207,7 @@ func (b *builder) foldPatches(pullback plan.Pullback, multiply func(s strip, int
 		patches := b.scratch(scratchKey{name: "patches' gradient"}, s.rows*patchSize(layer))
 		multiply(s, patches)
 		b.launch("fold_patches", pixelThreads(s.rows, layer.In), patches,
-			delivery{outlet: o.from(s.first, layer.In), slide: newSlide(s.rows, layer.In, layer.Filter, layer.Responses())})
+			delivery{outlet: o.from(s.first, layer.In), slide: newSlide(s.rows, layer.In, layer.Filter(),
+				layer.Responses())})
 	}
 }

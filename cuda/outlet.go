@@ -3,8 +3,11 @@
 package cuda
 
 import (
+	"slices"
+
 	"gorgonia.org/cu"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -22,7 +25,7 @@ type (
 )
 
 // from is the outlet for the examples from the given one on.
-func (o outlet) from(example int, image plan.Shape) outlet {
+func (o outlet) from(example int, image ops.Shape) outlet {
 	for _, array := range []*cu.DevicePtr{&o.out, &o.addend, &o.mask} {
 		if *array != null {
 			*array = after(*array, example*image.Size())
@@ -53,22 +56,22 @@ func findNeighbours(p *plan.Plan) neighbours {
 	}
 	readers := countReaders(p)
 	// A sum can take over a result that nothing else reads, so that it need never be written.
-	feeds := func(layer *plan.Layer, result plan.Buffer, sum *plan.Layer, first, second plan.Buffer) bool {
-		return (layer.Kind == plan.Conv || layer.Kind == plan.Norm) && sum.Kind == plan.Add &&
-			(result == first || result == second) && readers[result] == 1
+	feeds := func(layer *plan.Layer, result plan.Buffer, sum *plan.Layer, branches ...plan.Buffer) bool {
+		_, usesOutlets := operations.Of(layer).(outletKernel)
+		return usesOutlets && plan.Is[ops.Add](sum) && slices.Contains(branches, result) && readers[result] == 1
 	}
 	for i, layer := range p.Forward {
-		if layer.Kind == plan.Conv && layer.Filter.Pad > 0 {
-			n.bordering[layer.Input] = append(n.bordering[layer.Input], layer)
+		if plan.Is[ops.Conv](layer) && layer.Filter().Pad > 0 {
+			n.bordering[layer.Input()] = append(n.bordering[layer.Input()], layer)
 		}
-		if before := p.Forward[max(0, i-1)]; !before.ReLU && feeds(before, before.Output, layer, layer.Input, layer.Other) {
+		if before := p.Forward[max(0, i-1)]; !before.ReLU && feeds(before, before.Output, layer, layer.Inputs...) {
 			n.forwardSum[before], n.absorbed[layer] = layer, true
 		}
 	}
 	for list, pullbacks := range [][]plan.Pullback{p.Backward, p.ToInput} {
 		for i, own := range pullbacks {
 			n.toInput[own.Layer] = list == 1
-			if own.Layer.Pool == plan.NoPool && flipsFilters(own.Layer) {
+			if own.Layer.Pool() == plan.NoPool && flipsFilters(own.Layer) {
 				n.dilating[own.Delta] = append(n.dilating[own.Delta], own)
 			}
 			before := pullbacks[max(0, i-1)]
@@ -82,16 +85,15 @@ func findNeighbours(p *plan.Plan) neighbours {
 
 func countReaders(p *plan.Plan) map[plan.Buffer]int {
 	readers := map[plan.Buffer]int{p.Logits: 1, p.InputGradient: 1}
-	count := func(layer *plan.Layer, first, second plan.Buffer) {
-		if readers[first]++; layer.Kind == plan.Add {
-			readers[second]++
+	for _, layer := range p.Forward {
+		for _, input := range layer.Inputs {
+			readers[input]++
 		}
 	}
-	for _, layer := range p.Forward {
-		count(layer, layer.Input, layer.Other)
-	}
-	for _, pullback := range p.Pullbacks(&plan.Pass{ToInput: true}) {
-		count(pullback.Layer, pullback.Delta, pullback.Other)
+	for _, pullback := range p.Pullbacks(&plan.Pass{Wanted: plan.Wanted{ToInput: true}}) {
+		if readers[pullback.Delta]++; plan.Is[ops.Add](pullback.Layer) {
+			readers[pullback.Other]++
+		}
 	}
 	for _, pair := range p.Weights {
 		readers[pair.Delta]++
@@ -110,9 +112,9 @@ func otherBranch(own, first, second plan.Buffer) plan.Buffer {
 // forwardOutlet takes a layer's output. The caller must deliver to it, since a later layer may now count on its frame.
 func (b *builder) forwardOutlet(layer *plan.Layer) (o outlet) {
 	if sum := b.forwardSum[layer]; sum != nil {
-		o.addend, layer = b.buffers[otherBranch(layer.Output, sum.Input, sum.Other)], sum
-	} else if layer.Kind == plan.Add {
-		o.addend = b.buffers[layer.Other]
+		o.addend, layer = b.buffers[otherBranch(layer.Output, sum.Inputs[0], sum.Inputs[1])], sum
+	} else if plan.Is[ops.Add](layer) {
+		o.addend = b.buffers[layer.Inputs[1]]
 	}
 	o.out, o.hasReLU = b.buffers[layer.Output], flag(layer.ReLU)
 	for _, next := range b.bordering[layer.Output] {
@@ -129,7 +131,7 @@ func (b *builder) forwardOutlet(layer *plan.Layer) (o outlet) {
 func (b *builder) backwardOutlet(pullback plan.Pullback) (o outlet) {
 	if sum, found := b.backwardSum[pullback.Layer]; found {
 		o.addend, pullback = b.buffers[otherBranch(pullback.Result, sum.Delta, sum.Other)], sum
-	} else if pullback.Layer.Kind == plan.Add {
+	} else if plan.Is[ops.Add](pullback.Layer) {
 		o.addend = b.buffers[pullback.Other]
 	}
 	o.out, o.mask = b.buffers[pullback.Result], b.mask(pullback)
@@ -141,11 +143,4 @@ func (b *builder) backwardOutlet(pullback plan.Pullback) (o outlet) {
 		}
 	}
 	return o
-}
-
-// addBranches is a sum that the kernel before it could not do.
-func (b *builder) addBranches(branch plan.Buffer, o outlet) {
-	shape := b.plan.Buffers[branch]
-	b.launch("add_branches", pixelThreads(b.Rows, shape), b.buffers[branch],
-		delivery{outlet: o, slide: newSlide(b.Rows, shape, plan.NoPool, shape)})
 }

@@ -53,8 +53,9 @@ func (e *engine) newProgram(script *plan.Script) *program {
 	return &program{
 		engine: e, script: script,
 		clock: newMirror[int64](s, 2), scalars: newMirror[float32](s, steps*script.Scalars),
-		indices: newMirror[int32](s, steps*script.Indices()),
-		stats:   newMirror[plan.Stats](s, steps*script.Passes()), reported: newMirror[float64](s, steps*script.Reported()),
+		indices:  newMirror[int32](s, steps*script.Indices()),
+		stats:    newMirror[plan.Stats](s, steps*script.Passes()),
+		reported: newMirror[float64](s, steps*script.Reported()),
 	}
 }
 

@@ -36,7 +36,7 @@ func (e *engine) selfCheck(script *plan.Script) error {
 func (e *engine) checkScript(script *plan.Script) error {
 	var network strings.Builder
 	for _, layer := range e.plan.Forward {
-		fmt.Fprint(&network, *layer)
+		fmt.Fprintf(&network, "%#v %v", layer.Op, []any{layer.Inputs, layer.In, layer.ReLU, layer.Pool()})
 	}
 	for _, action := range script.Actions {
 		pass, isPass := action.(*plan.Pass)
@@ -84,7 +84,7 @@ func (e *engine) checkOnce(subject any, check func() error) error {
 // ownValues reads the weights and the leading examples of a pass from the card.
 func (e *engine) ownValues(pass *plan.Pass, examples int) (selfcheck.Values, error) {
 	labels, weights := make([]int32, min(examples, e.sets[pass.Set].count)), make([]float32, e.plan.Size)
-	images := make([]float32, len(labels)*e.imageShape().Size())
+	images := make([]float32, len(labels)*e.plan.InputShape().Size())
 	err := errors.Join(e.ReadVector(pass.Weights, weights), e.ReadImages(pass.Set, images),
 		e.do(func() { read(e.gpuContext, labels, e.sets[pass.Set].labels) }))
 	return selfcheck.Values{Weights: weights, Examples: selfcheck.NewExamples(e.plan, images, labels)}, err
@@ -94,7 +94,8 @@ func (e *engine) ownValues(pass *plan.Pass, examples int) (selfcheck.Values, err
 type spareEngine struct{ *engine }
 
 func (e *engine) spareCard(choices *chooser) selfcheck.Card {
-	return selfcheck.Card{Tolerance: e.device.tolerance(), Load: func(p *plan.Plan, chunk int) (selfcheck.Engine, error) {
+	return selfcheck.Card{Tolerance: e.device.tolerance(), Load: func(p *plan.Plan, chunk int) (selfcheck.Engine,
+		error) {
 		var spare spareEngine
 		if err := e.do(func() { spare.engine = newEngine(e.gpuContext, choices, p, chunk) }); err != nil {
 			_ = spare.Close()

@@ -17,31 +17,34 @@ import (
 
 	"genbound/graph"
 	"genbound/internal/bench"
+	"genbound/internal/checkpoint"
 	"genbound/internal/conformance"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 	"genbound/sgld"
 )
 
 // start sets a run up on a device with an empty cache, which makes it check itself.
-func start(t *testing.T, spec graph.Spec, weights func(*graph.Model) graph.Weights, settings sgld.Settings, tf32 bool) error {
+func start(t *testing.T, spec network.Spec, weights func(*network.Network) network.Weights, settings sgld.Settings,
+	tf32 bool) error {
 	t.Helper()
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	card, err := open(0, tf32)
 	expect.Success(t, err)
-	model, err := graph.New(spec)
+	model, err := network.New(spec)
 	expect.Success(t, err)
 	settings.Steps, settings.EvalEvery, settings.LogEvery = 1, 1, 1
 	settings.Rate, settings.Sigma = sgld.Constant(0.1), sgld.Constant(0.1)
 	examples := bench.Generate(spec, settings.Batch+int(settings.Seed)) // another count draws other images
-	trainer, err := sgld.New(card, model, weights(model), examples, examples, settings)
+	trainer, err := sgld.New(card, (*graph.Model)(model), weights(model), examples, examples, settings)
 	if err != nil {
 		return err
 	}
 	return trainer.Close()
 }
 
-func usualWeights(model *graph.Model) graph.Weights { return model.Uniform(0) }
+func usualWeights(model *network.Network) network.Weights { return model.Uniform(0) }
 
 // kernelsOf lists those that some work runs.
 func kernelsOf(t *testing.T, work func()) (kernels []string) {
@@ -59,7 +62,8 @@ func kernelsOf(t *testing.T, work func()) (kernels []string) {
 
 // Each kernel in turn gives results that are a thousandth too large.
 func TestTheSelfCheckCatchesEveryKernelOfAStep(t *testing.T) {
-	spec := graph.Spec{Layers: "conv:4:2:act=tanh,pool:2,res(conv:4:3:pad=1:act=none,norm:2),conv:4:2,pool:2,avgpool:2,fc:6",
+	spec := network.Spec{Layers: "conv:4:2:act=tanh,pool:2,res(conv:4:3:pad=1:act=none,norm:2)," +
+		"conv:4:2,pool:2,avgpool:2,fc:6",
 		Channels: 1, Height: 11, Width: 11, Classes: 3}
 	settings := sgld.Settings{Batch: 34, Clip: 1, Method: sgld.Adam{Beta1: 0.8, Beta2: 0.9, Epsilon: 0.1},
 		Average: sgld.ExponentialAverage(0.7)}
@@ -72,7 +76,9 @@ func TestTheSelfCheckCatchesEveryKernelOfAStep(t *testing.T) {
 	}{{"products", twins}, {"products", settings}, {"fused", twins}} {
 		t.Setenv("GENBOUND_CUDA_KERNELS", c.way)
 		t.Setenv("STANDIN_WRONG_KERNEL", "none")
-		for _, kernel := range kernelsOf(t, func() { expect.Success(t, start(t, spec, usualWeights, c.settings, false)) }) {
+		for _, kernel := range kernelsOf(t, func() {
+			expect.Success(t, start(t, spec, usualWeights, c.settings, false))
+		}) {
 			if slices.Contains(tried, kernel) {
 				continue
 			}
@@ -90,9 +96,9 @@ func TestTheSelfCheckCatchesEveryKernelOfAStep(t *testing.T) {
 
 func TestWeightsThatShowNothingDoNotHideAFault(t *testing.T) {
 	t.Setenv("GENBOUND_CUDA_KERNELS", "products")
-	spec := graph.Spec{Layers: "conv:4:2,pool:2,fc:6", Channels: 1, Height: 5, Width: 5, Classes: 3}
+	spec := network.Spec{Layers: "conv:4:2,pool:2,fc:6", Channels: 1, Height: 5, Width: 5, Classes: 3}
 	for _, value := range []float32{0, 1e30} {
-		constant := func(model *graph.Model) graph.Weights {
+		constant := func(model *network.Network) network.Weights {
 			return model.Plan().Unflatten(slices.Repeat([]float32{value}, model.Plan().Size))
 		}
 		t.Setenv("STANDIN_WRONG_KERNEL", "none")
@@ -126,11 +132,11 @@ func TestAPassIsCachedForTheCardAndItsWays(t *testing.T) {
 	// A record brings in a way that this card has not been checked with.
 	trainer, err := newTrainer(card, 0.1)
 	expect.Success(t, err)
-	state, err := trainer.State()
+	state, err := checkpoint.OfTrainer(trainer).State()
 	expect.Success(t, err)
 	state.Choices.Ways["fc1 forward of 8"] = "32x64/2"
 	t.Setenv("STANDIN_WRONG_KERNEL", "tile_32x64*")
-	expect.Error(t, trainer.Restore(state), "disagrees with the CPU")
+	expect.Error(t, checkpoint.OfTrainer(trainer).Restore(state), "disagrees with the CPU")
 	expect.Success(t, trainer.Close())
 }
 
@@ -140,13 +146,13 @@ func TestASoundCardPassesTheSelfCheck(t *testing.T) {
 	expect.Success(t, err)
 	ways := standIn(t).Variants()
 	// Each layer of this one magnifies rounding, to far above the tolerance in the end.
-	chaotic := graph.Spec{Layers: "conv:4:1" + strings.Repeat(",conv:4:3:pad=1:act=none,norm:4", 40), Channels: 1, Height: 3,
-		Width: 3, Classes: 2}
+	chaotic := network.Spec{Layers: "conv:4:1" + strings.Repeat(",conv:4:3:pad=1:act=none,norm:4", 40), Channels: 1,
+		Height: 3, Width: 3, Classes: 2}
 	for round := range rounds {
 		for i, spec := range append(conformance.Models(conformance.DefaultShapes), chaotic) {
 			turn := i + round
 			t.Setenv("GENBOUND_CUDA_KERNELS", ways[turn%len(ways)])
-			weights := func(model *graph.Model) graph.Weights {
+			weights := func(model *network.Network) network.Weights {
 				vector := model.Plan().Flatten(model.He(uint64(round)))
 				for k := range vector { // up to where the softmax saturates
 					vector[k] *= float32(math.Pow(2, float64(turn%3-1)))

@@ -8,6 +8,7 @@ import (
 
 	"gorgonia.org/cu"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -55,8 +56,8 @@ func (b *builder) newTask(owner, work string, layers ...*plan.Layer) task {
 	work = fmt.Sprintf("%s of %d", work, b.timedRows())
 	t := task{name: strings.TrimSpace(owner + " " + work), shape: work, layers: layers, maxSlices: 1}
 	for _, l := range layers {
-		t.shape += fmt.Sprintf(", %v to %v by filter %v and pool %v, relu: %t, bias: %t, aligned: %t",
-			l.In, l.Out, l.Filter, l.Pool, l.ReLU, l.Bias != plan.NoBias, l.Weight%4 == 0)
+		t.shape += fmt.Sprintf(", %v to %v by %v and pool %v, relu: %t, bias: %t, aligned: %t",
+			l.In, l.Out, l.Op, l.Pool(), l.ReLU, l.HasBias(), l.Weight%4 == 0)
 	}
 	return t
 }
@@ -75,9 +76,9 @@ func (b *builder) forwardTask(layer *plan.Layer) task {
 		return []result{b.buffer(layer.Output), {b.winners[layer], b.Rows * layer.Out.Size(), winnerElements}}
 	}
 	if framesFit(layer) {
-		t.extents = []extent{{rows, layer.Out.Channels, layer.FanIn(), 1}}
+		t.extents = []extent{{rows, layer.Out.Channels(), layer.FanIn(), 1}}
 	}
-	if layer.Kind == plan.Dense {
+	if plan.Is[ops.Dense](layer) {
 		t.maxSlices, t.slicingCost = max(1, maxSliceValues/(rows*layer.Out.Size())), 4
 	}
 	return t
@@ -92,10 +93,10 @@ func (b *builder) backwardTask(pullback plan.Pullback) task {
 	switch {
 	case !framesFit(layer):
 	case flipsFilters(layer):
-		t.extents = []extent{{rows * layer.In.Positions(), layer.In.Channels,
-			layer.Filter.Size * layer.Filter.Size * layer.Out.Channels, 1}}
+		t.extents = []extent{{rows * layer.In.Positions(), layer.In.Channels(),
+			layer.Filter().Size * layer.Filter().Size * layer.Out.Channels(), 1}}
 	default:
-		t.extents = []extent{{rows * lineCount(layer), layer.FanIn(), layer.Out.Channels, 1}}
+		t.extents = []extent{{rows * lineCount(layer), layer.FanIn(), layer.Out.Channels(), 1}}
 	}
 	return t
 }
@@ -170,7 +171,7 @@ func (b *builder) gradientsTask(owner, work string, pairs []plan.WeightGradient,
 	for _, layer := range layers {
 		size += layer.ParameterCount()
 		if framesFit(layer) {
-			t.extents = append(t.extents, extent{layer.Out.Channels, layer.ParameterCount() / layer.Out.Channels,
+			t.extents = append(t.extents, extent{layer.Out.Channels(), layer.ParameterCount() / layer.Out.Channels(),
 				b.timedRows() * lineCount(layer), 1})
 		}
 	}

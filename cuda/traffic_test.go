@@ -18,6 +18,7 @@ import (
 	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 	"genbound/sgld"
 )
@@ -55,7 +56,7 @@ type counted struct {
 }
 
 func (c *counted) Load(p *plan.Plan, maxChunk int) (engine plan.Engine, err error) {
-	c.Engine, err = c.Device.Load(p, maxChunk)
+	c.Engine, err = plan.Load(c.Device, p, maxChunk)
 	return c, err
 }
 
@@ -69,31 +70,38 @@ func (c *counted) Compile(script *plan.Script) (plan.Program, error) {
 }
 
 func (c *counted) Run(block *plan.Block) (err error) {
-	c.steps, c.blocks = append(c.steps, block.Steps), append(c.blocks, trafficOf(c.t, func() { err = c.Program.Run(block) }))
+	c.steps = append(c.steps, block.Steps)
+	c.blocks = append(c.blocks, trafficOf(c.t, func() { err = c.Program.Run(block) }))
 	return err
 }
 
 func TestAStepIsOneLaunchAndABlockOneWait(t *testing.T) {
 	const batch, scalars, clockBytes, statsBytes = 3, 3, 16, 80 // the scalars are −γ, −γλ and σ/√2
-	spec := graph.Spec{Layers: "conv:2:2,pool:2", Channels: 1, Height: 3, Width: 3, Classes: 2}
-	model, err := graph.New(spec)
+	spec := network.Spec{Layers: "conv:2:2,pool:2", Channels: 1, Height: 3, Width: 3, Classes: 2}
+	model, err := network.New(spec)
 	expect.Success(t, err)
 	device := &counted{Device: standIn(t).Variant("fused"), t: t}
-	trainer, err := sgld.New(device, model, model.Uniform(0), bench.Generate(spec, 9), bench.Generate(spec, 2), sgld.Settings{
-		Batch: batch, Steps: 40, EvalEvery: 40, LogEvery: 1, Clip: 1, WeightDecay: 0.1, Rate: sgld.Constant(0.1), Sigma: sgld.Constant(0.1),
-	})
+	trainer, err := sgld.New(device, (*graph.Model)(model), model.Uniform(0), bench.Generate(spec, 9),
+		bench.Generate(spec, 2), sgld.Settings{
+			Batch: batch, Steps: 40, EvalEvery: 40, LogEvery: 1, Clip: 1, WeightDecay: 0.1, Rate: sgld.Constant(0.1),
+			Sigma: sgld.Constant(0.1),
+		})
 	expect.Success(t, err)
 	expect.Success(t, errors.Join(trainer.Run(t.Context(), sgld.Observer{}), trainer.Close()))
 
 	// The trainer sizes blocks by the clock, so one of a known length follows.
-	engine, err := device.Device.Load(model.Plan(), 9)
+	engine, err := plan.Load(device.Device, model.Plan(), 9)
 	expect.Success(t, err)
 	defer func() { expect.Success(t, engine.Close()) }()
 	set, _ := engine.Upload(bench.Generate(spec, 9))
 	weights, _ := engine.NewVector(nil)
 	gradient, _ := engine.NewVector(nil)
 	script := &plan.Script{Scalars: scalars, MaxSteps: 20, Actions: []plan.Action{
-		&plan.Pass{Weights: weights, Set: set, Count: batch, Drawn: true, Norms: true, Clip: 1, Gradient: gradient},
+		&plan.Pass{
+			Weights: weights,
+			Batch:   plan.Batch{Set: set, Count: batch, Drawn: true},
+			Wanted:  plan.Wanted{Norms: true, Clip: 1, Gradient: gradient},
+		},
 		&plan.Update{Target: weights, Terms: []plan.Term{{Vector: gradient}}},
 	}}
 	device.Program, err = engine.Compile(script)
@@ -105,15 +113,16 @@ func TestAStepIsOneLaunchAndABlockOneWait(t *testing.T) {
 		delete(device.blocks[i], "sleeps")
 		expect.Equal(t, "traffic", device.blocks[i], traffic{
 			"graph launches": steps, "waits": 1, "memsets": 1,
-			"copies in": 3, "bytes in": clockBytes + steps*4*(batch+scalars), "copies out": 1, "bytes out": steps * statsBytes,
+			"copies in": 3, "bytes in": clockBytes + steps*4*(batch+scalars), "copies out": 1,
+			"bytes out": steps * statsBytes,
 		})
 	}
 }
 
 func TestReplaysDrawFreshNoise(t *testing.T) {
-	model, err := graph.New(graph.Spec{Layers: "out", Channels: 1, Height: 20, Width: 20, Classes: 5})
+	model, err := network.New(network.Spec{Layers: "out", Channels: 1, Height: 20, Width: 20, Classes: 5})
 	expect.Success(t, err)
-	engine, err := standIn(t).Load(model.Plan(), 1)
+	engine, err := plan.Load(standIn(t), model.Plan(), 1)
 	expect.Success(t, err)
 	defer func() { expect.Success(t, engine.Close()) }()
 	sum, _ := engine.NewVector(nil)
@@ -123,7 +132,8 @@ func TestReplaysDrawFreshNoise(t *testing.T) {
 	block := script.NewBlock(16)
 	copy(block.Scalars, slices.Repeat([]float32{1}, 16))
 	for _, block.FirstStep = range []int64{1, 17} {
-		expect.Equal(t, "launches", trafficOf(t, func() { expect.Success(t, program.Run(block)) })["graph launches"], 16)
+		expect.Equal(t, "launches", trafficOf(t, func() { expect.Success(t, program.Run(block)) })["graph launches"],
+			16)
 	}
 	values, squares := make([]float32, model.Plan().Size), 0.0
 	expect.Success(t, engine.ReadVector(sum, values))
@@ -137,13 +147,13 @@ func TestReplaysDrawFreshNoise(t *testing.T) {
 // compiled is an engine on which a step of a model has been built with the ways of our own, and the step's kernels.
 func compiled(t *testing.T, layers string, batch int, clip float64) (*engine, int) {
 	t.Helper()
-	spec := graph.Spec{Layers: layers, Channels: 1, Height: 28, Width: 28, Classes: 10}
+	spec := network.Spec{Layers: layers, Channels: 1, Height: 28, Width: 28, Classes: 10}
 	if layers == "resnet20" {
 		spec.Channels, spec.Height, spec.Width = 3, 32, 32
 	}
-	model, err := graph.New(spec)
+	model, err := network.New(spec)
 	expect.Success(t, err)
-	loaded, err := standIn(t).Variant("fused").Load(model.Plan(), batch)
+	loaded, err := plan.Load(standIn(t).Variant("fused"), model.Plan(), batch)
 	expect.Success(t, err)
 	t.Cleanup(func() { expect.Success(t, loaded.Close()) })
 	expect.Equal(t, "the batch is one chunk", loaded.Chunk(), batch)
@@ -152,7 +162,11 @@ func compiled(t *testing.T, layers string, batch int, clip float64) (*engine, in
 	gradient, _ := loaded.NewVector(nil)
 	kernels := trafficOf(t, func() {
 		_, err = loaded.Compile(&plan.Script{MaxSteps: 1, Scalars: 1, Actions: []plan.Action{
-			&plan.Pass{Weights: weights, Set: set, Count: batch, Drawn: true, Norms: true, Clip: clip, Gradient: gradient},
+			&plan.Pass{
+				Weights: weights,
+				Batch:   plan.Batch{Set: set, Count: batch, Drawn: true},
+				Wanted:  plan.Wanted{Norms: true, Clip: clip, Gradient: gradient},
+			},
 			&plan.Update{Target: weights, Terms: []plan.Term{{Vector: gradient}}},
 		}})
 	})["captured"]
@@ -176,17 +190,19 @@ func TestAStepHasFewKernels(t *testing.T) {
 
 func TestAnEvaluationReplaysOneChunksGraph(t *testing.T) {
 	e, _ := compiled(t, "conv:2:9:stride=9", 4, 0)
-	spec := graph.Spec{Channels: 1, Height: 28, Width: 28, Classes: 10}
+	spec := network.Spec{Channels: 1, Height: 28, Width: 28, Classes: 10}
 	set, err := e.Upload(bench.Generate(spec, 83))
 	expect.Success(t, err)
 	var program plan.Program
-	script := &plan.Script{MaxSteps: 1, Actions: []plan.Action{&plan.Pass{Weights: 1, Set: set, Count: 83}}}
+	script := &plan.Script{MaxSteps: 1,
+		Actions: []plan.Action{&plan.Pass{Weights: 1, Batch: plan.Batch{Set: set, Count: 83}}}}
 	kernels := trafficOf(t, func() { program, err = e.Compile(script) })["captured"]
 	expect.Success(t, err)
 	expect.Equal(t, "the kernels are those of two chunks", kernels <= 12, true)
 	for range 2 {
 		block := script.NewBlock(1)
-		expect.Equal(t, "launches", trafficOf(t, func() { expect.Success(t, program.Run(block)) })["graph launches"], 21)
+		expect.Equal(t, "launches", trafficOf(t, func() { expect.Success(t, program.Run(block)) })["graph launches"],
+			21)
 		zeros := 0.0 // which weights of zero predict
 		for _, label := range bench.Generate(spec, 83).Labels {
 			zeros += float64(flag(label == 0))

@@ -133,8 +133,12 @@ func (d *device) tolerance() float64 {
 
 // trialChunk is like the builder's, but on the rig's vectors. Its clipping never bites, so δ stays as it is.
 func (b *builder) trialChunk() plan.Chunk {
-	pass := &plan.Pass{Weights: trialWeights, Count: b.timedRows(), Norms: b.Norms, ToInput: b.ToInput,
-		GivenDelta: b.GivenDelta}
+	pass := &plan.Pass{
+		Weights:   trialWeights,
+		Batch:     plan.Batch{Count: b.timedRows()},
+		Objective: plan.Objective{GivenDelta: b.GivenDelta},
+		Wanted:    plan.Wanted{Norms: b.Norms, ToInput: b.ToInput},
+	}
 	if b.Gradient != 0 {
 		pass.Gradient = trialGradient
 	}

@@ -33,7 +33,10 @@ const (
 func (e *engine) newRig(rows int) *trialRig {
 	own := newEngine(e.gpuContext, nil, e.plan, rows)
 	own.neighbours = neighbours{}
-	largest := &plan.Pass{Count: rows, Direction: trialWeights}
+	largest := &plan.Pass{
+		Batch:  plan.Batch{Count: rows},
+		Wanted: plan.Wanted{Direction: trialWeights},
+	}
 	r := &trialRig{
 		program: own.newProgram(&plan.Script{MaxSteps: 1, Actions: []plan.Action{largest}}),
 		sums:    own.allocate(2 * compareBlocks * doubleBytes), start: own.newEvent(cu.DefaultEvent),
@@ -62,7 +65,7 @@ func (r *trialRig) prepare(t task, chunk plan.Chunk) {
 		if !slices.Contains(t.layers, layer) {
 			continue
 		}
-		r.fillRandom(r.buffers[layer.Input], chunk.Rows*layer.In.Size(), 1)
+		r.fillRandom(r.buffers[layer.Input()], chunk.Rows*layer.In.Size(), 1)
 		r.fillRandom(r.buffers[pair.Delta], chunk.Rows*layer.Out.Size(), 1)
 		if layer.MaxPools() {
 			b := r.newBuilder(chunk)

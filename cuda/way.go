@@ -36,16 +36,6 @@ func (noWay) norms(b *builder, _ plan.WeightGradient)    { b.addSquares(array{})
 func (noWay) gradients(*builder, ...plan.WeightGradient) {}
 func (noWay) pairs(*builder, plan.WeightGradient)        {}
 
-// maxGroupedPositions is the most positions for which a convolution's norms are summed one by one.
-const maxGroupedPositions = 16
-
-// isGrouped tells the layers whose norms need no gradient, since each unit sees one patch. Their gradients share a
-// launch.
-func isGrouped(layer *plan.Layer) bool {
-	return layer.Kind == plan.Dense || layer.Out.Positions() == 1 &&
-		layer.Responses().Positions() <= maxGroupedPositions && framesFit(layer)
-}
-
 // parseWay undoes a way's String. It returns nil for any other text.
 func parseWay(name string) way {
 	for _, w := range []way{plainWay{}, sparseWay{}, headWay{}} {

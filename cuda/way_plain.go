@@ -6,6 +6,7 @@ import (
 	"gorgonia.org/cu"
 
 	"genbound/cuda/internal/driver"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -23,17 +24,17 @@ func transposed(address cu.DevicePtr) driver.Operand {
 
 // eachMatrix visits a layer's input as matrices of FanIn columns, given by their examples and their lines for each.
 func (b *builder) eachMatrix(layer *plan.Layer, visit func(matrix cu.DevicePtr, s strip, lines int)) {
-	if layer.Kind == plan.Dense {
-		visit(b.buffers[layer.Input], b.allRows(), 1)
+	if plan.Is[ops.Dense](layer) {
+		visit(b.buffers[layer.Input()], b.allRows(), 1)
 		return
 	}
 	key := scratchKey{"patches", layer}
 	for _, s := range b.strips(layer) {
 		patches := b.scratch(key, s.rows*patchSize(layer))
 		if !b.made[key] {
-			b.launch("extract_patches", threads(s.rows*patchSize(layer)/packWidth(layer.In.Channels)),
-				after(b.buffers[layer.Input], s.first*layer.In.Size()), patches,
-				newSlide(s.rows, layer.In, layer.Filter, layer.Responses()))
+			b.launch("extract_patches", threads(s.rows*patchSize(layer)/packWidth(layer.In.Channels())),
+				after(b.buffers[layer.Input()], s.first*layer.In.Size()), patches,
+				newSlide(s.rows, layer.In, layer.Filter(), layer.Responses()))
 		}
 		b.made[key] = s.rows == b.Rows
 		visit(patches, s, layer.Responses().Positions())
@@ -41,8 +42,8 @@ func (b *builder) eachMatrix(layer *plan.Layer, visit func(matrix cu.DevicePtr, 
 }
 
 func (plainWay) forward(b *builder, layer *plan.Layer) {
-	units, into := layer.Out.Channels, b.buffers[layer.Output]
-	if layer.Kind == plan.Conv {
+	units, into := layer.Out.Channels(), b.buffers[layer.Output]
+	if plan.Is[ops.Conv](layer) {
 		into = b.responses(layer)
 	}
 	b.eachMatrix(layer, func(matrix cu.DevicePtr, s strip, lines int) {
@@ -51,7 +52,7 @@ func (plainWay) forward(b *builder, layer *plan.Layer) {
 			A: plain(matrix), B: transposed(b.parameter(layer.Weight)), C: after(into, s.first*lines*units),
 		})
 	})
-	if layer.Kind == plan.Conv {
+	if plan.Is[ops.Conv](layer) {
 		b.pool(layer, into)
 	} else {
 		b.activate(layer, into, 1)
@@ -69,11 +70,11 @@ func (plainWay) backward(b *builder, pullback plan.Pullback) {
 	delta := b.deltas(layer, pullback.Delta, false)
 	multiply := func(s strip, into cu.DevicePtr) {
 		b.multiply(driver.Product{
-			Rows: s.rows * len(delta.corners), Columns: layer.FanIn(), Depth: layer.Out.Channels,
+			Rows: s.rows * len(delta.corners), Columns: layer.FanIn(), Depth: layer.Out.Channels(),
 			A: plain(after(delta.base, s.first*delta.step)), B: plain(b.parameter(layer.Weight)), C: into,
 		})
 	}
-	if layer.Kind == plan.Conv {
+	if plan.Is[ops.Conv](layer) {
 		b.foldPatches(pullback, multiply)
 		return
 	}
@@ -84,7 +85,7 @@ func (plainWay) backward(b *builder, pullback plan.Pullback) {
 }
 
 func (plainWay) norms(b *builder, pair plan.WeightGradient) {
-	layer, filters := pair.Layer, pair.Layer.Out.Channels
+	layer, filters := pair.Layer, pair.Layer.Out.Channels()
 	squares := b.scratch(scratchKey{"filters' norms", layer}, b.Rows*filters)
 	b.eachMatrix(layer, func(patches cu.DevicePtr, s strip, positions int) {
 		first, winners := s.first*layer.Out.Size(), null
@@ -92,7 +93,7 @@ func (plainWay) norms(b *builder, pair plan.WeightGradient) {
 			winners = after(b.winners[layer], first)
 		}
 		b.launch("conv_norms", warps(s.rows*filters), s.rows, filters, layer.Out.Positions(), positions, layer.FanIn(),
-			layer.Bias != plan.NoBias,
+			layer.HasBias(),
 			after(b.buffers[pair.Delta], first), winners, patches, after(squares, s.first*filters))
 	})
 	b.addSum(squares, filters)
@@ -100,7 +101,7 @@ func (plainWay) norms(b *builder, pair plan.WeightGradient) {
 
 func (plainWay) gradients(b *builder, pairs ...plan.WeightGradient) {
 	for _, pair := range pairs {
-		layer, units := pair.Layer, pair.Layer.Out.Channels
+		layer, units := pair.Layer, pair.Layer.Out.Channels()
 		delta, size := b.deltas(layer, pair.Delta, false), units*layer.FanIn()
 		sum := b.scratch(scratchKey{"gradient", layer}, size)
 		b.eachMatrix(layer, func(matrix cu.DevicePtr, s strip, lines int) {
@@ -110,7 +111,7 @@ func (plainWay) gradients(b *builder, pairs ...plan.WeightGradient) {
 			})
 		})
 		b.addPart(layer.Weight, size, sum, 1, 0)
-		if layer.Bias != plan.NoBias {
+		if layer.HasBias() {
 			b.addLines(layer, layer.Bias, units, b.buffers[pair.Delta], b.Rows*layer.Out.Positions(), units)
 		}
 	}
@@ -118,7 +119,7 @@ func (plainWay) gradients(b *builder, pairs ...plan.WeightGradient) {
 
 func (plainWay) pairs(b *builder, pair plan.WeightGradient) {
 	layer, p := pair.Layer, b.describePairs(pair)
-	p.filter = newSlide(b.Rows, layer.In, layer.Filter, layer.Responses())
+	p.filter = newSlide(b.Rows, layer.In, layer.Filter(), layer.Responses())
 	b.launch("conv_pairs", blocks(b.Rows/2), b.winners[layer], layer.Out.Positions(), b.direction(layer.Weight), p)
 }
 

@@ -37,7 +37,7 @@ func (d *device) servesSparsely(layer *plan.Layer) bool {
 
 // sparseBlocks is the blocks for one example.
 func sparseBlocks(layer *plan.Layer) int {
-	return ceilDiv(layer.Out.Channels, warpThreads) * ceilDiv(layer.FanIn(), sparseDepths)
+	return ceilDiv(layer.Out.Channels(), warpThreads) * ceilDiv(layer.FanIn(), sparseDepths)
 }
 
 // estimate is in the microseconds of [tileWay.estimate]. A block loads its image and then goes through the windows, so
@@ -58,8 +58,8 @@ func (sparseWay) ownGradients(b *builder, pair plan.WeightGradient) array {
 		b.rename("gradient", layer.Name, operations)
 		b.launch("sparse_gradients", g, sparseArguments{
 			x.base, b.buffers[pair.Delta], b.winners[layer], b.list(x.corners), b.list(x.taps), gradients.values,
-			int32(x.step), int32(layer.Out.Positions()), int32(layer.Out.Channels), int32(layer.FanIn()),
-			flag(layer.Bias != plan.NoBias), gradients.stride,
+			int32(x.step), int32(layer.Out.Positions()), int32(layer.Out.Channels()), int32(layer.FanIn()),
+			flag(layer.HasBias()), gradients.stride,
 		})
 	}
 	return gradients

@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/cu"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -21,7 +22,7 @@ func hasManyPositions(layer *plan.Layer) bool { return lineCount(layer) > maxReg
 
 // lineCount is the lines that an example has in a layer's matrix of inputs.
 func lineCount(layer *plan.Layer) int {
-	if layer.Kind == plan.Dense {
+	if plan.Is[ops.Dense](layer) {
 		return 1
 	}
 	return layer.Responses().Positions()
@@ -29,14 +30,15 @@ func lineCount(layer *plan.Layer) int {
 
 // gradientProduct is δᵀ·(inputs, 1) over some examples, in slices of so much depth. Each example takes up exampleDepth
 // lines, the last of them zeros.
-func (b *builder) gradientProduct(pair plan.WeightGradient, s strip, exampleDepth, sliceDepth int) (product, direction) {
+func (b *builder) gradientProduct(pair plan.WeightGradient, s strip, exampleDepth, sliceDepth int) (product,
+	direction) {
 	layer := pair.Layer
 	x, delta := b.inputs(layer), b.align(layer, b.anyDeltas(pair))
 	zeros := slices.Repeat([]int32{zeroOffset}, exampleDepth-len(x.corners))
 	x.corners, delta.corners = append(x.corners, zeros...), append(delta.corners, zeros...)
 	return product{
 		a: b.byTaps(delta, s), b: b.byTaps(x, s),
-		rows: int32(layer.Out.Channels), columns: int32(layer.FanIn()), depth: int32(s.rows * exampleDepth),
+		rows: int32(layer.Out.Channels()), columns: int32(layer.FanIn()), depth: int32(s.rows * exampleDepth),
 		sliceDepth: int32(sliceDepth), sliceStride: int32(ownGradientSize(layer)),
 	}, gradient.unless(!x.aligned || !delta.aligned)
 }
@@ -45,7 +47,7 @@ func (p *product) sliceCount() int { return ceilDiv(int(p.depth), int(p.sliceDep
 
 // writeTo has a gradient's slices, each with its bias, go to an array.
 func (p *product) writeTo(array cu.DevicePtr, layer *plan.Layer) {
-	if p.outlet.out = array; layer.Bias != plan.NoBias {
+	if p.outlet.out = array; layer.HasBias() {
 		p.biasGradient = after(array, layer.Bias-layer.Weight)
 	}
 }
@@ -87,7 +89,7 @@ func (w tileWay) norms(b *builder, pair plan.WeightGradient) {
 	p, d := b.gradientProduct(pair, b.allRows(), exampleDepth, ceilDiv(b.Rows, w.slices)*exampleDepth)
 	if b.Gradient != 0 && b.Clip == 0 {
 		b.addProduct(layer, &p)
-	} else if layer.Bias != plan.NoBias {
+	} else if layer.HasBias() {
 		p.biasGradient = b.norms // not written without an outlet, but it asks for the bias's column
 	}
 	squares := p.cover(w.tile) * blockWarps

@@ -3,7 +3,9 @@
 package graph
 
 import (
-	"genbound/internal/ops"
+	"gorgonia.org/tensor"
+
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -31,32 +33,42 @@ type Spec struct {
 }
 
 // Model is a network with its backward graph and its plan. It holds no weights.
-type Model struct {
-	layers  []layer
-	network *ops.Network
-	plan    *plan.Plan
-}
+type Model network.Network
+
+// Weights are a model's float32 tensors in PyTorch's layouts, named conv1.weight, conv1.bias, …,
+// norm1.weight, …, fc1.weight, fc1.bias, …, unless their layers have names of their own.
+type Weights = map[string]*tensor.Dense
 
 // New builds, differentiates and compiles a model.
 func New(spec Spec) (*Model, error) {
-	layers, err := parseLayers(spec.Layers)
-	if err != nil {
-		return nil, err
-	}
-	network, err := build(spec, layers)
-	if err != nil {
-		return nil, err
-	}
-	compiled := network.Lower()
-	compiled.Fuse()
-	return &Model{layers, network, compiled}, nil
+	built, err := network.New(network.Spec{
+		Layers: spec.Layers, Channels: spec.Channels, Height: spec.Height, Width: spec.Width,
+		Classes: spec.Classes, OneLogit: spec.OneLogit, Loss: spec.Loss,
+	})
+	return (*Model)(built), err
 }
 
+func (m *Model) network() *network.Network { return (*network.Network)(m) }
+
 // String is the model as a layer list, which [Spec.Layers] accepts.
-func (m *Model) String() string { return formatLayers(m.layers) }
+func (m *Model) String() string { return m.network().String() }
 
-// Plan is for genbound's own packages: its type is internal and may change.
-func (m *Model) Plan() *plan.Plan { return m.plan }
+// Uniform draws weights and biases within ±1/√fan-in, as PyTorch does. Norm layers start with scale 1 and shift 0.
+func (m *Model) Uniform(seed uint64) Weights { return m.network().Uniform(seed) }
 
-// Network is for genbound's own packages: its type is internal and may change.
-func (m *Model) Network() *ops.Network { return m.network }
+// He draws weights from N(0, 2/fan-in) and sets biases to 0 and norm layers' scales to 1.
+func (m *Model) He(seed uint64) Weights { return m.network().He(seed) }
+
+// Normal draws weights and biases from N(0, variance).
+func (m *Model) Normal(seed uint64, variance float64) Weights {
+	return m.network().Normal(seed, variance)
+}
+
+// Zero sets weights and biases to 0.
+func (m *Model) Zero() Weights { return m.network().Zero() }
+
+// Check names the first tensor that is missing, left over, of the wrong shape or not finite.
+func (m *Model) Check(weights Weights) error { return m.network().Check(weights) }
+
+// Match returns a PyTorch state_dict under the model's own names, once [Model.Check] accepts it.
+func (m *Model) Match(weights Weights) (Weights, error) { return m.network().Match(weights) }

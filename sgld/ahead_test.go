@@ -8,7 +8,6 @@ import (
 
 	"genbound/cpu"
 	"genbound/graph"
-	"genbound/internal/bench"
 	"genbound/internal/expect"
 	"genbound/internal/plan"
 	"genbound/sgld"
@@ -23,7 +22,7 @@ type patient struct {
 }
 
 func (p *patient) Load(model *plan.Plan, chunk int) (engine plan.Engine, err error) {
-	p.Engine, err = p.Device.Load(model, chunk)
+	p.Engine, err = plan.Load(p.Device, model, chunk)
 	return p, err
 }
 
@@ -57,7 +56,7 @@ func TestTheNextBlockIsDrawnWhileTheDeviceWorks(t *testing.T) {
 		}
 		return 0.1
 	}
-	trainer, err := sgld.New(device, model, model.Uniform(0), bench.Generate(spec, 20), bench.Generate(spec, 7), s)
+	trainer, err := sgld.New(device, model, model.Uniform(0), generate(spec, 20), generate(spec, 7), s)
 	expect.Success(t, err)
 	expect.Success(t, errors.Join(trainer.Run(t.Context(), sgld.Observer{}), trainer.Close()))
 }

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 	"genbound/internal/random"
 )
 
-// Augment changes each image afresh at every step, wherever its gradient is taken; evaluation sees the plain images. The
-// draws follow from the seed, the step and the example's place, not from its content, so every bound holds given them.
+// Augment changes each image afresh at every step, wherever its gradient is taken; evaluation sees the plain images.
+// The draws follow from the seed, the step and the example's place, not from its content, so every bound holds given
+// them.
 type Augment struct {
 	// Crop pads the image by so many pixels on each side, and cuts a window of its own size out at random.
 	Crop int
@@ -20,16 +22,17 @@ type Augment struct {
 }
 
 // check returns the padding's values.
-func (a *Augment) check(image plan.Shape) ([]float32, error) {
-	switch limit := min(max(image.Height, image.Width)-1, plan.MaxShift); {
+func (a *Augment) check(image ops.Shape) ([]float32, error) {
+	switch limit := min(max(image.Height(), image.Width())-1, plan.MaxShift); {
 	case a.Crop < 0 || a.Crop > limit:
 		return nil, fmt.Errorf("a crop of images of %v may pad them by 0 to %d pixels, not %d", image, limit, a.Crop)
-	case a.Flip && image.Width == 1:
+	case a.Flip && image.Width() == 1:
 		return nil, fmt.Errorf("images of %v have no left and right to flip", image)
 	case a.Fill == nil:
-		return make([]float32, image.Channels), nil
-	case len(a.Fill) != image.Channels:
-		return nil, fmt.Errorf("the padding has %d values, and the images have %d channels", len(a.Fill), image.Channels)
+		return make([]float32, image.Channels()), nil
+	case len(a.Fill) != image.Channels():
+		return nil, fmt.Errorf("the padding has %d values, and the images have %d channels", len(a.Fill),
+			image.Channels())
 	}
 	return slices.Clone(a.Fill), nil
 }

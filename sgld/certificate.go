@@ -75,7 +75,8 @@ func subset(examples Examples, places []int) Examples {
 func (t *Trainer) certificate(passes []plan.Stats) *Certificate {
 	s, train, test := t.step, passes[0], passes[1]
 	e := bounds.Evidence{
-		Step: t.ledger.step, PaidNats: s.PaidNats, TestExamples: s.testCount, TestErrors: s.testCount - int(test.Correct),
+		Step: t.ledger.step, PaidNats: s.PaidNats, TestExamples: s.testCount,
+		TestErrors: s.testCount - int(test.Correct),
 	}
 	switch {
 	case s.Certify:

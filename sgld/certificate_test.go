@@ -12,9 +12,9 @@ import (
 	"genbound/bounds"
 	"genbound/cpu"
 	"genbound/graph"
-	"genbound/internal/bench"
 	"genbound/internal/conformance/reference"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/random"
 	"genbound/sgld"
 )
@@ -31,7 +31,7 @@ func follow(t *testing.T, model *graph.Model, examples sgld.Examples, s sgld.Set
 	expect.Success(t, errors.Join(trainer.Run(t.Context(), sgld.Observer{Row: func(row sgld.Row) error {
 		weights, err := trainer.Weights()
 		var w []float64
-		for _, parameter := range model.Plan().Parameters {
+		for _, parameter := range (*network.Network)(model).Plan().Parameters {
 			w = append(w, wide(weights[parameter.Name].Float32s())...)
 		}
 		rows, path = append(rows, row), append(path, w)
@@ -61,15 +61,15 @@ func drift(t *testing.T, model *graph.Model, examples sgld.Examples, s sgld.Sett
 	at []float64) []float64 {
 	t.Helper()
 	var weights reference.Tensors
-	for _, parameter := range model.Plan().Parameters {
+	for _, parameter := range (*network.Network)(model).Plan().Parameters {
 		weights = append(weights, at[parameter.Offset:][:parameter.Size()])
 	}
 	batch, size := make([]int32, s.Batch), examples.Images.Shape()[1:].TotalSize()
 	random.NewSampler(s.Seed, random.Batches, len(examples.Labels)).Draw(step, batch)
 	var results []reference.Result
 	for _, i := range batch {
-		result, err := reference.Run(model.Network(), weights, wide(examples.Images.Float32s()[int(i)*size:][:size]),
-			int(examples.Labels[i]))
+		result, err := reference.Run((*network.Network)(model), weights,
+			wide(examples.Images.Float32s()[int(i)*size:][:size]), int(examples.Labels[i]))
 		expect.Success(t, err)
 		results = append(results, result)
 	}
@@ -85,7 +85,7 @@ func TestTheLogRatioIsThatOfThePathsDensities(t *testing.T) {
 	small := graph.Spec{Layers: "conv:3:2:act=tanh,fc:6:act=tanh", Channels: 2, Height: 3, Width: 3, Classes: 3}
 	model, err := graph.New(small)
 	expect.Success(t, err)
-	examples := bench.Generate(small, 20)
+	examples := generate(small, 20)
 	for _, method := range []sgld.Method{
 		nil, sgld.Momentum{Coefficient: 0.7}, sgld.Momentum{Coefficient: 0.7, Nesterov: true},
 		sgld.Entropy{Scope: 2, InnerSteps: 3, Alpha: 0.4, OuterRate: 0.2},
@@ -127,7 +127,7 @@ func TestTheLogRatioIsThatOfThePathsDensities(t *testing.T) {
 			wrong := int(math.Round(20 * (1 - last.Evaluation.TrainAccuracy)))
 			expect.Equal(t, "certificate", last.Evaluation.Certificate.Value,
 				bounds.Certificate(wrong, 20, last.LogRatio, 0.99*0.05))
-			expect.Equal(t, "the bounds are left out", math.IsNaN(last.Bound+last.BoundVariance+last.BoundMixture),
+			expect.Equal(t, "the bounds are left out", math.IsNaN(last.Bound+last.BoundMixture),
 				nats > 0)
 		}
 	}
@@ -140,22 +140,24 @@ func TestCertificatesAndTwinsLeaveThePathAlone(t *testing.T) {
 		plain, want, err := train(t.Context(), t, s, nil)
 		expect.Success(t, err)
 		for _, change := range []func(*sgld.Settings){
-			func(s *sgld.Settings) { s.Certify, s.Twins = true, &sgld.Twins{Examples: bench.Generate(spec, 9)} },
-			func(s *sgld.Settings) { s.Holdout = new(bench.Generate(spec, 33)) },
+			func(s *sgld.Settings) { s.Certify, s.Twins = true, &sgld.Twins{Examples: generate(spec, 9)} },
+			func(s *sgld.Settings) { s.Holdout = new(generate(spec, 33)) },
 		} {
 			other := s
 			change(&other)
 			rows, got, err := train(t.Context(), t, other, nil)
 			expect.Success(t, err)
 			expect.Equal(t, "weights", got, want)
-			expect.Equal(t, "sums", rows[len(rows)-1].Sums, plain[len(rows)-1].Sums)
+			for name, sum := range plain[len(rows)-1].Totals {
+				expect.Equal(t, name, rows[len(rows)-1].Totals[name], sum)
+			}
 		}
 	}
 }
 
 func TestAHoldoutIsScoredAsATestSetIs(t *testing.T) {
 	s := settings()
-	s.Sigma, s.Delta, s.Holdout = sgld.Constant(0), 0.2, new(bench.Generate(spec, 7)) // the same as the test set
+	s.Sigma, s.Delta, s.Holdout = sgld.Constant(0), 0.2, new(generate(spec, 7)) // the same as the test set
 	rows, _, err := train(t.Context(), t, s, nil)
 	expect.Success(t, err)
 	e := rows[len(rows)-1].Evaluation
@@ -173,7 +175,7 @@ func TestAStepWithoutNoiseCostsEverythingUnlessItStandsStill(t *testing.T) {
 		isFree      bool
 	}{{0.1, 0, false}, {1e-37, 1e-39, false}, {0, 0, true}, {1e-40, 1e-39, true}} {
 		s := settings()
-		s.Batch, s.Certify, s.Twins = 20, true, &sgld.Twins{Examples: bench.Generate(spec, 9)}
+		s.Batch, s.Certify, s.Twins = 20, true, &sgld.Twins{Examples: generate(spec, 9)}
 		s.Rate, s.Sigma = from(0.01, c.rate), from(0.1, c.sigma)
 		rows, _, err := train(t.Context(), t, s, nil)
 		expect.Success(t, err)
@@ -187,12 +189,12 @@ func TestAStepWithoutNoiseCostsEverythingUnlessItStandsStill(t *testing.T) {
 
 func TestBadCertificatesAndTwinsAreRefused(t *testing.T) {
 	twins := func(count int, of ...int) *sgld.Twins {
-		return &sgld.Twins{Examples: bench.Generate(spec, count), Of: of}
+		return &sgld.Twins{Examples: generate(spec, count), Of: of}
 	}
 	for message, change := range map[string]func(*sgld.Settings){
 		"need Gaussian noise":   func(s *sgld.Settings) { s.Certify, s.Noise = true, sgld.Laplace },
 		"with σ > 0":            func(s *sgld.Settings) { s.Twins, s.Sigma = twins(1), sgld.Constant(0) },
-		"not both":              func(s *sgld.Settings) { s.Certify, s.Holdout = true, new(bench.Generate(spec, 1)) },
+		"not both":              func(s *sgld.Settings) { s.Certify, s.Holdout = true, new(generate(spec, 1)) },
 		"δ = 1 is not":          func(s *sgld.Settings) { s.Delta = 1 },
 		"δ = NaN":               func(s *sgld.Settings) { s.Delta = math.NaN() },
 		"held-out set needs":    func(s *sgld.Settings) { s.Holdout = &sgld.Examples{} },
@@ -206,7 +208,7 @@ func TestBadCertificatesAndTwinsAreRefused(t *testing.T) {
 	} {
 		s := settings()
 		change(&s)
-		_, err := newTrainer(t, bench.Generate(spec, 20), s)
+		_, err := newTrainer(t, generate(spec, 20), s)
 		expect.Error(t, err, message)
 	}
 }

@@ -11,16 +11,16 @@ import (
 	"genbound/bounds"
 	"genbound/cpu"
 	"genbound/graph"
-	"genbound/internal/bench"
 	"genbound/internal/expect"
 	"genbound/sgld"
 )
 
 // picked are some of 40 generated examples.
 func picked(places ...int) (examples sgld.Examples) {
-	all, pixels := bench.Generate(spec, 40), []float32{}
+	all, pixels := generate(spec, 40), []float32{}
 	for _, i := range places {
-		pixels, examples.Labels = append(pixels, all.Images.Float32s()[4*i:][:4]...), append(examples.Labels, all.Labels[i])
+		pixels = append(pixels, all.Images.Float32s()[4*i:][:4]...)
+		examples.Labels = append(examples.Labels, all.Labels[i])
 	}
 	examples.Images = tensor.New(tensor.WithShape(len(places), 1, 2, 2), tensor.WithBacking(pixels))
 	return examples
@@ -68,10 +68,13 @@ func TestEachRepeatIsOneError(t *testing.T) {
 	expect.Equal(t, "the network is right on some and wrong on others", wrong > 0 && wrong < 20, true)
 	expect.Equal(t, "errors among the training examples", doubled.Evaluation.Certificate.Errors, wrong+20)
 	expect.Equal(t, "conditions", []bounds.Condition{
-		distinct.Bounds[1].Condition, doubled.Bounds[1].Condition, doubled.Audit.Condition, doubled.Evaluation.Certificate.Condition,
+		distinct.Bounds[1].Condition, doubled.Bounds[1].Condition, doubled.Audit.Condition,
+		doubled.Evaluation.Certificate.Condition,
 	}, []bounds.Condition{bounds.Holds, bounds.Unchecked, bounds.Unchecked, bounds.Holds})
 
-	vouched := first(slices.Repeat(between(0, 20), 2), func(s *sgld.Settings) { s.Certify, s.IndependentRepeats = true, true })
+	vouched := first(slices.Repeat(between(0, 20), 2), func(s *sgld.Settings) {
+		s.Certify, s.IndependentRepeats = true, true
+	})
 	expect.Equal(t, "as separate draws", []any{vouched.Evaluation.Certificate.Errors, vouched.Audit.Condition},
 		[]any{2 * wrong, bounds.Holds})
 
@@ -79,7 +82,8 @@ func TestEachRepeatIsOneError(t *testing.T) {
 	heldOut := first(between(20, 40), func(s *sgld.Settings) {
 		s.Holdout = new(picked(slices.Concat(between(0, 30), between(0, 5))...))
 	}).Evaluation.Certificate
-	expect.Equal(t, "errors among the held-out examples", [2]int{heldOut.Errors, heldOut.Examples}, [2]int{wrong + 15, 35})
+	expect.Equal(t, "errors among the held-out examples", [2]int{heldOut.Errors, heldOut.Examples},
+		[2]int{wrong + 15, 35})
 
 	for name, change := range map[string]func(*sgld.Settings){
 		"a twin that trains":           func(s *sgld.Settings) { s.Twins = &sgld.Twins{Examples: picked(30, 3)} },
@@ -118,7 +122,11 @@ func TestAStepTooSmallForFloat32CostsItsNatsOrMovesNothing(t *testing.T) {
 		sigma, cost float64
 	}{{nil, 1e-41, 0}, {adam, 1e-43, 0}, {adam, 1e-39, 100}} {
 		s := settings()
-		s.Method, s.Certify, s.NatsPerStep, s.Rate, s.Sigma = c.method, true, 100, sgld.Constant(0.01), sgld.Constant(c.sigma)
+		s.Method = c.method
+		s.Certify = true
+		s.NatsPerStep = 100
+		s.Rate = sgld.Constant(0.01)
+		s.Sigma = sgld.Constant(c.sigma)
 		trainer, err := sgld.New(device, model, model.Zero(), picked(between(0, 20)...), picked(30), s)
 		expect.Success(t, err)
 		last := allRows(t, trainer)[s.Steps]

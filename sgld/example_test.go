@@ -22,7 +22,8 @@ func blobs(count int, seed uint64) sgld.Examples {
 		points[2*i] = float32(2*labels[i]-1) + float32(source.NormFloat64())
 		points[2*i+1] = float32(2*labels[i]-1) + float32(source.NormFloat64())
 	}
-	return sgld.Examples{Images: tensor.New(tensor.WithShape(count, 1, 1, 2), tensor.WithBacking(points)), Labels: labels}
+	return sgld.Examples{Images: tensor.New(tensor.WithShape(count, 1, 1, 2), tensor.WithBacking(points)),
+		Labels: labels}
 }
 
 // Define a model, train it with clipped SGLD, and read the bounds as they grow.

@@ -99,19 +99,17 @@ func (l *ledger) addExamples(a float64, trainingProbe outcome) {
 }
 
 func (l *ledger) takeRow(evaluation *Evaluation) Row {
-	sums := l.sums.Sums()
-	if nan := math.NaN(); l.setting.Rescaled {
-		sums = bounds.Sums{Term: nan, A: nan, Variance: nan, Mixture: nan}
-	}
 	premises := l.premises
 	premises.Refuted = evaluation != nil && evaluation.Certificate != nil && evaluation.Certificate.Refuted
 	row := Row{
-		Step: l.step, Evaluation: evaluation, Sums: sums, LogRatio: l.logRatio,
+		Step: l.step, Evaluation: evaluation, LogRatio: l.logRatio,
 		Assumptions: premises.ForBounds(), Audit: l.audit.And(premises.ForBounds()),
 		Bounds: l.setting.Figures(l.method, l.sums, l.audit, premises), Totals: maps.Clone(l.sums),
-		Bound: l.setting.Paper(sums), BoundVariance: l.setting.Variance(sums), BoundMixture: l.setting.Mixture(sums),
+		Bound: l.setting.Paper(l.sums), BoundMixture: l.setting.Mixture(l.sums),
 	}
-	if l.audit.Condition == bounds.NoFormula {
+	if l.setting.Rescaled {
+		row.Bound, row.BoundMixture = math.NaN(), math.NaN()
+	} else if l.audit.Condition == bounds.NoFormula {
 		row.Bound = math.NaN()
 	}
 	if l.setting.Twins > 0 {

@@ -84,7 +84,8 @@ func (Entropy) name() string { return "entropy" }
 
 func (e Entropy) check() error {
 	if e.InnerSteps < 1 || !isFraction(e.Alpha) || !isMagnitude(e.Scope) || !isMagnitude(e.OuterRate) {
-		return errors.New("the method Entropy needs InnerSteps ≥ 1, Alpha in [0, 1], and a finite Scope and OuterRate of at least 0")
+		return errors.New("the method Entropy needs InnerSteps ≥ 1, Alpha in [0, 1], and a finite Scope and " +
+			"OuterRate of at least 0")
 	}
 	return nil
 }
@@ -116,8 +117,8 @@ func (e Entropy) write(s *step) {
 //	S ← β₂·S + (1 − β₂)·U²
 //	W ← W − γ·M/(1 − β₁ᵗ) / (√(S/(1 − β₂ᵗ)) + ε)
 //
-// The examples reach it only through −γ·ḡ + ζ, as they do every other method, so the same bounds hold. A step whose γ is
-// 0 costs those bounds nothing, so it leaves M and S as they are too.
+// The examples reach it only through −γ·ḡ + ζ, as they do every other method, so the same bounds hold. A step whose γ
+// is 0 costs those bounds nothing, so it leaves M and S as they are too.
 type Adam struct {
 	Beta1, Beta2, Epsilon float64 // usually 0.9, 0.999 and 10⁻⁸
 }

@@ -10,7 +10,6 @@ import (
 
 	"genbound/cpu"
 	"genbound/graph"
-	"genbound/internal/bench"
 	"genbound/internal/expect"
 	"genbound/sgld"
 )
@@ -21,7 +20,7 @@ func BenchmarkOverhead(b *testing.B) {
 	cpu.SpareProcessors()
 	images := graph.Spec{Channels: 1, Height: 28, Width: 28, Classes: 10}
 	certify := func(s *sgld.Settings) { s.Certify = true }
-	twins := func(s *sgld.Settings) { s.Twins = &sgld.Twins{Examples: bench.Generate(images, 200)} }
+	twins := func(s *sgld.Settings) { s.Twins = &sgld.Twins{Examples: generate(images, 200)} }
 	for _, w := range []struct {
 		name, model string
 		n, batch    int
@@ -36,7 +35,7 @@ func BenchmarkOverhead(b *testing.B) {
 			images.Layers = w.model
 			model, err := graph.New(images)
 			expect.Success(b, err)
-			examples := bench.Generate(images, w.n)
+			examples := generate(images, w.n)
 			s := sgld.Settings{
 				Batch: w.batch, Steps: math.MaxInt64, EvalEvery: math.MaxInt64, LogEvery: 1,
 				Rate: sgld.Constant(1e-3), Sigma: sgld.Constant(1e-4),

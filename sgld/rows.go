@@ -14,11 +14,9 @@ type Row struct {
 	// Assumptions is the verdict on what all of them need.
 	Assumptions bounds.Audit
 
-	Sums  bounds.Sums
 	Audit bounds.Audit
-	// Bound is the paper's, and NaN where the audit says [bounds.NoFormula]. With [Settings.NatsPerStep] all three are
-	// NaN, and so are the sums.
-	Bound, BoundVariance, BoundMixture float64
+	// Bound is the paper's, and NaN where the audit says [bounds.NoFormula]. With [Settings.NatsPerStep] both are NaN.
+	Bound, BoundMixture float64
 
 	LogRatio float64     // Λ, with [Settings.Certify]
 	Twins    *TwinBounds // nil without [Settings.Twins]

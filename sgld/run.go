@@ -96,8 +96,8 @@ func (t *Trainer) run(program plan.Program, block *plan.Block) error {
 // bounds.
 func (t *Trainer) checkInStep() error {
 	if t.applied != t.ledger.step {
-		return fmt.Errorf("the weights are of step %d, but the bounds only of step %d; to stop a run that is to go on, end its context",
-			t.applied, t.ledger.step)
+		return fmt.Errorf("the weights are of step %d, but the bounds only of step %d; to stop a run that is to go "+
+			"on, end its context", t.applied, t.ledger.step)
 	}
 	return nil
 }
@@ -141,7 +141,8 @@ func (t *Trainer) report(block *plan.Block, observer Observer) error {
 	for i := range block.Steps {
 		step, probe := t.ledger.step+1, s.outcome(block, i, s.probe)
 		if probe.Halted != 0 { // the step's last pass
-			diverged := fmt.Errorf("%w: step %d met a non-finite loss or gradient, and was not applied", ErrDiverged, step)
+			diverged := fmt.Errorf("%w: step %d met a non-finite loss or gradient, and was not applied", ErrDiverged,
+				step)
 			return errors.Join(diverged, t.reportPending(observer))
 		}
 		batch := s.outcome(block, i, s.batch)
@@ -188,7 +189,9 @@ func (t *Trainer) reportEvaluated(observer Observer) error {
 		return errors.Join(err, t.reportPending(observer))
 	}
 	train, test, n, m := block.Stats[0], block.Stats[1], float64(t.step.n), float64(t.step.testCount)
-	if slices.ContainsFunc(block.Stats, func(s plan.Stats) bool { return math.IsNaN(s.Loss) || math.IsInf(s.Loss, 0) }) {
+	if slices.ContainsFunc(block.Stats, func(s plan.Stats) bool {
+		return math.IsNaN(s.Loss) || math.IsInf(s.Loss, 0)
+	}) {
 		diverged := fmt.Errorf("%w: the weights at step %d give a non-finite loss", ErrDiverged, t.ledger.step)
 		return errors.Join(diverged, observer.Row(t.ledger.takeRow(nil)))
 	}

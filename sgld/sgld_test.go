@@ -10,8 +10,14 @@ import (
 	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/sgld"
 )
+
+func generate(spec graph.Spec, count int) sgld.Examples {
+	sizes := network.Spec{Channels: spec.Channels, Height: spec.Height, Width: spec.Width, Classes: spec.Classes}
+	return bench.Generate(sizes, count)
+}
 
 var spec = graph.Spec{Layers: "fc:6", Channels: 1, Height: 2, Width: 2, Classes: 3}
 
@@ -28,13 +34,14 @@ func newTrainer(t *testing.T, train sgld.Examples, s sgld.Settings) (*sgld.Train
 	expect.Success(t, err)
 	model, err := graph.New(spec)
 	expect.Success(t, err)
-	return sgld.New(device, model, model.Uniform(0), train, bench.Generate(spec, 7), s)
+	return sgld.New(device, model, model.Uniform(0), train, generate(spec, 7), s)
 }
 
 // train returns the rows, the final first layer and how the run ended. onRow may be nil.
-func train(ctx context.Context, t *testing.T, s sgld.Settings, onRow func(sgld.Row)) (rows []sgld.Row, weights []float32, end error) {
+func train(ctx context.Context, t *testing.T, s sgld.Settings, onRow func(sgld.Row)) (rows []sgld.Row,
+	weights []float32, end error) {
 	t.Helper()
-	trainer, err := newTrainer(t, bench.Generate(spec, 20), s)
+	trainer, err := newTrainer(t, generate(spec, 20), s)
 	expect.Success(t, err)
 	end = trainer.Run(ctx, sgld.Observer{Row: func(row sgld.Row) error {
 		if rows = append(rows, row); onRow != nil {
@@ -68,7 +75,7 @@ func TestARowStandsForItsSteps(t *testing.T) {
 	expect.Equal(t, "rows", all, []int64{0, 4, 5, 8, 10, 11})
 	expect.Equal(t, "evaluated rows", evaluated, []int64{0, 5, 10, 11})
 	expect.Equal(t, "weights", sameWeights, weights)
-	expect.Equal(t, "sums", rows[5].Sums, each[11].Sums)
+	expect.Equal(t, "sums", rows[5].Totals, each[11].Totals)
 
 	want := *each[8].Gradients
 	for _, row := range each[6:8] {
@@ -92,7 +99,8 @@ func TestFullBatchGradientsAreTakenBeforeTheStep(t *testing.T) {
 	rows, _, err := train(t.Context(), t, s, nil)
 	expect.Success(t, err)
 	for i := 1; i < len(rows); i++ {
-		expect.Near(t, "batch loss against the row before", rows[i].Gradients.BatchLoss, rows[i-1].Evaluation.TrainLoss, 1e-12)
+		expect.Near(t, "batch loss against the row before", rows[i].Gradients.BatchLoss, rows[i-1].Evaluation.TrainLoss,
+			1e-12)
 	}
 }
 
@@ -140,7 +148,7 @@ func TestBadArguments(t *testing.T) {
 		"1 clean ones":     func(e *sgld.Examples, _ *sgld.Settings) { e.CleanLabels = []int32{0} },
 		"needs images":     func(e *sgld.Examples, _ *sgld.Settings) { e.Images = nil },
 	} {
-		examples, s := bench.Generate(spec, 20), settings()
+		examples, s := generate(spec, 20), settings()
 		spoil(&examples, &s)
 		_, err := newTrainer(t, examples, s)
 		expect.Error(t, err, message)

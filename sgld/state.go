@@ -15,7 +15,7 @@ import (
 // Save writes all that the run needs to go on, for [Trainer.Load]. Call it before [Trainer.Run], from
 // [Observer.Progress] or [Observer.Save], or after a run that finished or whose context ended.
 func (t *Trainer) Save(w io.Writer) error {
-	state, err := t.State()
+	state, err := t.state()
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (t *Trainer) Load(r io.Reader) error {
 	case saved.Step > t.step.Steps:
 		return fmt.Errorf("the saved run is at step %d, past this one's last, %d", saved.Step, t.step.Steps)
 	}
-	return t.Restore(saved.State)
+	return t.restore(saved.State)
 }
 
 // describe has the settings that a saved run must share with the one that goes on from it.
@@ -51,14 +51,24 @@ func (t *Trainer) describe() string {
 	s := t.step
 	return fmt.Sprintf("%s of %d weights, n %d, test examples %d, method %T%+[5]v, batch %d, noise %d, "+
 		"weight decay %g, clip %g, seed %d, relaxed %t, probe %+v, average %t, "+
-		"evaluations every %d, rows every %d, layer norms %t, example sums %t, nats %g, certify %t, twins %d, augment %+v",
+		"evaluations every %d, rows every %d, layer norms %t, example sums %t, nats %g, certify %t, twins %d, "+
+		"augment %+v",
 		t.model, t.plan.Size, s.n, s.testCount, s.Method, s.Batch, s.Noise, s.WeightDecay, s.Clip, s.Settings.Seed,
 		s.Relaxed, s.Probe, s.Average != nil, s.EvalEvery, s.LogEvery, s.LayerNorms, s.ExampleSums,
 		s.NatsPerStep, s.Certify, t.ledger.setting.Twins, s.Augment)
 }
 
-// State is [Trainer.Save] for genbound's own checkpoints, and no part of the API.
-func (t *Trainer) State() (checkpoint.State, error) {
+// resumable shows a trainer's state to genbound's own checkpoints, without making it part of the API.
+type resumable struct{ trainer *Trainer }
+
+func init() {
+	checkpoint.OfTrainer = func(trainer any) checkpoint.Resumable { return resumable{trainer.(*Trainer)} }
+}
+
+func (r resumable) State() (checkpoint.State, error)     { return r.trainer.state() }
+func (r resumable) Restore(state checkpoint.State) error { return r.trainer.restore(state) }
+
+func (t *Trainer) state() (checkpoint.State, error) {
 	if t.closed {
 		return checkpoint.State{}, ErrClosed
 	}
@@ -103,8 +113,8 @@ func (t *Trainer) State() (checkpoint.State, error) {
 	return state, nil
 }
 
-// Restore undoes [Trainer.State] before [Trainer.Run], and is no part of the API either.
-func (t *Trainer) Restore(state checkpoint.State) (err error) {
+// restore undoes state, before [Trainer.Run].
+func (t *Trainer) restore(state checkpoint.State) (err error) {
 	switch {
 	case t.closed:
 		return ErrClosed
@@ -117,7 +127,10 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 		}
 		return err == nil
 	}
-	l, layers, terms, steps := &t.ledger, state.Totals["pending_layer_sq"], state.Totals["example_terms"], state.Totals["example_steps"]
+	l := &t.ledger
+	layers := state.Totals["pending_layer_sq"]
+	terms := state.Totals["example_terms"]
+	steps := state.Totals["example_steps"]
 	t.applied, l.step, l.open.steps = state.Step, state.Step, state.PendingSteps
 	l.audit = bounds.Audit{Condition: bounds.Condition(state.Condition), Reason: state.Reason}
 	for name, figure := range l.figures() {
@@ -166,7 +179,9 @@ func (t *Trainer) Restore(state checkpoint.State) (err error) {
 func (l *ledger) figures() map[string]*float64 {
 	pending := &l.open.totals
 	return map[string]*float64{
-		"lr": &pending.Rate, "sigma": &pending.Sigma, "pending_loss": &pending.BatchLoss, "pending_grad_sq": &pending.GradSqMean,
-		"pending_variance": &pending.Variance, "pending_clipped": &pending.ClippedFraction, "pending_norm_max": &pending.MaxNorm,
+		"lr": &pending.Rate, "sigma": &pending.Sigma, "pending_loss": &pending.BatchLoss,
+		"pending_grad_sq":  &pending.GradSqMean,
+		"pending_variance": &pending.Variance, "pending_clipped": &pending.ClippedFraction,
+		"pending_norm_max": &pending.MaxNorm,
 	}
 }

@@ -9,14 +9,13 @@ import (
 
 	"genbound/cpu"
 	"genbound/graph"
-	"genbound/internal/bench"
 	"genbound/internal/expect"
 	"genbound/sgld"
 )
 
 func start(t *testing.T, s sgld.Settings) *sgld.Trainer {
 	t.Helper()
-	trainer, err := newTrainer(t, bench.Generate(spec, 20), s)
+	trainer, err := newTrainer(t, generate(spec, 20), s)
 	expect.Success(t, err)
 	t.Cleanup(func() { _ = trainer.Close() })
 	return trainer
@@ -113,8 +112,8 @@ func TestASavedRunNeedsTheSameModelAndLoss(t *testing.T) {
 	for _, other := range []graph.Spec{bounded, linear} {
 		model, err := graph.New(other)
 		expect.Success(t, err)
-		examples := bench.Generate(spec, 20)
-		trainer, err := sgld.New(device, model, model.He(0), examples, bench.Generate(spec, 7), settings())
+		examples := generate(spec, 20)
+		trainer, err := sgld.New(device, model, model.He(0), examples, generate(spec, 7), settings())
 		expect.Success(t, err)
 		expect.Error(t, trainer.Load(bytes.NewReader(saved.Bytes())), "the saved run has")
 		expect.Success(t, trainer.Close())

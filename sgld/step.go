@@ -9,7 +9,7 @@ import (
 )
 
 // step is the script of one step, in the making and then in use. Methods write their rule into it.
-// Its first error sticks.
+// After an error, it allocates nothing more and keeps that error.
 type step struct {
 	Settings
 	plan.Script
@@ -54,7 +54,8 @@ func (s *step) write(layers int) {
 	if s.Average != nil {
 		s.output = s.keep("average", s.initial)
 		residue := s.keep("average_residue", nil)
-		s.Actions = append(s.Actions, &plan.Average{Target: s.output, Residue: residue, Source: s.weights, Scalar: s.scalar(s.Average)})
+		s.Actions = append(s.Actions, &plan.Average{Target: s.output, Residue: residue, Source: s.weights,
+			Scalar: s.scalar(s.Average)})
 	}
 
 	if s.ExampleSums {
@@ -97,8 +98,11 @@ func (s *step) descent(point plan.Vector) []plan.Term {
 
 // addSample adds a pass with norms over count of a set's examples, drawn afresh for each step.
 func (s *step) addSample(point plan.Vector, set plan.Set, size, count int, stream random.Stream) *pass {
-	p := s.addPass(plan.Pass{Weights: point, Set: set, Count: count, Drawn: count < size, Norms: true, Clip: s.Clip,
-		Fill: s.fillValues})
+	p := s.addPass(plan.Pass{
+		Weights: point,
+		Batch:   plan.Batch{Set: set, Count: count, Drawn: count < size, Fill: s.fillValues},
+		Wanted:  plan.Wanted{Norms: true, Clip: s.Clip},
+	})
 	if p.Drawn {
 		p.sampler = random.NewSampler(s.Settings.Seed, stream, size)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"genbound/bounds"
 	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -46,13 +47,15 @@ type Trainer struct {
 
 // New checks its arguments and claims all the device memory that the run needs. The examples must
 // stay unchanged until the trainer is closed.
-func New(device Device, model *graph.Model, initial graph.Weights, train, test Examples, settings Settings) (*Trainer, error) {
-	p, n, testCount := model.Plan(), len(train.Labels), len(test.Labels)
+func New(device Device, model *graph.Model, initial graph.Weights, train, test Examples, settings Settings) (*Trainer,
+	error) {
+	p, n, testCount := (*network.Network)(model).Plan(), len(train.Labels), len(test.Labels)
 	settings.Delta, settings.Choices = cmp.Or(settings.Delta, bounds.DefaultDelta), cmp.Or(settings.Choices, 1)
 	if settings.Rate == nil && settings.NatsPerStep > 0 {
 		settings.Rate = Constant(1)
 	}
-	err := cmp.Or(checkExamples("training", p, train), checkExamples("test", p, test), model.Check(initial), settings.check(n, testCount))
+	err := cmp.Or(checkExamples("training", p, train), checkExamples("test", p, test), model.Check(initial),
+		settings.check(n, testCount))
 	if err == nil && settings.Holdout != nil {
 		err = checkExamples("held-out", p, *settings.Holdout)
 	}
@@ -70,14 +73,14 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 	if err != nil {
 		return nil, err
 	}
-	engine, err := device.Load(p, max(n, testCount, 2)) // a pair of twins goes through together
+	engine, err := plan.Load(device, p, max(n, testCount, 2)) // a pair of twins goes through together
 	if err != nil {
 		return nil, err
 	}
 	settings.SaveAt = slices.Sorted(slices.Values(settings.SaveAt))
 	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n,
 		testCount: testCount, twins: twins, fillValues: fill}}
-	t.model = fmt.Sprintf("model %v on %v, loss %d", model, p.Buffers[p.Input], p.Loss)
+	t.model = fmt.Sprintf("model %v on %v, loss %d", model, p.InputShape().AsImage(), p.Loss)
 	if err := t.compile(train, test); err != nil {
 		_ = t.Close()
 		return nil, err
@@ -121,11 +124,14 @@ func (t *Trainer) compile(train, test Examples) (err error) {
 		return err
 	}
 	passes := []plan.Action{
-		&plan.Pass{Weights: s.output, Set: s.train, Count: s.n},
-		&plan.Pass{Weights: s.output, Set: s.test, Count: s.testCount},
+		&plan.Pass{Weights: s.output, Batch: plan.Batch{Set: s.train, Count: s.n}},
+		&plan.Pass{Weights: s.output, Batch: plan.Batch{Set: s.test, Count: s.testCount}},
 	}
 	evaluate := func(examples Examples) {
-		passes = append(passes, &plan.Pass{Weights: s.output, Set: s.upload(examples), Count: len(examples.Labels)})
+		passes = append(passes, &plan.Pass{
+			Weights: s.output,
+			Batch:   plan.Batch{Set: s.upload(examples), Count: len(examples.Labels)},
+		})
 	}
 	certifying := train
 	if s.Holdout != nil {
@@ -145,20 +151,22 @@ func (t *Trainer) compile(train, test Examples) (err error) {
 
 func checkExamples(name string, p *plan.Plan, examples Examples) error {
 	count, image, classes := len(examples.Labels), p.Buffers[p.Input], p.Classes()
-	want := []int{count, image.Channels, image.Height, image.Width}
+	want := []int{count, image.Channels(), image.Height(), image.Width()}
 	switch {
 	case count < 1 || count > math.MaxInt32 || examples.Images == nil:
 		return fmt.Errorf("the %s set needs images, and from 1 to %d labels", name, math.MaxInt32)
 	case examples.Images.Dtype() != tensor.Float32 || examples.Images.IsMaterializable():
 		return fmt.Errorf("the %s images must be float32, and not a view or a transpose", name)
 	case !slices.Equal(examples.Images.Shape(), want):
-		return fmt.Errorf("the %s images have shape %v, but the labels and the model need %v", name, []int(examples.Images.Shape()), want)
+		return fmt.Errorf("the %s images have shape %v, but the labels and the model need %v", name,
+			[]int(examples.Images.Shape()), want)
 	case len(examples.Clean()) != count:
 		return fmt.Errorf("the %s set has %d labels but %d clean ones", name, count, len(examples.Clean()))
 	}
 	for _, labels := range [][]int32{examples.Labels, examples.Clean()} {
 		if i := slices.IndexFunc(labels, func(label int32) bool { return label < 0 || int(label) >= classes }); i >= 0 {
-			return fmt.Errorf("%s example %d has label %d, but the model has classes 0 to %d", name, i, labels[i], classes-1)
+			return fmt.Errorf("%s example %d has label %d, but the model has classes 0 to %d", name, i, labels[i],
+				classes-1)
 		}
 	}
 	return nil

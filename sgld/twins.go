@@ -79,8 +79,10 @@ func (s *step) trackTwins(point plan.Vector) {
 	epsilon := s.scratch()
 	s.Actions = append(s.Actions, &plan.Update{Target: epsilon, Replace: true, Noise: s.scalar(Constant(1))})
 	s.twins.pass = s.addPass(plan.Pass{
-		Weights: point, Set: s.upload(s.twins.pairs), Count: 2 * s.twins.room(s.Batch), Drawn: s.Batch < s.n,
-		Norms: true, Report: 1, Direction: epsilon, Fill: s.fillValues,
+		Weights: point,
+		Batch: plan.Batch{Set: s.upload(s.twins.pairs), Count: 2 * s.twins.room(s.Batch), Drawn: s.Batch < s.n,
+			Fill: s.fillValues},
+		Wanted: plan.Wanted{Norms: true, Report: 1, Direction: epsilon},
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"genbound/cpu"
 	"genbound/graph"
-	"genbound/internal/bench"
 	"genbound/internal/expect"
 	"genbound/internal/random"
 	"genbound/sgld"
@@ -57,17 +56,20 @@ func TestTheTwinBoundsOfAProblemWithAKnownGap(t *testing.T) {
 // A small batch from many examples has room for only some of the pairs.
 func TestAMiniBatchFindsItsPairs(t *testing.T) {
 	const n, count = 2000, 300
-	examples, s := bench.Generate(spec, n), settings()
+	examples, s := generate(spec, n), settings()
 	s.Batch, s.Steps, s.Sigma = 200, 5, sgld.Constant(1e-3)
 	cmiSum := func(twins *sgld.Twins) (sum float64) {
 		s.Twins = twins
 		trainer, err := newTrainer(t, examples, s)
 		expect.Success(t, err)
-		err = trainer.Run(t.Context(), sgld.Observer{Row: func(row sgld.Row) error { sum = row.Twins.CMISum; return nil }})
+		err = trainer.Run(t.Context(), sgld.Observer{Row: func(row sgld.Row) error {
+			sum = row.Twins.CMISum
+			return nil
+		}})
 		expect.Success(t, errors.Join(err, trainer.Close()))
 		return sum * float64(len(twins.Examples.Labels))
 	}
-	fresh, parts := bench.Generate(spec, count), 0.0
+	fresh, parts := generate(spec, count), 0.0
 	for first := 0; first < count; first += 10 {
 		images := tensor.New(tensor.WithShape(10, 1, 2, 2), tensor.WithBacking(fresh.Images.Float32s()[4*first:][:40]))
 		part := &sgld.Twins{Examples: sgld.Examples{Images: images, Labels: fresh.Labels[first:][:10]}}

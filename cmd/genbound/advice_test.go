@@ -59,13 +59,15 @@ func TestAdviceOnDataWorks(t *testing.T) {
 		genes += fmt.Sprint(",gene", i)
 	}
 	expectAdviceWorks(t, oneStep+" --sigma 0.1",
-		follow(dataFlags(t, slices.Repeat(rows, 2), test), "60 of the 120 training|--repeats drop|--repeats independent",
-			"+--repeats drop", "+--repeats independent"),
-		follow(dataFlags(t, rows, rows[5:20]), "15 of the 15 test|example 1 of rows.csv repeats example 6|--repeats drop",
-			"+--repeats drop", "+--repeats independent"),
-		follow(inside+" --repeats drop", "give the larger file alone, with --test-share 0.2", one+" --test-share 0.2 --repeats drop"),
-		follow(sorted+" --test-count 10", `sorted by class|all have the label "1"|--test-share in place of --test-count`,
-			sorted+" --test-share 0.2"),
+		follow(dataFlags(t, slices.Repeat(rows, 2), test),
+			"60 of the 120 training|--repeats drop|--repeats independent", "+--repeats drop", "+--repeats independent"),
+		follow(dataFlags(t, rows, rows[5:20]),
+			"15 of the 15 test|example 1 of rows.csv repeats example 6|--repeats drop", "+--repeats drop",
+			"+--repeats independent"),
+		follow(inside+" --repeats drop", "give the larger file alone, with --test-share 0.2",
+			one+" --test-share 0.2 --repeats drop"),
+		follow(sorted+" --test-count 10",
+			`sorted by class|all have the label "1"|--test-share in place of --test-count`, sorted+" --test-share 0.2"),
 		follow(one, "--test-data, --test-share or --test-count", sound, "+--test-share 0.2", "+--test-count 5"),
 		follow(one+" --test-count 60", "lower it", "+--test-count 50"),
 		follow(one+" --test-share 0.001", "leaves 0 for testing|nearer 0.5", "+--test-share 0.1"),
@@ -87,9 +89,12 @@ func TestAdviceOnDataWorks(t *testing.T) {
 			"list those to keep with --classes", "+--classes 1,2"),
 		follow(write("j.csv", "label,a,b\n", 2, func(i int) string { return fmt.Sprint(i % 3) })+" --binary",
 			"choose two with --classes", "+--classes 0,2"),
-		follow(sound+" --label-column kind", "give first, last or one of those", "+--label-column first", "+--label-column label"),
+		follow(sound+" --label-column kind", "give first, last or one of those", "+--label-column first",
+			"+--label-column label"),
 	)
-	drifting := " --data " + writeTable(t, slices.Concat(coinFlips(1, 100, 5), drawRows(2, 50, 5, func(int) float64 { return 3 })))
+	drifting := " --data " + writeTable(t, slices.Concat(coinFlips(1, 100, 5), drawRows(2, 50, 5, func(int) float64 {
+		return 3
+	})))
 	for flags, warns := range map[string]bool{" --test-count 50": true, " --test-share 0.3": false} {
 		log := trainInto(t, exitFinished, oneStep+" --sigma 0.1"+drifting+flags).stderr
 		expect.Equal(t, flags+" has a warning", strings.Contains(log, "give --test-share in place"), warns)
@@ -112,7 +117,8 @@ func TestAdviceOnSettingsWorks(t *testing.T) {
 		follow(s+"--certify --delta 1e-320 --tries 1e9", "raise --delta", "+--delta 0.01"),
 		follow(s+"--features upright --normalize standard", "drop that", s+"--features upright"),
 		follow("--sigma 0 --nats-per-step 1", "give some noise", "+--sigma 0.1"),
-		follow(s+"--nats-per-step 1 --examples", "drop it, or drop --twins, --examples", s+"--examples", s+"--nats-per-step 1"),
+		follow(s+"--nats-per-step 1 --examples", "drop it, or drop --twins, --examples", s+"--examples",
+			s+"--nats-per-step 1"),
 		follow(s+"--delta 0.1", "without --certify or --holdout; add that", "+--certify", "+--holdout 5"),
 		follow(s+"--holdout 11", "lower --holdout or --n", "+--holdout 10", "+--n 29"),
 		follow(s+"--n 41", "lower it", "+--n 40"), follow(s+"--batch 31", "use --batch full", "+--batch full"),
@@ -131,14 +137,15 @@ func TestAdviceOnSettingsWorks(t *testing.T) {
 		follow(s+"--augment flip --features upright", "drop one", s+"--augment flip", s+"--features upright"),
 		follow(s+"--augment crop:4", "pad by less than their side", "+--augment crop:3"),
 		follow(s+"--method adam --adam-epsilon 1e-40", "raise it", "+--adam-epsilon 1e-37"),
-		follow(s+"--probe 31", "use --probe all", "+--probe all"), follow(s+"--probe test:11", "use --probe test", "+--probe test"),
+		follow(s+"--probe 31", "use --probe all", "+--probe all"), follow(s+"--probe test:11", "use --probe test",
+			"+--probe test"),
 		follow(s+"--steps 6 --speedup 4", "the nearest that the run can follow is --speedup 3", "+--speedup 3"),
 		follow(s+"--steps 2 --speedup 2 --method adam", "drop it", s+"--steps 2 --method adam"),
 		follow(s+"--model conv:2:5", "use a smaller size, padding", "+--model conv:2:4", "+--model conv:2:5:pad=1"),
 	)
 	expectAdviceWorks(t, "margin --device cpu --threads 1 --model out --epochs 1 --data "+tinyData(t),
-		follow("--loss logistic", "choose two with --classes, add --binary, or use cross-entropy", "+--classes 1,2", "+--binary",
-			"+--loss cross-entropy"),
+		follow("--loss logistic", "choose two with --classes, add --binary, or use cross-entropy", "+--classes 1,2",
+			"+--binary", "+--loss cross-entropy"),
 		follow("--init zero", "give he, uniform", "+--init he", "+--init uniform"),
 	)
 }

@@ -35,10 +35,12 @@ func benchCommand() *cli.Command {
 			&cli.BoolFlag{Name: "certify", Usage: "also sum the log ratio Λ", DisableDefaultText: true},
 			&cli.IntFlag{Name: "twins", Usage: "also track `COUNT` twins, at most one for each example",
 				DefaultText: "none"},
-			&cli.IntFlag{Name: "runs", Value: 1, Usage: "`COUNT` of runs at once; the time is the device's, for a step of any of them"},
+			&cli.IntFlag{Name: "runs", Value: 1,
+				Usage: "`COUNT` of runs at once; the time is the device's, for a step of any of them"},
 			&cli.BoolFlag{Name: "choices", Usage: "a row for each task, with the kernel that the GPU chose for it",
 				DisableDefaultText: true},
-			&cli.BoolFlag{Name: "breakdown", Usage: "a row for each kernel, in place of one for each workload", DisableDefaultText: true}),
+			&cli.BoolFlag{Name: "breakdown", Usage: "a row for each kernel, in place of one for each workload",
+				DisableDefaultText: true}),
 		Action: func(c *cli.Context) error { return runBench(c, names) },
 	}
 }
@@ -70,7 +72,8 @@ func runBench(c *cli.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s,setup_seconds,busy_cores",
+	header, printResult := "workload,ms_per_step,gflop_per_s,evaluation_gflop_per_s,peak_gflop_per_s,"+
+		"setup_seconds,busy_cores",
 		printWorkload
 	if c.Bool("choices") {
 		header, printResult = "workload,task,kernel", printChoices
@@ -138,6 +141,7 @@ func printKernels(out io.Writer, name string, r bench.Result, peak string) {
 	}
 	for _, k := range append(r.Kernels, products, norms) {
 		_, _ = fmt.Fprintf(out, "%s,%s,%s,%.4f,%.4f,%s,%s\n",
-			name, k.Name, k.Layer, 1000*k.Time.Seconds(), k.Time.Seconds()/whole.Seconds(), giga(k.Operations, k.Time), peak)
+			name, k.Name, k.Layer, 1000*k.Time.Seconds(), k.Time.Seconds()/whole.Seconds(), giga(k.Operations, k.Time),
+			peak)
 	}
 }

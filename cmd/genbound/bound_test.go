@@ -32,18 +32,22 @@ func expectStandings(t *testing.T, rows map[string]row, want map[string]string) 
 	t.Helper()
 	for name, parts := range want {
 		r := rows[name]
-		expect.Contains(t, fmt.Sprintf("[%s] from %s: %s", r["assumptions"], r["lipschitz_source"], r["reasons"]), strings.Split(parts, "|")...)
+		expect.Contains(t, fmt.Sprintf("[%s] from %s: %s", r["assumptions"], r["lipschitz_source"], r["reasons"]),
+			strings.Split(parts, "|")...)
 		expect.Equal(t, name+" has a value", r["value"] != "", r["assumptions"] != "left out")
 	}
 }
 
 func TestSeedsAreAveragedInsideTheRoot(t *testing.T) {
 	const flags = small + " --sigma 0.5 --lr 0.001 --seed "
-	first, second := trainInto(t, exitFinished, flags+"1"), trainInto(t, exitFinished, flags+"2 --threads 1 --init-seed 9")
+	first := trainInto(t, exitFinished, flags+"1")
+	second := trainInto(t, exitFinished, flags+"2 --threads 1 --init-seed 9")
 	a, b := first.last(), second.last()
 	rows := boundRows(t, "", first.path, second.path)
-	for name, column := range map[string]string{"Theorem 11": "bound", "variance bound": "bound_variance", "mixture bound": "bound_mixture"} {
-		expect.Near(t, name, rows[name].number("value"), math.Hypot(a.number(column), b.number(column))/math.Sqrt2, 1e-12)
+	for name, column := range map[string]string{"Theorem 11": "bound", "variance bound": "bound_variance",
+		"mixture bound": "bound_mixture"} {
+		expect.Near(t, name, rows[name].number("value"), math.Hypot(a.number(column), b.number(column))/math.Sqrt2,
+			1e-12)
 	}
 	largest := 0.0
 	for _, r := range slices.Concat(first.rows()[1:], second.rows()[1:]) {
@@ -51,9 +55,11 @@ func TestSeedsAreAveragedInsideTheRoot(t *testing.T) {
 	}
 	mou := rows["Mou et al. 2018"]
 	expect.Near(t, "Mou et al.", mou.number("value"), 4*largest/200*math.Sqrt(a.number("a_sum")), 1e-12)
-	expect.Near(t, "Pensia et al.", rows["Pensia et al. 2018"].number("value"), largest*math.Sqrt(a.number("a_sum")/400), 1e-12)
+	expect.Near(t, "Pensia et al.", rows["Pensia et al. 2018"].number("value"),
+		largest*math.Sqrt(a.number("a_sum")/400), 1e-12)
 	expect.Near(t, "gap", mou.number("gap"), (a.number("gen_error")+b.number("gen_error"))/2, 1e-12)
-	expect.Near(t, "its error", mou.number("gap_standard_error"), math.Abs(a.number("gen_error")-b.number("gen_error"))/2, 1e-12)
+	expect.Near(t, "its error", mou.number("gap_standard_error"),
+		math.Abs(a.number("gen_error")-b.number("gen_error"))/2, 1e-12)
 
 	shorter := trainInto(t, exitFinished, flags+"3 --steps 7")
 	mixed := boundRows(t, "", first.path, shorter.path)["Theorem 11"]
@@ -64,7 +70,8 @@ func TestSeedsAreAveragedInsideTheRoot(t *testing.T) {
 	text, _ := genbound(t, exitFinished, "bound", first.path, other.path, second.path, "--format", "json")
 	var tables []struct{ Runs []string }
 	expect.Success(t, json.Unmarshal([]byte(text), &tables))
-	expect.Equal(t, "groups", tables, []struct{ Runs []string }{{[]string{first.path, second.path}}, {[]string{other.path}}})
+	expect.Equal(t, "groups", tables, []struct{ Runs []string }{{[]string{first.path, second.path}},
+		{[]string{other.path}}})
 
 	_, stderr := genbound(t, exitUsage, "bound", first.path, filepath.Dir(first.path))
 	expect.Contains(t, stderr, "would count twice")
@@ -90,24 +97,34 @@ func TestStandings(t *testing.T) {
 		want         map[string]string
 	}{
 		{"--sigma auto --clip 1 --batch 1", "", map[string]string{
-			"Theorem 11": "[met] from clipping", "Mou et al. 2018": "[met] from clipping", "Pensia et al. 2018": "[met]",
-			"variance bound": "[met] from :", "Theorem 15": "[left out]|--beta", "Hardt et al. 2016": "[left out]|convex",
+			"Theorem 11": "[met] from clipping", "Mou et al. 2018": "[met] from clipping",
+			"Pensia et al. 2018": "[met]",
+			"variance bound":     "[met] from :", "Theorem 15": "[left out]|--beta",
+			"Hardt et al. 2016": "[left out]|convex",
 		}},
 		{"--sigma auto --clip 1 --relaxed", "--lipschitz 5", map[string]string{
 			"Theorem 11, relaxed": "[met]", "Mou et al. 2018": "[not met] from clipping|b = 1|above ln 2",
 		}},
-		{"--sigma 0.1 --batch full", "", map[string]string{"Theorem 9": "[met] from :", "Pensia et al. 2018": "[not checkable] from largest norm seen"}},
-		{"--sigma 0.1", "--lipschitz 1000", map[string]string{"Theorem 11": "[not met]", "Pensia et al. 2018": "[not checkable] from given"}},
-		{"--sigma 0.1", "--lipschitz 1", map[string]string{"Pensia et al. 2018": "[not met] from given|above the given L"}},
-		{"--sigma auto --clip 1 --method nesterov", "", map[string]string{"Theorem 26": "[met]", "Mou et al. 2018": "[left out]"}},
-		{entropy + " --clip 1", "", map[string]string{"Theorem 27": "[not met]|2γL/σ = 10", "mixture bound": "[met] from clipping"}},
-		{cooling + " --noise laplace", "", map[string]string{"Lemma 23": "[left out]|constant σ", "variance bound": "[met]"}},
+		{"--sigma 0.1 --batch full", "", map[string]string{"Theorem 9": "[met] from :",
+			"Pensia et al. 2018": "[not checkable] from largest norm seen"}},
+		{"--sigma 0.1", "--lipschitz 1000", map[string]string{"Theorem 11": "[not met]",
+			"Pensia et al. 2018": "[not checkable] from given"}},
+		{"--sigma 0.1", "--lipschitz 1",
+			map[string]string{"Pensia et al. 2018": "[not met] from given|above the given L"}},
+		{"--sigma auto --clip 1 --method nesterov", "",
+			map[string]string{"Theorem 26": "[met]", "Mou et al. 2018": "[left out]"}},
+		{entropy + " --clip 1", "", map[string]string{"Theorem 27": "[not met]|2γL/σ = 10",
+			"mixture bound": "[met] from clipping"}},
+		{cooling + " --noise laplace", "", map[string]string{"Lemma 23": "[left out]|constant σ",
+			"variance bound": "[met]"}},
 		{"--sigma 0", "", map[string]string{"Theorem 11": "[left out]|σ = 0", "variance bound": "[left out]"}},
 		{cld, "", map[string]string{"Theorem 15": "[not met]|relu1|continuous part alone"}},
 		{cld + "--model fc:4:act=tanh", "", map[string]string{"Theorem 15": "[not checkable]"}},
 		{cld + "--model conv:2:3:act=tanh,pool:2", "", map[string]string{"Theorem 15": "[not met]|because of pool1"}},
-		{cld + "--model out", "--c1 2 --smoothness 3 --lipschitz 1000", map[string]string{"Theorem 15": "[not checkable] from given", "Theorem 39": "[not checkable]"}},
-		{cld + "--model out --beta 30 --init he", "--smoothness 30", map[string]string{"Theorem 39": "[not met]|n > 8βC|--init prior|γ < 0.0001389"}},
+		{cld + "--model out", "--c1 2 --smoothness 3 --lipschitz 1000",
+			map[string]string{"Theorem 15": "[not checkable] from given", "Theorem 39": "[not checkable]"}},
+		{cld + "--model out --beta 30 --init he", "--smoothness 30",
+			map[string]string{"Theorem 39": "[not met]|n > 8βC|--init prior|γ < 0.0001389"}},
 	} {
 		expectStandings(t, boundRows(t, c.bound, trainInto(t, exitFinished, small+" "+c.train).path), c.want)
 	}
@@ -115,8 +132,10 @@ func TestStandings(t *testing.T) {
 	run := trainInto(t, exitFinished, small+" "+cld+"--model out")
 	expect.Near(t, "Theorem 39 at T = Σγ", boundRows(t, "", run.path)["Theorem 39"].number("value"),
 		24.0/200+4*math.Exp(-0.012/math.Exp(12))*math.Sqrt(3), 1e-12)
-	fromFile := trainInto(t, exitFinished, small+" --sigma 1 --model out --init", filepath.Join(run.path, "weights.safetensors"))
-	expectStandings(t, boundRows(t, "", fromFile.path), map[string]string{"variance bound": "[not checkable]|from a file"})
+	fromFile := trainInto(t, exitFinished, small+" --sigma 1 --model out --init",
+		filepath.Join(run.path, "weights.safetensors"))
+	expectStandings(t, boundRows(t, "", fromFile.path),
+		map[string]string{"variance bound": "[not checkable]|from a file"})
 	measured := trainInto(t, exitFinished, small+" --sigma 1 --n 40 --normalize standard --data", tinyData(t))
 	expectStandings(t, boundRows(t, "", measured.path), map[string]string{"variance bound": "[not met]|normalisation"})
 }
@@ -124,22 +143,27 @@ func TestStandings(t *testing.T) {
 func TestCalculator(t *testing.T) {
 	rows := boundRows(t, "--n 10 --batch 2 --steps 16 --lr 0.04 --sigma 1 --lipschitz 1 --weights 1000000")
 	for name, want := range map[string]float64{
-		"Theorem 11": 0.12992, "mixture bound": 0.01508444, "Mou et al. 2018": 0.064, "Pensia et al. 2018": 0.03577709, "Hardt et al. 2016": 0.128,
+		"Theorem 11": 0.12992, "mixture bound": 0.01508444, "Mou et al. 2018": 0.064, "Pensia et al. 2018": 0.03577709,
+		"Hardt et al. 2016": 0.128,
 	} {
 		expect.Near(t, name, rows[name].number("value"), want, 1e-6)
 	}
 	expect.Equal(t, "C_0", rows["Lemma 23's C_0"]["value"], "inf")
 	expect.Near(t, "ln C_0", rows["Lemma 23's C_0"].number("log_value"), 2016.6111, 1e-7)
-	expectStandings(t, rows, map[string]string{"Theorem 11": "[met] from given", "Mou et al. 2018": "[not met]", "Theorem 39": "[left out]|--beta, --weight-decay"})
+	expectStandings(t, rows, map[string]string{"Theorem 11": "[met] from given", "Mou et al. 2018": "[not met]",
+		"Theorem 39": "[left out]|--beta, --weight-decay"})
 
 	const dynamics = "--n 100 --beta 4 --weight-decay 1 --loss-bound 0.5 --lipschitz 3 "
-	continuous, discrete := boundRows(t, dynamics+"--time 0.5"), boundRows(t, dynamics+"--steps 50 --lr 0.01 --c1 4 --smoothness 1")
-	expect.Near(t, "Theorem 15", continuous["Theorem 15"].number("value"), 2*math.Exp(8)*1.5/100*math.Sqrt(4*-math.Expm1(-0.5/math.Exp(16))), 1e-12)
+	continuous := boundRows(t, dynamics+"--time 0.5")
+	discrete := boundRows(t, dynamics+"--steps 50 --lr 0.01 --c1 4 --smoothness 1")
+	expect.Near(t, "Theorem 15", continuous["Theorem 15"].number("value"),
+		2*math.Exp(8)*1.5/100*math.Sqrt(4*-math.Expm1(-0.5/math.Exp(16))), 1e-12)
 	for _, name := range []string{"Theorem 15", "Theorem 39"} {
 		expect.Near(t, name+" with steps", discrete[name].number("value"), continuous[name].number("value")+0.2, 1e-12)
 		expectStandings(t, discrete, map[string]string{name: "[met]"})
 	}
-	expectStandings(t, boundRows(t, dynamics+"--steps 50 --lr 0.01 --batch 99"), map[string]string{"Theorem 15": "[not met]|full batches"})
+	expectStandings(t, boundRows(t, dynamics+"--steps 50 --lr 0.01 --batch 99"),
+		map[string]string{"Theorem 15": "[not met]|full batches"})
 
 	for flags, message := range map[string]string{
 		"":                              "For example",
@@ -180,7 +204,8 @@ func TestALogThatASpreadsheetSavedAgain(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	reversed := slices.Clone(lines)
 	slices.Reverse(reversed[1:])
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(log, ",", "\t"))
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(log, ",",
+		"\t"))
 	expect.Success(t, err)
 	for name, saved := range map[string]string{
 		"Excel in Germany": "\ufeff" + strings.NewReplacer(",", ";", ".", ",", "\n", "\r\n").Replace(log),

@@ -40,8 +40,8 @@ func TestACarelessUserIsRarelyMisled(t *testing.T) {
 		misled := 0
 		for trial := range uint64(trials) {
 			rows := slices.Repeat(coinFlips(trial, 240/c.copies, c.width), c.copies)
-			flags := fmt.Sprintf("--device cpu --threads 1 --model out --batch full --eval-every 1 --delta %g --seed %d %s%s",
-				delta, 100*trial, c.flags, dataFlags(t, rows, coinFlips(1e6+trial, 4, c.width)))
+			flags := fmt.Sprintf("--device cpu --threads 1 --model out --batch full --eval-every 1 --delta %g --seed "+
+				"%d %s%s", delta, 100*trial, c.flags, dataFlags(t, rows, coinFlips(1e6+trial, 4, c.width)))
 			if !(leastQuoted(t, flags) >= 0.5) {
 				misled++
 			}
@@ -68,7 +68,8 @@ func leastQuoted(t *testing.T, flags string) float64 {
 	if status, log := sweep("--steps 6 --index 0"); status != exitFinished {
 		flags += " " + firstAdvice.FindStringSubmatch(log)[1]
 	}
-	for _, more := range []string{"--steps 6 --index 0", "--steps 6 --seeds 4 --index 0-3", "--steps 12 --seeds 4 --index 2-3"} {
+	for _, more := range []string{"--steps 6 --index 0", "--steps 6 --seeds 4 --index 0-3",
+		"--steps 12 --seeds 4 --index 2-3"} {
 		status, log := sweep(more)
 		expect.Equal(t, log, status, exitFinished)
 	}

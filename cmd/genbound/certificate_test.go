@@ -30,9 +30,11 @@ func TestARunEndsWithItsCertificateInPlainWords(t *testing.T) {
 	expect.Near(t, "Λ over the nats of its steps", last.number("log_ratio")/80, 1, 0.5)
 	expect.Equal(t, "cells between evaluations", []any{rows[3]["log_ratio"] != "", rows[3]["certificate"]},
 		[]any{true, ""})
-	expect.Equal(t, "the bounds", last["bound"]+last["bound_variance"]+last["bound_mixture"]+last["term_sum"]+last["condition"], "")
+	expect.Equal(t, "the bounds",
+		last["bound"]+last["bound_variance"]+last["bound_mixture"]+last["term_sum"]+last["condition"], "")
 	expect.Near(t, "the loss at W = 0", rows[0].number("train_loss"), math.Ln10, 1e-12)
-	sentence := "With probability at least 0.9 (δ = 0.1), the true error of the network in weights.safetensors is at most " +
+	sentence := "With probability at least 0.9 (δ = 0.1), the true error of the network in weights.safetensors is at " +
+		"most " +
 		roundedUp(want) +
 		fmt.Sprintf("; its measured test error is %.4f", 1-last.number("test_acc"))
 	expect.Contains(t, run.stdout, sentence, "500 training examples are independent", "at most 4 settings were tried")
@@ -74,18 +76,21 @@ func TestWhateverPicksTheBestPaysForIt(t *testing.T) {
 	expect.Contains(t, rows["best certificate"]["reasons"], "δ = 0.01", "among 3 runs")
 	// Its steps are so costly that its first row has the least figure, and its saved one the next.
 	rows = boundRows(t, "", other.path)
-	expect.Near(t, "the best saved network's", rows["best certificate"].number("value"), at(other, 10, 0.0005/11/12), 1e-14)
+	expect.Near(t, "the best saved network's", rows["best certificate"].number("value"), at(other, 10, 0.0005/11/12),
+		1e-14)
 	expect.Contains(t, rows["best certificate"]["reasons"], "weights-10.safetensors")
-	expect.Equal(t, "an unsaved one is lower", other.rows()[0].number("certificate") < other.rows()[10].number("certificate"), true)
+	expect.Equal(t, "an unsaved one is lower",
+		other.rows()[0].number("certificate") < other.rows()[10].number("certificate"), true)
 
 	report := folder{t: t, path: t.TempDir()}
 	stdout, _ := genbound(t, exitFinished, "report --x nats-per-step --out", report.path, other.path, sweep.path)
 	for _, text := range []string{stdout, report.file("index.html")} {
 		expect.Contains(t, text, "at most "+roundedUp(seeds(0.05)), "the choice among 3 runs")
 	}
-	expect.Near(t, "in summary.csv", pick(t, report.table("summary.csv"), "nats-per-step = 2", "certificate").number("value"),
-		seeds(0.05), 1e-14)
-	expect.Contains(t, report.file("certificate.svg")+report.file("final-nats-per-step-certificate.svg"), "measured test error")
+	expect.Near(t, "in summary.csv", pick(t, report.table("summary.csv"), "nats-per-step = 2",
+		"certificate").number("value"), seeds(0.05), 1e-14)
+	expect.Contains(t, report.file("certificate.svg")+report.file("final-nats-per-step-certificate.svg"),
+		"measured test error")
 
 	for _, column := range []string{"log_ratio", "certificate"} {
 		log := other.file("steps.csv")

@@ -3,18 +3,16 @@ package main
 import "github.com/urfave/cli/v2"
 
 func commands() []*cli.Command {
-	return []*cli.Command{
-		trainCommand(),
+	return append(trainingCommands(),
 		sweepCommand(),
 		reportCommand(),
 		boundCommand(),
 		dataCommand(),
-		marginCommand(),
 		robustnessCommand(),
 		graphCommand(),
 		devicesCommand(),
 		selftestCommand(),
 		benchCommand(),
 		completionCommand(),
-	}
+	)
 }

@@ -13,7 +13,8 @@ import (
 
 func TestGraph(t *testing.T) {
 	table, _ := genbound(t, exitFinished, "graph --model alexnet")
-	expect.Contains(t, table, "conv 5×5 stride 1 pad 0, bias, relu, pool 3×3 stride 3 pad 0", "64×8×8", "307392", "459018")
+	expect.Contains(t, table, "conv 5×5 stride 1 pad 0, bias, relu, pool 3×3 stride 3 pad 0", "64×8×8", "307392",
+		"459018")
 	before, _ := genbound(t, exitFinished, "graph --data sample --dot fc:4")
 	after, _ := genbound(t, exitFinished, "graph fc:4 --dot --data sample")
 	expect.Equal(t, "flags before and after the argument", after, before)
@@ -34,7 +35,8 @@ func TestSelftestAndBench(t *testing.T) {
 		t.Errorf("bench printed %q", table)
 	}
 
-	table, _ = genbound(t, exitFinished, "bench --device cpu --workload mlp-sgld --n 600 --batch 600 --seconds 0.001 --breakdown")
+	table, _ = genbound(t, exitFinished,
+		"bench --device cpu --workload mlp-sgld --n 600 --batch 600 --seconds 0.001 --breakdown")
 	rows, shares := parseTable(t, table), 0.0
 	for _, r := range rows[:len(rows)-2] {
 		shares += r.number("share")
@@ -42,7 +44,8 @@ func TestSelftestAndBench(t *testing.T) {
 	expect.Near(t, "shares", shares, 1, 0.01)
 	const first, later = 784 * 512, 2*512*512 + 512*10 // weights; the first layer has no backward product
 	products := rows[len(rows)-2]
-	expect.Near(t, "operations", products.number("gflop_per_s")*products.number("ms_per_step")*1e6, 600*2*(2*first+3*later), 0.05)
+	expect.Near(t, "operations", products.number("gflop_per_s")*products.number("ms_per_step")*1e6,
+		600*2*(2*first+3*later), 0.05)
 }
 
 func TestWrongUsage(t *testing.T) {
@@ -67,7 +70,8 @@ func TestWrongUsage(t *testing.T) {
 func TestBashCompletesCommandsFlagsAndPresets(t *testing.T) {
 	script, _ := genbound(t, exitFinished, "completion bash")
 	for typed, want := range map[string]string{
-		"tr": "train", "--ver": "--version", "data ''": "fetch info", "data info x --she": "--sheet", "sweep fig4": "fig4-valid fig4",
+		"tr": "train", "--ver": "--version", "data ''": "fetch info", "data info x --she": "--sheet",
+		"sweep fig4":        "fig4-valid fig4",
 		"sweep fig2 --spee": "--speedup", "train --out fig": "", "report --wa": "--watch",
 	} {
 		got, err := exec.CommandContext(t.Context(), "bash", "-c", script+"COMP_WORDS=(genbound "+typed+`)
@@ -84,8 +88,10 @@ func TestOutputThatIsLostIsAFailure(t *testing.T) {
 	expect.Success(t, err)
 	defer func() { _ = full.Close() }()
 	for _, line := range []string{
-		"bench --device cpu --workload mlp-sgld --n 20 --batch 10 --seconds 0.001", "graph mlp", "devices", "data info sample",
-		"sweep --list", "sweep demo --count", "sweep demo --print", "bound --weights 10 --sigma 1", "completion zsh", "--help",
+		"bench --device cpu --workload mlp-sgld --n 20 --batch 10 --seconds 0.001", "graph mlp", "devices",
+		"data info sample",
+		"sweep --list", "sweep demo --count", "sweep demo --print", "bound --weights 10 --sigma 1", "completion zsh",
+		"--help",
 	} {
 		var log strings.Builder
 		expect.Equal(t, line, execute(t.Context(), strings.Fields("genbound "+line), full, &log), exitFailed)

@@ -15,14 +15,16 @@ import (
 
 func completionCommand() *cli.Command {
 	return &cli.Command{
-		Name: "completion", Usage: "print the script that completes commands and flags in a shell", ArgsUsage: "bash|zsh|fish",
+		Name: "completion", Usage: "print the script that completes commands and flags in a shell",
+		ArgsUsage: "bash|zsh|fish",
 		Action: func(c *cli.Context) (err error) {
 			var script string
 			switch shell := strings.Join(c.Args().Slice(), " "); shell {
 			case "bash":
 				script = bashCompletion(c.App)
 			case "zsh":
-				script = "autoload -U +X compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\n" + bashCompletion(c.App)
+				script = "autoload -U +X compinit bashcompinit\n(( $+functions[compdef] )) || " +
+					"compinit\nbashcompinit\n" + bashCompletion(c.App)
 			case "fish":
 				script, err = c.App.ToFishCompletion()
 			default:
@@ -62,6 +64,6 @@ func completionCases(path string, inner []*cli.Command, flags []cli.Flag) (cases
 	for _, flag := range flags {
 		options = append(options, "--"+flag.Names()[0])
 	}
-	return cases + fmt.Sprintf("    '%s'*-) words='%s' ;;\n    '%[1]s') words='%[3]s' ;;\n", path, strings.Join(options, " "),
-		strings.Join(first, " "))
+	return cases + fmt.Sprintf("    '%s'*-) words='%s' ;;\n    '%[1]s') words='%[3]s' ;;\n", path,
+		strings.Join(options, " "), strings.Join(first, " "))
 }

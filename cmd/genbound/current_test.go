@@ -69,11 +69,13 @@ func TestTwoCopiesOfASweepLeaveOneReport(t *testing.T) {
 }
 
 func TestADivergedExperimentHasNoFinalFigures(t *testing.T) {
-	out := trainInto(t, exitFailed, "sweep --steps 300 --eval-every 300 --weight-decay 1", sweepFile(t, smallSweep+"[grid]\nlr = [0.05, 1000]\n"))
+	out := trainInto(t, exitFailed, "sweep --steps 300 --eval-every 300 --weight-decay 1",
+		sweepFile(t, smallSweep+"[grid]\nlr = [0.05, 1000]\n"))
 	summary := out.table("report/summary.csv")
 	for _, quantity := range []string{"Theorem 11", "variance bound", "gen_error"} {
 		r := pick(t, summary, "γ = 1000", quantity)
-		expect.Equal(t, quantity, []string{r["value"], r["vacuous"], r["assumptions"], r["status"]}, []string{"", "", "", "diverged"})
+		expect.Equal(t, quantity, []string{r["value"], r["vacuous"], r["assumptions"], r["status"]},
+			[]string{"", "", "", "diverged"})
 		r = pick(t, summary, "γ = 0.05", quantity)
 		expect.Equal(t, quantity+" of the other", r["status"] == "finished" && r["value"] != "", true)
 	}
@@ -100,7 +102,8 @@ func TestARunThatLostFilesIsNotCalledDone(t *testing.T) {
 	out := trainInto(t, exitFinished, "sweep", file)
 	weights := out.file("seed=1/weights.safetensors")
 	out.remove("seed=1/weights.safetensors")
-	expect.Equal(t, "a sweep gives them again", out.again(exitFinished, "sweep", file).file("seed=1/weights.safetensors") == weights, true)
+	expect.Equal(t, "a sweep gives them again",
+		out.again(exitFinished, "sweep", file).file("seed=1/weights.safetensors") == weights, true)
 	out.remove("seed=1/steps.csv")
 	expect.Contains(t, out.again(exitUsage, "sweep", file).stderr, "steps.csv is lost")
 }

@@ -22,7 +22,8 @@ func dataCommand() *cli.Command {
 		Subcommands: []*cli.Command{dataFetchCommand(), dataInfoCommand()},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
-				return fmt.Errorf("there is no command `data %s`; use `data fetch NAME` or `data info PATH`", c.Args().First())
+				return fmt.Errorf("there is no command `data %s`; use `data fetch NAME` or `data info PATH`",
+					c.Args().First())
 			}
 			return cli.ShowSubcommandHelp(c)
 		},
@@ -43,8 +44,10 @@ func dataFetchCommand() *cli.Command {
 				Name: "mirror", Usage: "`URL` of a folder with the set's files, in place of the built-in mirrors",
 				DefaultText: "$" + mirrorVariable,
 			},
-			&cli.DurationFlag{Name: "stall-timeout", Value: time.Minute, Usage: "`TIME` for which a server may send nothing, such as 90s"},
-			&cli.IntFlag{Name: "retries", Value: 5, Usage: "`COUNT` of further rounds of the mirrors for a file that gets no further"},
+			&cli.DurationFlag{Name: "stall-timeout", Value: time.Minute,
+				Usage: "`TIME` for which a server may send nothing, such as 90s"},
+			&cli.IntFlag{Name: "retries", Value: 5,
+				Usage: "`COUNT` of further rounds of the mirrors for a file that gets no further"},
 		},
 		Action: fetchData,
 	}
@@ -55,7 +58,8 @@ func fetchData(c *cli.Context) error {
 	if listed := os.Getenv(mirrorVariable); len(mirrors) == 0 && listed != "" {
 		mirrors = strings.Split(listed, ",")
 	}
-	options := fetch.Options{Mirrors: mirrors, Stall: c.Duration("stall-timeout"), Retries: c.Int("retries"), Log: c.App.ErrWriter}
+	options := fetch.Options{Mirrors: mirrors, Stall: c.Duration("stall-timeout"), Retries: c.Int("retries"),
+		Log: c.App.ErrWriter}
 	switch {
 	case c.NArg() != 1:
 		return fmt.Errorf("data fetch takes the name of one set: %s", strings.Join(fetch.Names(), ", "))
@@ -88,7 +92,8 @@ func fetchData(c *cli.Context) error {
 		return failed(err)
 	}
 	if home != usualHome {
-		_, _ = fmt.Fprintf(c.App.ErrWriter, "give --data this folder, or set %s=%s and give it the name %s\n", dataset.HomeVariable, home, name)
+		_, _ = fmt.Fprintf(c.App.ErrWriter, "give --data this folder, or set %s=%s and give it the name %s\n",
+			dataset.HomeVariable, home, name)
 	}
 	_, err = fmt.Fprintln(c.App.Writer, folder)
 	return failed(err)

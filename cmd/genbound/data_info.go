@@ -25,8 +25,9 @@ func dataInfoCommand() *cli.Command {
 		Name:      "info",
 		Usage:     "say what a folder, a file or a set's name holds",
 		ArgsUsage: "PATH",
-		Flags:     readingFlags(&cli.StringFlag{Name: "sheet", Usage: "draw some images of each class, with their labels, into `FILE.png`"}),
-		Action:    printDataInfo,
+		Flags: readingFlags(&cli.StringFlag{Name: "sheet",
+			Usage: "draw some images of each class, with their labels, into `FILE.png`"}),
+		Action: printDataInfo,
 	}
 }
 
@@ -55,7 +56,8 @@ func printDataInfo(c *cli.Context) error {
 		err = renameio.WriteFile(sheetPath, picture.Bytes(), 0o666)
 	}
 	if err != nil {
-		return failed(fmt.Errorf("--sheet: cannot write %s (%w); choose a folder that exists and that you can write to", sheetPath, err))
+		return failed(fmt.Errorf("--sheet: cannot write %s (%w); choose a folder that exists and that you can write to",
+			sheetPath, err))
 	}
 	return nil
 }
@@ -69,7 +71,8 @@ func overview(source *dataset.Source) []string {
 		"name\t" + cmp.Or(source.Name, "not a known set"),
 		fmt.Sprintf("images\t%d training, %d test", len(source.Train.Labels), len(source.Test.Labels)),
 		fmt.Sprintf("shape\t%v (channels × rows × columns)", source.Shape),
-		fmt.Sprintf("classes\t%d, with %d to %d training images each", source.Classes, slices.Min(counts), slices.Max(counts)),
+		fmt.Sprintf("classes\t%d, with %d to %d training images each", source.Classes, slices.Min(counts),
+			slices.Max(counts)),
 		"fingerprint\t" + source.Fingerprint,
 	}
 	for _, note := range source.Notes {
@@ -84,7 +87,8 @@ func classBalance(source *dataset.Source) []string {
 		return fmt.Sprintf("%d (%.1f%%)", count, 100*float64(count)/float64(len(split.Labels)))
 	}
 	return shortTable("class\ttraining\ttest", source.Classes, func(class int) string {
-		return fmt.Sprintf("%d %s\t%s\t%s", class, source.ClassName(class), share(train[class], source.Train), share(test[class], source.Test))
+		return fmt.Sprintf("%d %s\t%s\t%s", class, source.ClassName(class), share(train[class], source.Train),
+			share(test[class], source.Test))
 	})
 }
 
@@ -93,9 +97,10 @@ func channelStatistics(source *dataset.Source) []string {
 	figures := func(c dataset.Channel) string {
 		return fmt.Sprintf("%.4f\t%.4f\t%.3g to %.3g", c.Mean, c.Deviation, c.Min, c.Max)
 	}
-	return shortTable("channel\ttraining mean\tdeviation\trange\ttest mean\tdeviation\trange", len(train), func(channel int) string {
-		return fmt.Sprintf("%d\t%s\t%s", channel, figures(train[channel]), figures(test[channel]))
-	})
+	return shortTable("channel\ttraining mean\tdeviation\trange\ttest mean\tdeviation\trange", len(train),
+		func(channel int) string {
+			return fmt.Sprintf("%d\t%s\t%s", channel, figures(train[channel]), figures(test[channel]))
+		})
 }
 
 func shortTable(heading string, rows int, row func(int) string) []string {

@@ -24,8 +24,8 @@ func TestEveryFormTrainsToTheSameBytes(t *testing.T) {
 		expect.Success(t, err)
 		results := map[string][]string{}
 		for _, form := range forms {
-			run := trainInto(t, exitFinished, "train --device cpu --model conv:2:3,fc:4 --batch 2 --steps 5 --lr 0.05 --sigma 0.01 --corrupt 0.3 --data",
-				filepath.Join(dataFixtures, family, form.Name()))
+			run := trainInto(t, exitFinished, "train --device cpu --model conv:2:3,fc:4 --batch 2 --steps 5 --lr "+
+				"0.05 --sigma 0.01 --corrupt 0.3 --data", filepath.Join(dataFixtures, family, form.Name()))
 			result := run.summary()["data"].(map[string]any)["fingerprint"].(string) + run.file("steps.csv")
 			results[result] = append(results[result], form.Name())
 		}
@@ -37,9 +37,11 @@ func TestEveryFormTrainsToTheSameBytes(t *testing.T) {
 
 func TestDataInfo(t *testing.T) {
 	sheet := filepath.Join(t.TempDir(), "a sheet.png")
-	report, log := genbound(t, exitFinished, "data info", filepath.Join(dataFixtures, "cifar", "binary.tar.gz"), "--sheet", sheet)
-	expect.Contains(t, strings.Join(strings.Fields(report), " "), "a tar archive of binary batches", "2 training batches", "not a known set",
-		"4 training, 2 test", "3×32×32", "classes 3, with 1 to 2", "1 2 (50.0%) 0 (0.0%)", "fingerprint bbb6e9")
+	report, log := genbound(t, exitFinished, "data info", filepath.Join(dataFixtures, "cifar", "binary.tar.gz"),
+		"--sheet", sheet)
+	expect.Contains(t, strings.Join(strings.Fields(report), " "), "a tar archive of binary batches",
+		"2 training batches", "not a known set", "4 training, 2 test", "3×32×32", "classes 3, with 1 to 2",
+		"1 2 (50.0%) 0 (0.0%)", "fingerprint bbb6e9")
 	expect.Equal(t, "standard error", log, "")
 	file, err := os.Open(sheet)
 	expect.Success(t, err)
@@ -48,7 +50,8 @@ func TestDataInfo(t *testing.T) {
 	expect.Success(t, err)
 
 	report, _ = genbound(t, exitFinished, "data info sample")
-	expect.Contains(t, strings.Join(strings.Fields(report), " "), "name mnist-sample", "2000 training, 1000 test", "0 0.1239 0.2998 0 to 1 0.1317 0.3096 0 to 1")
+	expect.Contains(t, strings.Join(strings.Fields(report), " "), "name mnist-sample", "2000 training, 1000 test",
+		"0 0.1239 0.2998 0 to 1 0.1317 0.3096 0 to 1")
 	_, log = genbound(t, exitFailed, "data info sample --sheet", filepath.Join(sheet, "below.png"))
 	expect.Contains(t, log, "--sheet: cannot write")
 }
@@ -80,7 +83,8 @@ func TestDataUsage(t *testing.T) {
 		"data fetch --stall-timeout 0 mnist":  "--stall-timeout must be",
 	})
 	for _, name := range fetch.Names() {
-		expect.Contains(t, trainInto(t, exitUsage, small+" --sigma 1 --data "+name).stderr, "run `genbound data fetch "+name+"`")
+		expect.Contains(t, trainInto(t, exitUsage, small+" --sigma 1 --data "+name).stderr,
+			"run `genbound data fetch "+name+"`")
 	}
 }
 
@@ -111,7 +115,8 @@ func TestFetchFullMNISTAndUseItByName(t *testing.T) {
 	report, _ := genbound(t, exitFinished, "data info mnist")
 	expect.Contains(t, strings.Join(strings.Fields(report), " "), "name mnist", "60000 training", "0.1307 0.3081")
 
-	stdout, stderr := genbound(t, exitFinished, "data fetch mnist --mirror "+address+"/none --mirror "+address+" --dir", home)
+	stdout, stderr := genbound(t, exitFinished, "data fetch mnist --mirror "+address+"/none --mirror "+address+" --dir",
+		home)
 	expect.Equal(t, "the folder", stdout, filepath.Join(home, "mnist")+"\n")
 	expect.Contains(t, stderr, "404", dataset.HomeVariable+"="+home)
 }

@@ -25,14 +25,17 @@ func TestDamageIsMendedFromWhatIsSound(t *testing.T) {
 		damage func(string) string // nil deletes it
 		says   []string
 	}{
-		{"checkpoint", func(s string) string { return s[:len(s)/2] }, []string{"checksum", "going back to checkpoint.previous", "step 12 of"}},
-		{"checkpoint", func(s string) string { return s[:2000] + string(s[2000]^1) + s[2001:] }, []string{"checksum", "step 12 of"}},
+		{"checkpoint", func(s string) string { return s[:len(s)/2] },
+			[]string{"checksum", "going back to checkpoint.previous", "step 12 of"}},
+		{"checkpoint", func(s string) string { return s[:2000] + string(s[2000]^1) + s[2001:] },
+			[]string{"checksum", "step 12 of"}},
 		{"checkpoint", func(string) string { return "" }, []string{"checksum", "step 12 of"}},
 		{"checkpoint", nil, []string{"step 12 of"}},
 		{"checkpoint.previous", func(string) string { return "junk" }, []string{"step 25 of"}},
 		{"steps.csv", func(s string) string { return s + "27,0.00" }, []string{"half-written row", "step 25 of"}},
 		{"steps.csv", func(s string) string { return s[:len(s)-9] }, []string{"half-written row", "step 25 of"}},
-		{"steps.csv", func(s string) string { return strings.Replace(s, "\n18,", "\n19,", 1) }, []string{"no longer starts with", "step 12 of"}},
+		{"steps.csv", func(s string) string { return strings.Replace(s, "\n18,", "\n19,", 1) },
+			[]string{"no longer starts with", "step 12 of"}},
 		{"summary.json", nil, []string{"step 25 of"}},
 		{"config.toml", nil, []string{"step 25 of"}},
 	} {
@@ -67,7 +70,8 @@ func TestWhatCannotBeResumedIsLeftAlone(t *testing.T) {
 		{"", func(f folder) { f.write("summary.json", "{") }, "delete it and the run goes on"},
 		{"", func(f folder) { f.write("summary.json", `{"format_version": 2}`) }, "format version 2"},
 		{"", func(f folder) {
-			_, _ = os.Remove(filepath.Join(f.path, "checkpoint")), os.Remove(filepath.Join(f.path, "checkpoint.previous"))
+			_, _ = os.Remove(filepath.Join(f.path, "checkpoint")),
+				os.Remove(filepath.Join(f.path, "checkpoint.previous"))
 		}, "no checkpoint to go on from"},
 	} {
 		run := stoppedTwice(t)
@@ -90,13 +94,15 @@ func TestWhatCannotBeResumedIsLeftAlone(t *testing.T) {
 func TestTheIdentityIgnoresWhereAndHowARunIsDone(t *testing.T) {
 	first, second := tinyData(t), tinyData(t)
 	run := trainInto(t, exitFinished, stateful+noisy+" --n 8 --steps 4 --data", first)
-	run = run.again(exitFinished, stateful+noisy+" --n 8 --batch full --lr 1e-2 --data-seed 0 --threads 3 --checkpoint-every 1h --steps 6 --data", second)
+	run = run.again(exitFinished, stateful+noisy+" --n 8 --batch full --lr 1e-2 --data-seed 0 --threads 3 "+
+		"--checkpoint-every 1h --steps 6 --data", second)
 	expect.Contains(t, run.stderr, "resuming at step 4")
 }
 
 func TestAFullDiskLosesNothing(t *testing.T) {
 	want := trainInto(t, exitFinished, resumable+"600")
-	for kibibytes, file := range map[string]string{"6": "checkpoint", "40": "steps.csv"} { // the largest file that may be written
+	// The largest file that may be written.
+	for kibibytes, file := range map[string]string{"6": "checkpoint", "40": "steps.csv"} {
 		run := trainInto(t, exitFinished, resumable+"2")
 		status, log := start(t, "ulimit -f "+kibibytes, resumable+"600 --checkpoint-every 1 --out", run.path).finish()
 		expect.Equal(t, "status", status, exitFailed)

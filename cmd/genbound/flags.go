@@ -8,8 +8,8 @@ import (
 
 	"genbound/internal/config"
 	"genbound/internal/dataset"
+	"genbound/internal/devices"
 	"genbound/internal/plan"
-	"genbound/internal/run"
 )
 
 // flagsFirst moves a command's arguments behind its flags, since the parser stops at the first argument.
@@ -23,7 +23,8 @@ func flagsFirst(app *cli.App, args []string) []string {
 	}
 	takesValue := func(arg string) bool {
 		return slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool {
-			return slices.Contains(flag.Names(), strings.TrimLeft(arg, "-")) && flag.(cli.DocGenerationFlag).TakesValue()
+			return slices.Contains(flag.Names(), strings.TrimLeft(arg, "-")) &&
+				flag.(cli.DocGenerationFlag).TakesValue()
 		})
 	}
 	flags, arguments := slices.Clone(args[:named]), []string{"--"}
@@ -50,7 +51,8 @@ func settingFlag(setting config.Setting) cli.Flag {
 	if setting.Switch {
 		return &cli.BoolFlag{Name: setting.Key, Category: setting.Group, Usage: setting.Usage, DisableDefaultText: true}
 	}
-	return &cli.StringFlag{Name: setting.Key, Category: setting.Group, Usage: setting.Usage, Value: setting.Default, DefaultText: setting.Default}
+	return &cli.StringFlag{Name: setting.Key, Category: setting.Group, Usage: setting.Usage, Value: setting.Default,
+		DefaultText: setting.Default}
 }
 
 // sharedFlag is one of train's flags, for another command.
@@ -74,7 +76,7 @@ func loadData(c *cli.Context, location string) (*dataset.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	reading, err := config.ParseReading(values.Without("model", "data"))
+	reading, err := config.ParseReading(values)
 	if err != nil {
 		return nil, err
 	}
@@ -90,5 +92,5 @@ func deviceFlags() []cli.Flag {
 
 // openDevice opens the device that [deviceFlags] name, and says which it is.
 func openDevice(c *cli.Context) (plan.Device, error) {
-	return run.OpenDevice(c.String("device"), c.Int("threads"), c.Bool("tf32"), c.App.ErrWriter)
+	return devices.Open(c.String("device"), c.Int("threads"), c.Bool("tf32"), c.App.ErrWriter)
 }

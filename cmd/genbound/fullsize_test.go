@@ -21,7 +21,8 @@ func fullSizeData(t *testing.T) string {
 }
 
 func TestFullMNIST(t *testing.T) {
-	run := trainInto(t, exitFinished, "train --device cpu --batch 100 --steps 300 --eval-every 300 --lr 0.1 --sigma-ratio 0.002 --data",
+	run := trainInto(t, exitFinished,
+		"train --device cpu --batch 100 --steps 300 --eval-every 300 --lr 0.1 --sigma-ratio 0.002 --data",
 		filepath.Join(fullSizeData(t), "mnist"))
 	expect.Contains(t, run.stderr, "(mnist), 60000 training and 10000 test images")
 	expect.Near(t, "test accuracy", run.last().number("test_acc"), 0.92, 0.03)
@@ -29,8 +30,8 @@ func TestFullMNIST(t *testing.T) {
 }
 
 func TestAlexNetLearnsCIFAR(t *testing.T) {
-	run := trainInto(t, exitFinished, "train --device cpu --model alexnet --batch 50 --steps 600 --eval-every 600 --lr 0.05 --sigma-ratio 0.002 --data",
-		filepath.Join(fullSizeData(t), "cifar10-sample"))
+	run := trainInto(t, exitFinished, "train --device cpu --model alexnet --batch 50 --steps 600 --eval-every 600 "+
+		"--lr 0.05 --sigma-ratio 0.002 --data", filepath.Join(fullSizeData(t), "cifar10-sample"))
 	expect.Contains(t, run.stderr+run.file("summary.json"), "(cifar10)", "0.4914")
 	if accuracy := run.last().number("test_acc"); !(accuracy > 0.35) {
 		t.Errorf("test accuracy is %g, where chance is 0.1", accuracy)
@@ -52,7 +53,8 @@ func TestAlexNetOnASetOfCIFARsSize(t *testing.T) {
 		}
 		expect.Success(t, os.WriteFile(filepath.Join(path, name), content, 0o644))
 	}
-	run := trainInto(t, exitFinished, "train --device cpu --model alexnet --batch 500 --steps 3 --lr 0.01 --sigma-ratio 0.01 --data", path)
+	run := trainInto(t, exitFinished,
+		"train --device cpu --model alexnet --batch 500 --steps 3 --lr 0.01 --sigma-ratio 0.01 --data", path)
 	expect.Contains(t, run.stderr, "50000 training and 10000 test images of 3×32×32")
 	expect.Near(t, "accuracy on random labels", run.last().number("train_acc"), 0.1, 0.1)
 	expect.Near(t, "loss", run.last().number("test_loss"), 2.303, 0.01)

@@ -28,15 +28,18 @@ func TestResumingOnGPUs(t *testing.T) {
 	for name, method := range methods {
 		t.Run(name, func(t *testing.T) {
 			on := func(device string, steps int) string {
-				return fmt.Sprint(stateful, method, " --model fc:4 --n 30 --data ", data, " --device ", device, " --steps ", steps)
+				return fmt.Sprint(stateful, method, " --model fc:4 --n 30 --data ", data, " --device ", device,
+					" --steps ", steps)
 			}
 			whole := trainInto(t, exitFinished, on("cuda", 14))
 			expectSameRun(t, trainInto(t, exitFinished, on("cuda", 5)).again(exitFinished, on("cuda", 14)), whole)
 
-			moved := trainInto(t, exitFinished, on("cuda", 4)).again(exitFinished, on("cpu", 8)).again(exitFinished, on("cuda", 14))
+			moved := trainInto(t, exitFinished, on("cuda", 4)).again(exitFinished, on("cpu", 8)).again(exitFinished,
+				on("cuda", 14))
 			expectNearlySameRun(t, moved, whole)
 			segments := moved.header().Summary.Segments
-			expect.Equal(t, "devices", segments[0].Device[:4]+segments[1].Device[:4]+segments[2].Device[:4], "cudacpu cuda")
+			expect.Equal(t, "devices", segments[0].Device[:4]+segments[1].Device[:4]+segments[2].Device[:4],
+				"cudacpu cuda")
 		})
 	}
 }
@@ -87,8 +90,10 @@ func TestARunKeepsItsKernelsWhenTheCacheIsGoneOnGPUs(t *testing.T) {
 		expect.Success(t, os.Remove(filepath.Join(resumed.path, "summary.json"))) // the checkpoint has the record
 		resumed.again(exitFinished, line+"3").again(exitFinished, line+"6")
 		expect.Equal(t, log, resumed.file(log), whole.file(log))
-		expect.Equal(t, "choices", resumed.header().Summary.Segments[1].Choices, whole.header().Summary.Segments[0].Choices)
-		expect.Equal(t, "a new run is the same", trainInto(t, exitFinished, line+"6").file(log) == whole.file(log), false)
+		expect.Equal(t, "choices", resumed.header().Summary.Segments[1].Choices,
+			whole.header().Summary.Segments[0].Choices)
+		expect.Equal(t, "a new run is the same", trainInto(t, exitFinished, line+"6").file(log) == whole.file(log),
+			false)
 	}
 }
 
@@ -143,8 +148,9 @@ func TestAWrongCardIsStoppedBeforeAnythingIsWrittenOnGPUs(t *testing.T) {
 	}
 
 	t.Setenv("STANDIN_WRONG_KERNEL_0", "cublasSgemm")
-	expect.Contains(t, trainInto(t, exitFailed, "margin --epochs 1 --batch 5 --device cuda:0 --model fc:8:bias=false --data",
-		tinyData(t)).stderr, "disagrees with the CPU")
+	expect.Contains(t,
+		trainInto(t, exitFailed, "margin --epochs 1 --batch 5 --device cuda:0 --model fc:8:bias=false --data",
+			tinyData(t)).stderr, "disagrees with the CPU")
 }
 
 func TestTheStubLibraryIsNamedOnGPUs(t *testing.T) {
@@ -157,7 +163,8 @@ func TestRunsShareACardWithinItsMemoryOnGPUs(t *testing.T) {
 	t.Setenv("GENBOUND_CUDA_KERNELS", "products")
 	file, line := sweepFile(t, smallSweep), "sweep --device cuda --seeds 10 --model fc:4 --n 30 --data "+tinyData(t)
 	log := trainInto(t, exitStopped, line+" --steps 1e9 --time-limit 1s", file).stderr
-	expect.Equal(t, "runs at once", len(regexp.MustCompile(`seed=\d: stopped`).FindAllString(log, -1)), sweep.RunsPerGPU)
+	expect.Equal(t, "runs at once", len(regexp.MustCompile(`seed=\d: stopped`).FindAllString(log, -1)),
+		sweep.RunsPerGPU)
 	t.Setenv("STANDIN_MEMORY", "140000000")
 	expect.Equal(t, "runs that finish on a small card",
 		strings.Count(trainInto(t, exitFinished, line, file).stderr, ": finished;"), 10)
@@ -185,7 +192,8 @@ func fewDigits(t *testing.T) string {
 func TestThePapersSweepsAgreeWithTheCPUOnGPUs(t *testing.T) {
 	t.Setenv("GENBOUND_CUDA_KERNELS", "fused") // the stand-in is too slow for trials of these models
 	for _, preset := range []string{"fig2", "fig4"} {
-		line := "sweep " + preset + " --index 0 --seeds 1 --corrupt 0.5 --n 20 --steps 3 --log-every 1 --examples --data " +
+		line := "sweep " + preset +
+			" --index 0 --seeds 1 --corrupt 0.5 --n 20 --steps 3 --log-every 1 --examples --data " +
 			fewDigits(t)
 		onGPU := trainInto(t, exitFinished, line+" --device cuda").inner("seed=0")
 		expectNearlySameRun(t, onGPU, trainInto(t, exitFinished, line+" --device cpu").inner("seed=0"))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/onnx"
 	"genbound/internal/plan"
 )
@@ -19,7 +19,8 @@ func graphCommand() *cli.Command {
 		ArgsUsage: "[MODEL]",
 		Flags: readingFlags(
 			sharedFlag("model"), sharedFlag("data"),
-			&cli.BoolFlag{Name: "dot", Usage: "print the forward and backward graph for Graphviz", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dot", Usage: "print the forward and backward graph for Graphviz",
+				DisableDefaultText: true},
 		),
 		Action: printGraph,
 	}
@@ -33,20 +34,16 @@ func printGraph(c *cli.Context) error {
 		}
 		layers = c.Args().First()
 	}
-	spec, err := specFor(c, layers)
-	if err != nil {
-		return err
-	}
-	model, err := graph.New(spec)
+	model, err := buildModel(c, layers)
 	if err != nil {
 		return err
 	}
 	if c.Bool("dot") {
-		_, err := io.WriteString(c.App.Writer, model.Network().DOT())
+		_, err := io.WriteString(c.App.Writer, model.Autodiff().DOT())
 		return failed(err)
 	}
 
-	lines := []string{"layer\tkernel\toutput\tweights", fmt.Sprintf("image\t\t%v\t0", model.Plan().Buffers[model.Plan().Input])}
+	lines := []string{"layer\tkernel\toutput\tweights", fmt.Sprintf("image\t\t%v\t0", model.Plan().InputShape())}
 	for _, layer := range model.Plan().Forward {
 		lines = append(lines, describeLayer(layer))
 	}
@@ -54,44 +51,35 @@ func printGraph(c *cli.Context) error {
 	return failed(printTable(c.App.Writer, lines))
 }
 
-// specFor takes the sizes from an ONNX file, or else from the data.
-func specFor(c *cli.Context, layers string) (graph.Spec, error) {
+// buildModel takes the sizes from an ONNX file, or else from the data.
+func buildModel(c *cli.Context, layers string) (*network.Network, error) {
 	if onnx.IsPath(layers) {
 		export, err := onnx.Read(layers)
 		if err != nil {
-			return graph.Spec{}, err
+			return nil, err
 		}
-		return export.Spec(), nil
+		return network.FromGraph(export.Graph, plan.CrossEntropy)
 	}
 	source, err := loadData(c, c.String("data"))
 	if err != nil {
-		return graph.Spec{}, fmt.Errorf("--data: %w", err)
+		return nil, fmt.Errorf("--data: %w", err)
 	}
 	shape := source.Shape
-	return graph.Spec{Layers: layers, Channels: shape.Channels, Height: shape.Height, Width: shape.Width, Classes: source.Classes}, nil
+	return network.New(network.Spec{
+		Layers: layers, Channels: shape.Channels, Height: shape.Height, Width: shape.Width, Classes: source.Classes,
+	})
 }
 
 func describeLayer(layer *plan.Layer) string {
-	window := func(kind string, w plan.Window) string {
-		return fmt.Sprintf("%s %d×%[2]d stride %d pad %d", kind, w.Size, w.Stride, w.Pad)
-	}
-	kernel := map[plan.Kind]string{
-		plan.Dense: "dense", plan.Conv: window("conv", layer.Filter), plan.Pool: window("pool", layer.Pool),
-		plan.MeanPool: window("mean pool", layer.Pool), plan.Norm: fmt.Sprintf("norm of %d groups", layer.Groups),
-		plan.Activation: layer.Function, plan.Add: "add",
-	}[layer.Kind]
-	output := layer.Out.String()
-	if layer.Kind == plan.Dense {
-		output = fmt.Sprint(layer.Out.Channels)
-	}
-	if layer.Bias != plan.NoBias {
+	kernel := layer.Op.String()
+	if layer.HasBias() {
 		kernel += ", bias"
 	}
 	if layer.ReLU {
 		kernel += ", relu"
 	}
-	if layer.Kind == plan.Conv && layer.Pool != plan.NoPool {
-		kernel += ", " + window("pool", layer.Pool)
+	if layer.FusedPool != nil {
+		kernel += ", " + layer.FusedPool.String()
 	}
-	return fmt.Sprintf("%s\t%s\t%s\t%d", layer.Name, kernel, output, layer.ParameterCount())
+	return fmt.Sprintf("%s\t%s\t%v\t%d", layer.Name, kernel, layer.Out, layer.ParameterCount())
 }

@@ -57,8 +57,8 @@ func dataFlags(t *testing.T, train, test []string) string {
 const (
 	linear     = "train --device cpu --threads 1 --model out --init zero --batch full --steps 20 --eval-every 10 "
 	pacBayes   = linear + "--lr 0.1 --sigma 0.05 --certify"
-	holdingOut = "train --device cpu --threads 1 --model pool:4 --n 200 --holdout 300 --normalize unit --batch 50 --lr 0.5 " +
-		"--sigma 0 --eval-every 8 "
+	holdingOut = "train --device cpu --threads 1 --model pool:4 --n 200 --holdout 300 --normalize unit --batch 50 " +
+		"--lr 0.5 --sigma 0 --eval-every 8 "
 )
 
 func (f folder) certificate() store.Certificate {
@@ -93,7 +93,8 @@ func TestEveryOutputHasTheSameSentenceAndNotes(t *testing.T) {
 	for i := range 60 {
 		rows[i] = []string{"<b>", "<B>"}[i%2] + rows[i][1:]
 	}
-	run := trainInto(t, exitFinished, pacBayes+" --classes <b>,<B>,1 --corrupt 0.25 --repeats drop --test-share 0.2 --tries 7 --data",
+	run := trainInto(t, exitFinished,
+		pacBayes+" --classes <b>,<B>,1 --corrupt 0.25 --repeats drop --test-share 0.2 --tries 7 --data",
 		writeTable(t, slices.Concat(rows, rows[:9])))
 	summary, c := run.header().Summary, run.certificate()
 	expect.Contains(t, c.Sentence, "at least 0.95 (δ = 0.05)", "in weights.safetensors is at most "+roundedUp(c.Value),
@@ -113,17 +114,21 @@ func TestAFewRepeatsCountAsErrors(t *testing.T) {
 	line := pacBayes + dataFlags(t, slices.Concat(rows, rows[:4]), test[:1])
 	run := trainInto(t, exitFinished, line)
 	c, last := run.certificate(), run.last()
-	expect.Equal(t, "the errors of a network that makes none", []any{last["train_acc"], c.Errors, c.Examples}, []any{"1", 4, 404})
+	expect.Equal(t, "the errors of a network that makes none", []any{last["train_acc"], c.Errors, c.Examples},
+		[]any{"1", 4, 404})
 	expect.Near(t, "its figure", c.Value, bounds.Certificate(4, 404, last.number("log_ratio"), 0.0495), 1e-12)
 	expect.Equal(t, "verdicts", []string{last["certificate_condition"], last["assumptions"], last["condition"]},
 		[]string{"holds", "unchecked", "unchecked"})
 	expect.Contains(t, run.stdout, "count as errors (4)", "example 401 of rows.csv repeats example 1")
-	expectStandings(t, boundRows(t, "", run.path), map[string]string{"variance bound": "[not checkable]|repeats (4)", "certificate": "[met]"})
+	expectStandings(t, boundRows(t, "", run.path), map[string]string{"variance bound": "[not checkable]|repeats (4)",
+		"certificate": "[met]"})
 
 	for flag, want := range map[string][]any{"drop": {0, 400, "met"}, "independent": {0, 404, "met"}} {
 		run := trainInto(t, exitFinished, line+" --repeats "+flag)
-		expect.Equal(t, flag, []any{run.certificate().Errors, run.certificate().Examples, run.last()["assumptions"]}, want)
-		expect.Equal(t, flag+": the user has vouched", strings.Contains(run.stdout, "the equal ones too"), flag == "independent")
+		expect.Equal(t, flag, []any{run.certificate().Errors, run.certificate().Examples, run.last()["assumptions"]},
+			want)
+		expect.Equal(t, flag+": the user has vouched", strings.Contains(run.stdout, "the equal ones too"),
+			flag == "independent")
 	}
 }
 
@@ -145,12 +150,13 @@ func TestARefutedCertificateIsValidNowhere(t *testing.T) {
 	expect.Equal(t, "on sound data", sound.certificate().Condition, bounds.Holds)
 	run := trainInto(t, exitFinished, pacBayes+dataFlags(t, train, coinFlips(2, 200, 5)))
 	c, last := run.certificate(), run.last()
-	expect.Equal(t, "its verdicts", []any{c.Condition, last["certificate"], last["certificate_condition"], last["assumptions"]},
-		[]any{bounds.Violated, "", "violated", "unchecked"})
+	expect.Equal(t, "its verdicts", []any{c.Condition, last["certificate"], last["certificate_condition"],
+		last["assumptions"]}, []any{bounds.Violated, "", "violated", "unchecked"})
 	expect.Contains(t, c.Sentence, "no valid certificate", "another distribution", "not independent")
 	for name, text := range run.outputs() {
 		expect.Contains(t, text, c.Sentence)
-		expect.Equal(t, name+" has a guarantee", strings.Contains(text, "With probability") || strings.Contains(text, "holds\n"), false)
+		expect.Equal(t, name+" has a guarantee", strings.Contains(text, "With probability") ||
+			strings.Contains(text, "holds\n"), false)
 	}
 	expectStandings(t, boundRows(t, "", run.path), map[string]string{
 		"certificate": "[not met]", "best certificate": "[not met]", "variance bound": "[not checkable]|refutes",
@@ -174,7 +180,8 @@ func TestAnExtensionPaysAndKeepsTheNetworkThatWasCertified(t *testing.T) {
 		if r["certificate"] != "" {
 			sum += r.number("certificate_delta")
 			expect.Equal(t, "a row's figure", r.number("certificate"),
-				bounds.HoldoutCertificate(int(math.Round(300*r.number("holdout_error"))), 300, r.number("certificate_delta")))
+				bounds.HoldoutCertificate(int(math.Round(300*r.number("holdout_error"))), 300,
+					r.number("certificate_delta")))
 		}
 	}
 	expect.Equal(t, "the whole column spends at most δ", sum > 0.0495 && sum <= 0.05, true)
@@ -182,7 +189,8 @@ func TestAnExtensionPaysAndKeepsTheNetworkThatWasCertified(t *testing.T) {
 	expect.Equal(t, "in bound", boundRows(t, "", run.path)["certificate"].number("value"), run.certificate().Value)
 
 	// To end a run early is a choice too.
-	early := trainInto(t, exitStopped, holdingOut+"--steps 1000 --time-limit 1ns").again(exitFinished, "train --steps 20")
+	early := trainInto(t, exitStopped, holdingOut+"--steps 1000 --time-limit 1ns").again(exitFinished,
+		"train --steps 20")
 	expectSpent(t, "ended early", early.certificate(), 0.01*0.05/21/22)
 }
 
@@ -194,7 +202,8 @@ func TestOnlyWeightsOnDiskAreCertified(t *testing.T) {
 		run.file(c.Weights) == trainInto(t, exitFinished, line+fmt.Sprint(c.Step)).file("weights.safetensors"), true)
 	expect.Equal(t, "which is past its earlier end", c.Step > 3, true)
 
-	between := trainInto(t, exitFinished, holdingOut+"--steps 3").again(exitStopped, holdingOut+"--steps 1000 --time-limit 1ns")
+	between := trainInto(t, exitFinished, holdingOut+"--steps 3").again(exitStopped,
+		holdingOut+"--steps 1000 --time-limit 1ns")
 	lost := trainInto(t, exitFinished, line+"3")
 	lost.remove("weights.safetensors", "checkpoint", "checkpoint.previous")
 	for _, run := range []folder{between, lost.again(exitFinished, line+"3")} {
@@ -223,7 +232,8 @@ func TestARunPaysForEveryRunThatItsSweepHasHad(t *testing.T) {
 	}
 	alone := folder{t: t, path: filepath.Join(t.TempDir(), "copy")}
 	expect.Success(t, os.CopyFS(alone.path, os.DirFS(first.path)))
-	expect.Equal(t, "a copy, in bound", boundRows(t, "", alone.path)["certificate"].number("value"), first.certificate().Value)
+	expect.Equal(t, "a copy, in bound", boundRows(t, "", alone.path)["certificate"].number("value"),
+		first.certificate().Value)
 	expect.Contains(t, alone.again(exitFinished, "train --steps 12").stdout, "the choice among 8 runs")
 
 	// A run whose files could not be restated, since it was at work, reads the number from its sweep.
@@ -238,9 +248,11 @@ func TestAKnownSetsConstantsArePaidFor(t *testing.T) {
 	run := trainInto(t, exitFinished, pacBayes+" --n 200 --model pool:4")
 	c := run.certificate()
 	expect.Equal(t, "paid nats", run.summary()["certificate"].(map[string]any)["paid_nats"], any(nats))
-	expect.Near(t, "trained on them", c.Value, bounds.Certificate(c.Errors, 200, float64(*c.LogRatio)+nats, 0.0495), 1e-12)
+	expect.Near(t, "trained on them", c.Value, bounds.Certificate(c.Errors, 200, float64(*c.LogRatio)+nats, 0.0495),
+		1e-12)
 	expect.Equal(t, "in bound", boundRows(t, "", run.path)["certificate"].number("value"), c.Value)
-	expectSpent(t, "held out", trainInto(t, exitFinished, holdingOut+"--steps 5 --normalize standard").certificate(), 0.0495e-8)
+	expectSpent(t, "held out", trainInto(t, exitFinished, holdingOut+"--steps 5 --normalize standard").certificate(),
+		0.0495e-8)
 	expect.Equal(t, "without them", trainInto(t, exitFinished, holdingOut+"--steps 5").certificate().PaidNats, 0)
 }
 
@@ -251,17 +263,19 @@ func TestSeedsThatDrawTheirOwnTestSetsAreOneExperiment(t *testing.T) {
 	first, second := out.inner("seed=0"), out.inner("seed=1")
 	indices := func(run folder) (all []string) {
 		for _, example := range run.table("examples.csv") {
-			expect.Equal(t, "the label of that row of the file", example["original_label"], fmt.Sprint(int(example.number("index"))/20))
+			expect.Equal(t, "the label of that row of the file", example["original_label"],
+				fmt.Sprint(int(example.number("index"))/20))
 			all = append(all, example["index"])
 		}
 		return slices.Sorted(slices.Values(all))
 	}
-	expect.Equal(t, "sizes, and whether they train on the same", []any{len(indices(first)), slices.Equal(indices(first), indices(second))},
-		[]any{30, false})
+	expect.Equal(t, "sizes, and whether they train on the same",
+		[]any{len(indices(first)), slices.Equal(indices(first), indices(second))}, []any{30, false})
 	expect.Equal(t, "seeds", boundRows(t, "", out.path)["Theorem 9"]["seeds"], "2")
 	genbound(t, exitFinished, "robustness --device cpu --rounds 1 --iterations 2", second.path)
 	wrong := slices.DeleteFunc(second.table("robustness/distances.csv"), func(r row) bool { return r.number("q") > 0 })
-	expect.Near(t, "the attack has the run's test set", 1+float64(len(wrong))/10, 2-second.last().number("test_acc"), 1e-12)
+	expect.Near(t, "the attack has the run's test set", 1+float64(len(wrong))/10, 2-second.last().number("test_acc"),
+		1e-12)
 }
 
 func TestARunThatIsAtWorkWhileItsSweepGrowsPaysWhenItEnds(t *testing.T) {

@@ -32,7 +32,8 @@ func expectUsageErrors(t *testing.T, messages map[string]string) {
 	for line, message := range messages {
 		stdout, stderr := genbound(t, exitUsage, line)
 		expect.Contains(t, stderr, message)
-		expect.Equal(t, line+": output and lines of error", [2]int{len(stdout), strings.Count(stderr, "\n")}, [2]int{0, 1})
+		expect.Equal(t, line+": output and lines of error", [2]int{len(stdout), strings.Count(stderr, "\n")},
+			[2]int{0, 1})
 	}
 }
 

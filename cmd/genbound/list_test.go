@@ -7,6 +7,7 @@ import (
 	"genbound/bounds"
 	"genbound/internal/checkpoint"
 	"genbound/internal/expect"
+	"genbound/internal/guarantee"
 )
 
 const withEveryBound = small + " --sigma 0.01 --twins 20"
@@ -14,7 +15,9 @@ const withEveryBound = small + " --sigma 0.01 --twins 20"
 func TestEveryLoggedBoundReachesEveryOutput(t *testing.T) {
 	run := trainInto(t, exitFinished, withEveryBound).again(exitFinished, withEveryBound+" --steps 25")
 	genbound(t, exitFinished, "report", run.path)
-	setting, rows, last := run.header().Settings.Train.Bounds(), boundRows(t, "", run.path), run.last()
+	setting := run.header().Settings.Command.(guarantee.Claimant).Bounds()
+	rows := boundRows(t, "", run.path)
+	last := run.last()
 	for _, bound := range bounds.All() {
 		if name := bound.NameFor(setting, "langevin"); bound.Column != "" {
 			expect.Equal(t, name+" is logged", last.number(bound.Column) > 0, true)

@@ -116,12 +116,14 @@ func checkUsage(commands []*cli.Command) {
 }
 
 func explainUsage(c *cli.Context, err error, _ bool) error {
-	return fmt.Errorf("%s; `%s --help` lists the flags", strings.Replace(err.Error(), ": -", ": --", 1), c.Command.HelpName)
+	return fmt.Errorf("%s; `%s --help` lists the flags", strings.Replace(err.Error(), ": -", ": --", 1),
+		c.Command.HelpName)
 }
 
 func refuseArguments(c *cli.Context) error {
 	if c.Args().Present() {
-		return fmt.Errorf("%s takes only flags, not %q; `%s --help` lists them", c.Command.Name, c.Args().First(), c.Command.HelpName)
+		return fmt.Errorf("%s takes only flags, not %q; `%s --help` lists them", c.Command.Name, c.Args().First(),
+			c.Command.HelpName)
 	}
 	return nil
 }

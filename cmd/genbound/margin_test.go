@@ -7,12 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"genbound/graph"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/store"
 )
 
-const smallMargin = "margin --device cpu --threads 1 --model pool:2,fc:12:bias=false --n 30 --batch 8 --log-every 3 --eval-every 10 "
+const smallMargin = "margin --device cpu --threads 1 --model pool:2,fc:12:bias=false --n 30 --batch 8 --log-every 3 " +
+	"--eval-every 10 "
 
 func (f folder) lastEpoch() row {
 	rows := f.table("epochs.csv")
@@ -24,7 +25,8 @@ func TestMarginRunsResumeToTheSameBytes(t *testing.T) {
 	run := trainInto(t, exitFinished, line+"5")
 	expect.Contains(t, run.again(exitStopped, line+"200 --time-limit 1ns").stdout, "interrupted at epoch 6")
 	run.again(exitFinished, line+"200 --stop-loss 0.1")
-	expect.Equal(t, "it stopped at the loss", run.lastEpoch().number("log10_loss") <= -1 && run.lastEpoch().number("epoch") < 200, true)
+	expect.Equal(t, "it stopped at the loss", run.lastEpoch().number("log10_loss") <= -1 &&
+		run.lastEpoch().number("epoch") < 200, true)
 	expect.Contains(t, run.again(exitFinished, line+"200 --stop-loss 0.1").stderr, "nothing to do")
 	for range 3 {
 		p := start(t, "", line+"200 --checkpoint-every 1 --out", run.path).await("model:")
@@ -33,7 +35,8 @@ func TestMarginRunsResumeToTheSameBytes(t *testing.T) {
 	}
 	whole := trainInto(t, exitFinished, line+"200")
 	expectSameRun(t, run.again(exitFinished, line+"200"), whole)
-	expectSameRun(t, trainInto(t, exitFinished, "margin --threads 3 --config", filepath.Join(whole.path, "config.toml")), whole)
+	expectSameRun(t, trainInto(t, exitFinished, "margin --threads 3 --config",
+		filepath.Join(whole.path, "config.toml")), whole)
 	expect.Contains(t, whole.stdout, "order of homogeneity  2", "margin_layerwise")
 
 	every := trainInto(t, exitFinished, line+"200 --log-every 1")
@@ -41,7 +44,8 @@ func TestMarginRunsResumeToTheSameBytes(t *testing.T) {
 	expect.Success(t, err)
 	for _, r := range every.table("epochs.csv") {
 		if r.number("log10_loss") <= -2 {
-			expect.Equal(t, "the first epoch past the threshold", [2]string{metadata["epoch"], metadata["margin"]}, [2]string{r["epoch"], r["margin"]})
+			expect.Equal(t, "the first epoch past the threshold", [2]string{metadata["epoch"], metadata["margin"]},
+				[2]string{r["epoch"], r["margin"]})
 			break
 		}
 	}
@@ -64,9 +68,11 @@ func TestTrainingGoesOnFarBelowFloat64AlsoOnGPUs(t *testing.T) {
 		expect.Success(t, err)
 		fitted.write("scaled", string(content))
 		for _, device := range testedDevices {
-			rows := trainInto(t, exitFinished, line+" --epochs 8 --lr 1e-4 --device "+device+" --loss "+loss+" --init", filepath.Join(fitted.path, "scaled")).table("epochs.csv")
+			rows := trainInto(t, exitFinished, line+" --epochs 8 --lr 1e-4 --device "+device+" --loss "+loss+" --init",
+				filepath.Join(fitted.path, "scaled")).table("epochs.csv")
 			first, last := rows[0], rows[8]
-			if !(first.number("log10_loss") < -880 && last.number("log10_loss") < first.number("log10_loss")-1 && last.number("margin") > first.number("margin")) {
+			if !(first.number("log10_loss") < -880 && last.number("log10_loss") < first.number("log10_loss")-1 &&
+				last.number("margin") > first.number("margin")) {
 				t.Errorf("%s on %s went from %v to %v", loss, device, first, last)
 			}
 		}
@@ -74,15 +80,19 @@ func TestTrainingGoesOnFarBelowFloat64AlsoOnGPUs(t *testing.T) {
 }
 
 func TestTheLossBasedRateGivesTheLargerMargin(t *testing.T) {
-	out := trainInto(t, exitFinished, "sweep margin-small --device cpu --threads 1 --data sample --model pool:2,fc:16:bias=false --n 40 --batch 20 --epochs 3000")
-	constant, based := out.inner("schedule=constant_seed=0").lastEpoch(), out.inner("schedule=loss-based_seed=0").table("epochs.csv")
+	out := trainInto(t, exitFinished, "sweep margin-small --device cpu --threads 1 --data sample --model "+
+		"pool:2,fc:16:bias=false --n 40 --batch 20 --epochs 3000")
+	constant := out.inner("schedule=constant_seed=0").lastEpoch()
+	based := out.inner("schedule=loss-based_seed=0").table("epochs.csv")
 	last := based[3000]
-	t.Logf("log10 loss %s and margin %s, against %s and %s", last["log10_loss"], last["margin"], constant["log10_loss"], constant["margin"])
+	t.Logf("log10 loss %s and margin %s, against %s and %s", last["log10_loss"], last["margin"], constant["log10_loss"],
+		constant["margin"])
 	expect.Equal(t, "the loss is below 1e-200", last.number("log10_loss") < -200, true)
 	expect.Equal(t, "the margin still rises", last.number("margin") > based[2500].number("margin"), true)
 	expect.Equal(t, "it is clearly larger", last.number("margin") > 1.3*constant.number("margin"), true)
 
-	expect.Contains(t, svgText(t, out.file("report/figure.svg")), "Training loss", "Normalised margin", "schedule = loss-based")
+	expect.Contains(t, svgText(t, out.file("report/figure.svg")), "Training loss", "Normalised margin",
+		"schedule = loss-based")
 	table := out.table("report/margins.csv")
 	expect.Equal(t, "rows: the constant rate's last, three thresholds and the last", len(table), 5)
 	expect.Near(t, "the table's margin", table[4].number("margin"), last.number("margin"), 1e-4)
@@ -91,8 +101,10 @@ func TestTheLossBasedRateGivesTheLargerMargin(t *testing.T) {
 
 func TestMarginSaysWhatIsWrong(t *testing.T) {
 	biased := trainInto(t, exitFinished, smallMargin+"--epochs 1 --model fc:4,fc:4 --svm --n 10")
-	expect.Contains(t, biased.stderr+biased.file("summary.json"), "not homogeneous, because of the bias of fc2", `"homogeneous": false`, `"skipped": "the data is not fitted"`)
-	expect.Contains(t, trainInto(t, exitFinished, "margin --model pool:14 --n 7 --epochs 0").file("config.toml"), "batch = 7")
+	expect.Contains(t, biased.stderr+biased.file("summary.json"), "not homogeneous, because of the bias of fc2",
+		`"homogeneous": false`, `"skipped": "the data is not fitted"`)
+	expect.Contains(t, trainInto(t, exitFinished, "margin --model pool:14 --n 7 --epochs 0").file("config.toml"),
+		"batch = 7")
 	stuck := trainInto(t, exitFailed, smallMargin+"--epochs 1e9 --model pool:14 --patience 20")
 	expect.Contains(t, stuck.stderr, "the data is not fitted", "--patience")
 	expect.Equal(t, "status", stuck.summary()["status"], "stuck")
@@ -110,7 +122,8 @@ func TestMarginSaysWhatIsWrong(t *testing.T) {
 	} {
 		expect.Contains(t, trainInto(t, exitUsage, smallMargin+flags).stderr, message)
 	}
-	expect.Contains(t, trainInto(t, exitUsage, smallMargin+"--epochs 1 --init", filepath.Join(biased.path, "weights.safetensors")).stderr, "tensor fc1.weight has shape")
+	expect.Contains(t, trainInto(t, exitUsage, smallMargin+"--epochs 1 --init",
+		filepath.Join(biased.path, "weights.safetensors")).stderr, "tensor fc1.weight has shape")
 	expect.Contains(t, biased.again(exitUsage, small+" --sigma 1").stderr, "made by genbound margin")
 	_, stderr := genbound(t, exitUsage, "bound", biased.path)
 	expect.Contains(t, stderr, "no bounds")
@@ -119,7 +132,8 @@ func TestMarginSaysWhatIsWrong(t *testing.T) {
 }
 
 func TestRobustness(t *testing.T) {
-	run := trainInto(t, exitFinished, smallMargin+"--n 100 --normalize standard --model pool:2,fc:32:bias=false --lr 0.02 --epochs 100 --save-at 3,100")
+	run := trainInto(t, exitFinished, smallMargin+"--n 100 --normalize standard --model pool:2,fc:32:bias=false --lr "+
+		"0.02 --epochs 100 --save-at 3,100")
 	const line = "robustness --device cpu --threads 1 --n 12 --rounds 6 --iterations 400"
 	genbound(t, exitStopped, line+" --time-limit 1ns", run.path)
 	stdout, _ := genbound(t, exitFinished, line, run.path)
@@ -131,7 +145,8 @@ func TestRobustness(t *testing.T) {
 	expect.Equal(t, "rows of the two distinct models", len(rows), 24)
 	for i, r := range rows {
 		lower, upper := r.number("lower_bound"), r.number("distance")
-		expect.Equal(t, fmt.Sprint(r), r.number("q") > 0 && lower > 0 && lower < upper && upper < 10 || r.number("q") < 0 && lower == 0 && upper == 0, true)
+		expect.Equal(t, fmt.Sprint(r), r.number("q") > 0 && lower > 0 && lower < upper && upper < 10 ||
+			r.number("q") < 0 && lower == 0 && upper == 0, true)
 		if i >= 12 && upper > 0.5 {
 			robust++
 		}
@@ -140,7 +155,7 @@ func TestRobustness(t *testing.T) {
 	genbound(t, exitFinished, "report", run.path)
 	expect.Contains(t, svgText(t, run.file("report/robustness.svg")), "robust accuracy", "Certified")
 
-	model, err := graph.New(graph.Spec{Layers: "fc:3", Channels: 1, Height: 28, Width: 28, Classes: 10})
+	model, err := network.New(network.Spec{Layers: "fc:3", Channels: 1, Height: 28, Width: 28, Classes: 10})
 	expect.Success(t, err)
 	content, err := store.EncodeWeights(model.He(0), nil)
 	expect.Success(t, err)
@@ -148,14 +163,16 @@ func TestRobustness(t *testing.T) {
 	expect.Success(t, os.WriteFile(foreign, content, 0o644))
 	for flags, message := range map[string]string{
 		"": "needs --data", "--data sample": "give --model", "--data sample --model fc:3": "give --normalize",
-		"--data sample --model fc:4": "tensor fc1.weight has shape [3 784]", "--data sample --model fc:3:bias=false": `tensor "fc1.bias" is not part`,
+		"--data sample --model fc:4":            "tensor fc1.weight has shape [3 784]",
+		"--data sample --model fc:3:bias=false": `tensor "fc1.bias" is not part`,
 	} {
 		expect.Contains(t, trainInto(t, exitUsage, line+" "+flags, foreign).stderr, message)
 	}
 }
 
 func TestTheAttackAgreesAlsoOnGPUs(t *testing.T) {
-	run := trainInto(t, exitFinished, "train --device cpu --model conv:2:2,pool:2:stride=1 --binary --batch 8 --steps 30 --lr 0.1 --sigma 0 --data", tinyData(t))
+	run := trainInto(t, exitFinished, "train --device cpu --model conv:2:2,pool:2:stride=1 --binary --batch 8 "+
+		"--steps 30 --lr 0.1 --sigma 0 --data", tinyData(t))
 	var want []row
 	for _, device := range testedDevices {
 		out := trainInto(t, exitFinished, "robustness --n 4 --rounds 5 --iterations 60 --device "+device, run.path)

@@ -17,21 +17,25 @@ func TestExamplesAndLayersAddUpToTheBound(t *testing.T) {
 	sample, err := dataset.Load(dataset.Sample)
 	expect.Success(t, err)
 	for probe, count := range map[string]float64{"batch": 20, "7": 7, "all": 200} {
-		run := trainInto(t, exitFinished, small+" --sigma 0.1 --clip 8 --corrupt 0.3 --examples --layer-norms --log-every 2 --probe "+probe)
+		run := trainInto(t, exitFinished,
+			small+" --sigma 0.1 --clip 8 --corrupt 0.3 --examples --layer-norms --log-every 2 --probe "+probe)
 		total, steps, corrupted := 0.0, 0.0, 0.0
 		examples := run.table("examples.csv")
 		for _, example := range examples {
 			total, steps = total+example.number("term_sum"), steps+example.number("steps")
-			expect.Equal(t, "label in the source", example["original_label"], strconv.Itoa(int(sample.Train.Labels[int(example.number("index"))])))
+			expect.Equal(t, "label in the source", example["original_label"],
+				strconv.Itoa(int(sample.Train.Labels[int(example.number("index"))])))
 			if example["used_label"] != example["original_label"] {
 				corrupted++
 			}
 		}
-		expect.Equal(t, "examples and their steps", [2]float64{float64(len(examples)), steps}, [2]float64{200, 12 * count})
+		expect.Equal(t, "examples and their steps", [2]float64{float64(len(examples)), steps},
+			[2]float64{200, 12 * count})
 		expect.Near(t, "labels changed", corrupted, 54, 0.11)
 		expect.Near(t, "term_sum", total/count, run.last().number("term_sum"), 1e-12)
 		for _, r := range run.rows()[1:] {
-			expect.Near(t, "layers", r.number("grad_sq_mean_fc1")+r.number("grad_sq_mean_fc2"), r.number("grad_sq_mean"), 1e-12)
+			expect.Near(t, "layers", r.number("grad_sq_mean_fc1")+r.number("grad_sq_mean_fc2"),
+				r.number("grad_sq_mean"), 1e-12)
 		}
 	}
 }
@@ -39,7 +43,8 @@ func TestExamplesAndLayersAddUpToTheBound(t *testing.T) {
 func TestAProbeOfTestExamplesServesThePapersBoundAlone(t *testing.T) {
 	const flags = small + " --sigma 0.1 --batch 1"
 	batch, test := trainInto(t, exitFinished, flags).last(), trainInto(t, exitFinished, flags+" --probe test:50").last()
-	for column, same := range map[string]bool{"bound": false, "grad_sq_mean": false, "bound_mixture": true, "bound_variance": true} {
+	for column, same := range map[string]bool{"bound": false, "grad_sq_mean": false, "bound_mixture": true,
+		"bound_variance": true} {
 		expect.Equal(t, column+" is the same", batch[column] == test[column], same)
 	}
 }
@@ -47,7 +52,8 @@ func TestAProbeOfTestExamplesServesThePapersBoundAlone(t *testing.T) {
 func TestOnlyAProbeOfAllExamplesGivesAnL(t *testing.T) {
 	for probe, tighter := range map[string]bool{"batch": false, "199": false, "all": true} {
 		last := trainInto(t, exitFinished, small+" --lr 1e-5 --sigma 0.01 --probe "+probe).last()
-		expect.Equal(t, probe+": the mixture's factor is below n/b", last.number("mixture_sum") < 9.99*last.number("term_sum"), tighter)
+		expect.Equal(t, probe+": the mixture's factor is below n/b",
+			last.number("mixture_sum") < 9.99*last.number("term_sum"), tighter)
 		expect.Equal(t, probe+": condition", last["condition"], "unchecked")
 	}
 }
@@ -60,11 +66,15 @@ func TestSavedStepsAndTheirMean(t *testing.T) {
 	}
 	const flags = small + " --sigma 0.1 --method momentum"
 	path := trainInto(t, exitFinished, flags+" --save-at 0,10,11,12")
-	expect.Equal(t, "step 0", path.file("weights-0.safetensors"), trainInto(t, exitFinished, flags+" --steps 0").file("weights.safetensors"))
-	expect.Equal(t, "step 11", path.file("weights-11.safetensors"), trainInto(t, exitFinished, flags+" --steps 11").file("weights.safetensors"))
+	expect.Equal(t, "step 0", path.file("weights-0.safetensors"),
+		trainInto(t, exitFinished, flags+" --steps 0").file("weights.safetensors"))
+	expect.Equal(t, "step 11", path.file("weights-11.safetensors"),
+		trainInto(t, exitFinished, flags+" --steps 11").file("weights.safetensors"))
 
 	averaged := trainInto(t, exitFinished, flags+" --average from:10")
-	a, b, c := load(path, "weights-10.safetensors"), load(path, "weights-11.safetensors"), load(path, "weights-12.safetensors")
+	a := load(path, "weights-10.safetensors")
+	b := load(path, "weights-11.safetensors")
+	c := load(path, "weights-12.safetensors")
 	for i, mean := range load(averaged, "weights.safetensors") {
 		expect.Near(t, "100 + mean", 100+float64(mean), 100+(float64(a[i])+float64(b[i])+float64(c[i]))/3, 1e-8)
 	}
@@ -90,7 +100,8 @@ func TestPriorAndBinary(t *testing.T) {
 	sample, err := dataset.Load(dataset.Sample)
 	expect.Success(t, err)
 	for _, example := range run.table("examples.csv") {
-		expect.Equal(t, "class 5 or more", example["original_label"] == "1", sample.Train.Labels[int(example.number("index"))] >= 5)
+		expect.Equal(t, "class 5 or more", example["original_label"] == "1",
+			sample.Train.Labels[int(example.number("index"))] >= 5)
 		expect.Contains(t, "0 1", example["used_label"])
 	}
 }
@@ -107,7 +118,9 @@ func TestLaplaceBounds(t *testing.T) {
 
 	cooled := trainInto(t, exitFinished, flags+"--steps 4 --sigma 0.1 --sigma-decay 0.5 --sigma-every 3")
 	rows := cooled.rows()
-	expect.Equal(t, "before σ changes, and after", rows[2]["bound"]+" "+rows[2]["condition"]+"|"+rows[3]["bound"]+rows[3]["condition"], "inf violated|")
-	expect.Contains(t, cooled.stdout, "left out: Lemma 23 is for a constant σ, and σ changed at step 3", "mixture bound")
+	expect.Equal(t, "before σ changes, and after",
+		rows[2]["bound"]+" "+rows[2]["condition"]+"|"+rows[3]["bound"]+rows[3]["condition"], "inf violated|")
+	expect.Contains(t, cooled.stdout, "left out: Lemma 23 is for a constant σ, and σ changed at step 3",
+		"mixture bound")
 	expect.Equal(t, "value in the summary", cooled.summary()["bounds"].([]any)[0].(map[string]any)["value"], nil)
 }

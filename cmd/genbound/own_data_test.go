@@ -30,7 +30,8 @@ func pixelsOf(i int) string {
 
 func sevensAndNines(i int) string { return fmt.Sprint(7+i%2*2, ",", pixelsOf(i)) }
 
-const onOwnData = "train --device cpu --model out --normalize unit --batch full --lr 0.5 --sigma 0.01 --examples --steps 6 "
+const onOwnData = "train --device cpu --model out --normalize unit --batch full --lr 0.5 --sigma 0.01 --examples " +
+	"--steps 6 "
 
 func usedLabels(f folder) (labels string) {
 	for _, example := range f.table("examples.csv") {
@@ -44,9 +45,11 @@ func TestTwoDigitsStayTwoClasses(t *testing.T) {
 	run := trainInto(t, exitFinished, onOwnData+"--binary --data", data)
 	expect.Equal(t, "labels", usedLabels(run), strings.Repeat("01", 20))
 	expect.Contains(t, run.stderr, "warning: no training example has 8 of the 10 classes", "--classes 7,9")
-	expect.Contains(t, trainInto(t, exitUsage, "margin --loss logistic --epochs 1 --model out --data", data).stderr, "--classes", "--binary")
+	expect.Contains(t, trainInto(t, exitUsage, "margin --loss logistic --epochs 1 --model out --data", data).stderr,
+		"--classes", "--binary")
 	for _, flags := range []string{"--binary", "--classes 9,7"} {
-		run := trainInto(t, exitFinished, "margin --device cpu --loss logistic --epochs 2 --model out "+flags+" --data", data)
+		run := trainInto(t, exitFinished, "margin --device cpu --loss logistic --epochs 2 --model out "+flags+" --data",
+			data)
 		expect.Contains(t, run.stderr, "2 classes")
 	}
 }
@@ -85,7 +88,8 @@ func TestATeachersVectorsAreLearnt(t *testing.T) {
 		return fmt.Sprintf("%d,%g,%g,-3.5", map[bool]int{true: 1, false: -1}[x > y], x, y)
 	})
 	run := trainInto(t, exitFinished, onOwnData+"--normalize none --binary --steps 200 --lr 0.05 --data", data)
-	expect.Equal(t, "accuracy and assumptions", [2]string{run.last()["train_acc"], run.last()["assumptions"]}, [2]string{"1", "met"})
+	expect.Equal(t, "accuracy and assumptions", [2]string{run.last()["train_acc"], run.last()["assumptions"]},
+		[2]string{"1", "met"})
 	_, log := genbound(t, exitUsage, "robustness --device cpu", run.path)
 	expect.Contains(t, log, "keeps each value from 0 to 1")
 }
@@ -104,14 +108,17 @@ func TestStoredRunsKeepTheLabelsThatTheyHad(t *testing.T) {
 		expect.Success(t, os.CopyFS(run.path, os.DirFS("testdata/format-1/"+name)))
 		stored, last := usedLabels(run), run.last()
 		for _, steps := range []string{"8", "10"} {
-			expect.Contains(t, run.again(exitFinished, line+" --eval-every 6 --steps "+steps).stderr, "resuming at step")
+			expect.Contains(t, run.again(exitFinished, line+" --eval-every 6 --steps "+steps).stderr,
+				"resuming at step")
 			expect.Equal(t, name+": labels", usedLabels(run), stored)
-			expect.Near(t, name+": the loss where it went on", run.rows()[6].number("test_loss"), last.number("test_loss"), 1e-4)
+			expect.Near(t, name+": the loss where it went on", run.rows()[6].number("test_loss"),
+				last.number("test_loss"), 1e-4)
 		}
 		if name == "wrong-column" {
 			trainInto(t, exitUsage, line)
 		} else {
-			expect.Equal(t, name+": a new run's labels are the same", usedLabels(trainInto(t, exitFinished, line)) == stored, false)
+			expect.Equal(t, name+": a new run's labels are the same",
+				usedLabels(trainInto(t, exitFinished, line)) == stored, false)
 			expect.Success(t, os.Remove(filepath.Join(run.path, "summary.json")))
 			expect.Contains(t, run.again(exitUsage, line+" --eval-every 6 --steps 12").stderr, "labels may differ")
 		}

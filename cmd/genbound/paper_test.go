@@ -31,7 +31,8 @@ func tool(f folder, name string, arguments ...string) string {
 }
 
 func TestAnyColumnAgainstAnySetting(t *testing.T) {
-	out := trainInto(t, exitFinished, "sweep", sweepFile(t, smallSweep+"[grid]\nmodel = ['pool:4,fc:128', 'pool:4,fc:8', 'pool:4,fc:32']\nn = [60, 90]\n"))
+	out := trainInto(t, exitFinished, "sweep",
+		sweepFile(t, smallSweep+"[grid]\nmodel = ['pool:4,fc:128', 'pool:4,fc:8', 'pool:4,fc:32']\nn = [60, 90]\n"))
 	genbound(t, exitFinished, "report --x model --x weights --x n --y test_loss --y bound_variance --bare", out.path)
 	report := out.inner("report")
 	for _, x := range []string{"step", "model", "weights", "n"} {
@@ -42,25 +43,30 @@ func TestAnyColumnAgainstAnySetting(t *testing.T) {
 	}
 	var losses float64
 	for seed := range 2 {
-		losses += trainInto(t, exitFinished, small+" --model pool:4,fc:32 --n 90 --batch 10 --steps 20 --sigma-ratio 0.1 --seed",
+		losses += trainInto(t, exitFinished,
+			small+" --model pool:4,fc:32 --n 90 --batch 10 --steps 20 --sigma-ratio 0.1 --seed",
 			fmt.Sprint(seed)).last().number("test_loss")
 	}
 	summary := report.table("summary.csv")
-	expect.Near(t, "test_loss", pick(t, summary, "n = 90, model = pool:4,fc:32", "test_loss").number("value"), losses/2, 1e-12)
+	expect.Near(t, "test_loss", pick(t, summary, "n = 90, model = pool:4,fc:32", "test_loss").number("value"), losses/2,
+		1e-12)
 
 	categories := report.file("test_loss-vs-model.svg")
 	expect.Contains(t, strings.ReplaceAll(svgText(t, categories), " ", ""), "pool:4,fc:8pool:4,fc:32pool:4,fc:128")
 	joined := func(svg string) int { return strings.Count(svg, "stroke-dasharray") }
-	expect.Equal(t, "dashed lines, of which one is in the legend", [2]int{joined(categories), joined(report.file("test_loss-vs-weights.svg"))}, [2]int{1, 2})
+	expect.Equal(t, "dashed lines, of which one is in the legend",
+		[2]int{joined(categories), joined(report.file("test_loss-vs-weights.svg"))}, [2]int{1, 2})
 
 	bare := svgText(t, report.file("figure.svg"))
-	for _, words := range []string{"Test accuracy", "Least valid bound", "The paper's bound", "Assumptions not met", "Means of"} {
+	for _, words := range []string{"Test accuracy", "Least valid bound", "The paper's bound", "Assumptions not met",
+		"Means of"} {
 		expect.Contains(t, report.file("figure.txt"), words)
 		expect.Equal(t, words+" is in the bare figure", strings.Contains(bare, words), false)
 	}
 
 	before := report.files()
-	for flags, message := range map[string]string{"--x sigma": "(n, model, weights)", "--y loss": "test_loss, train_acc", "--y condition": "of numbers"} {
+	for flags, message := range map[string]string{"--x sigma": "(n, model, weights)",
+		"--y loss": "test_loss, train_acc", "--y condition": "of numbers"} {
 		_, stderr := genbound(t, exitUsage, "report "+flags, out.path)
 		expect.Contains(t, stderr, message)
 	}
@@ -72,12 +78,16 @@ func TestTheBoundPanelHasTheLeastValidBound(t *testing.T) {
 	genbound(t, exitFinished, "report", run.path)
 	last := run.last()
 	expect.Equal(t, "the paper's", last["condition"], "violated")
-	least := map[bool]string{true: "variance bound", false: "mixture bound"}[last.number("bound_variance") < last.number("bound_mixture")]
-	expect.Contains(t, svgText(t, run.file("report/panel-bound.svg")), "Least valid bound", least, "The paper's bound †", "Theorem 11")
+	least := map[bool]string{true: "variance bound",
+		false: "mixture bound"}[last.number("bound_variance") < last.number("bound_mixture")]
+	expect.Contains(t, svgText(t, run.file("report/panel-bound.svg")), "Least valid bound", least,
+		"The paper's bound †", "Theorem 11")
 
-	unchecked := trainInto(t, exitFinished, small+" --sigma 0.01 --init", filepath.Join(run.path, "weights.safetensors"))
+	unchecked := trainInto(t, exitFinished, small+" --sigma 0.01 --init",
+		filepath.Join(run.path, "weights.safetensors"))
 	genbound(t, exitFinished, "report", unchecked.path)
-	expect.Equal(t, "where none is valid", strings.Contains(unchecked.file("report/panel-bound.svg"), "Least valid"), false)
+	expect.Equal(t, "where none is valid", strings.Contains(unchecked.file("report/panel-bound.svg"), "Least valid"),
+		false)
 }
 
 func TestASpeedupIsReportedAndJudgedAsItWasRun(t *testing.T) {
@@ -85,7 +95,8 @@ func TestASpeedupIsReportedAndJudgedAsItWasRun(t *testing.T) {
 	file := sweepFile(t, smallSweep)
 	const line = "sweep --clip 1 --sigma-ratio 20 --lr 0.001 --steps 40"
 	plain, fast := trainInto(t, exitFinished, line, file), trainInto(t, exitFinished, line+" --speedup 4", file)
-	expect.Near(t, "Σa", fast.inner("seed=0").last().number("a_sum"), plain.inner("seed=0").last().number("a_sum"), 1e-6)
+	expect.Near(t, "Σa", fast.inner("seed=0").last().number("a_sum"), plain.inner("seed=0").last().number("a_sum"),
+		1e-6)
 	theorem := func(f folder) row {
 		rows := f.table("report/summary.csv")
 		return rows[slices.IndexFunc(rows, func(r row) bool { return r["quantity"] == "Theorem 11" })]
@@ -93,7 +104,8 @@ func TestASpeedupIsReportedAndJudgedAsItWasRun(t *testing.T) {
 	expect.Near(t, "bound", theorem(fast).number("value"), theorem(plain).number("value"), 0.01)
 	expect.Equal(t, "standings", theorem(plain)["assumptions"]+", "+theorem(fast)["assumptions"], "met, not met")
 	table, _ := genbound(t, exitFinished, "bound", fast.path)
-	for _, text := range []string{fast.stdout, table, fast.file("report/index.html"), fast.file("report/summary.tex"), svgText(t, fast.file("report/figure.svg"))} {
+	for _, text := range []string{fast.stdout, table, fast.file("report/index.html"), fast.file("report/summary.tex"),
+		svgText(t, fast.file("report/figure.svg"))} {
 		expect.Contains(t, text, "--speedup 4")
 	}
 }
@@ -125,10 +137,14 @@ func TestTheTablesCompileAndAPDFHasText(t *testing.T) {
 	genbound(t, exitFinished, "report --y certificate", out.path)
 	expect.Contains(t, svgText(t, out.file("report/certificate-vs-step.svg")), "the best seed's, not the mean")
 	forRuns, _ := genbound(t, exitFinished, "bound --format latex", out.path)
-	forConstants, _ := genbound(t, exitFinished, "bound --format latex --n 60000 --beta 200 --weight-decay 1 --lipschitz 1 --time inf --weights 932362 --sigma 0.01")
-	out.write("paper.tex", `\documentclass{article}\usepackage{booktabs}\pdfpagewidth=50cm\textwidth=45cm\begin{document}\input{report/summary}`+
+	forConstants, _ := genbound(t, exitFinished, "bound --format latex --n 60000 --beta 200 --weight-decay 1 "+
+		"--lipschitz 1 --time inf --weights 932362 --sigma 0.01")
+	out.write("paper.tex", `\documentclass{article}\usepackage{booktabs}\pdfpagewidth=50cm\textwidth=45cm`+
+		`\begin{document}\input{report/summary}`+
 		"\n\n"+forRuns+"\n"+forConstants+`\end{document}`)
 	tool(out, "pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex")
-	expect.Contains(t, tool(out, "pdftotext", "-layout", "paper.pdf", "-"), `\input{x} 50%`, "& $#", "[U+8A9E]", "±", "†", "Assumptions not met", "Theorem 15")
-	expect.Contains(t, tool(out, "pdftotext", "report/figure.pdf", "-"), "Test accuracy", "σ = 0.02", "training − test accuracy")
+	expect.Contains(t, tool(out, "pdftotext", "-layout", "paper.pdf", "-"), `\input{x} 50%`, "& $#", "[U+8A9E]", "±",
+		"†", "Assumptions not met", "Theorem 15")
+	expect.Contains(t, tool(out, "pdftotext", "report/figure.pdf", "-"), "Test accuracy", "σ = 0.02",
+		"training − test accuracy")
 }

@@ -37,7 +37,8 @@ type process struct {
 // start runs a command line after some shell commands, which may be none.
 func start(t *testing.T, setup, line string, more ...string) *process {
 	t.Helper()
-	args := append(append([]string{"-ec", setup + "\n" + `exec "$0" "$@"`, os.Args[0]}, strings.Fields(line)...), more...)
+	args := append(append([]string{"-ec", setup + "\n" + `exec "$0" "$@"`, os.Args[0]}, strings.Fields(line)...),
+		more...)
 	p := &process{Cmd: exec.CommandContext(t.Context(), "bash", args...)}
 	p.Env = append(os.Environ(), asProgram+"=1")
 	stderr, err := p.StderrPipe()

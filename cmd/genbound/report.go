@@ -21,15 +21,20 @@ func reportCommand() *cli.Command {
 		Usage:     "make figures, tables and one HTML page from runs and sweeps, finished or not",
 		ArgsUsage: "FOLDER...",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "out", Usage: "`FOLDER` for the report's files", DefaultText: "report inside the folder given; for several, inside the current one"},
-			&cli.StringSliceFlag{Name: "x", Usage: "also plot the final figures against a swept setting, the `KEY` such as n, sigma or p, or against weights"},
+			&cli.StringFlag{Name: "out", Usage: "`FOLDER` for the report's files",
+				DefaultText: "report inside the folder given; for several, inside the current one"},
+			&cli.StringSliceFlag{Name: "x", Usage: "also plot the final figures against a swept setting, the `KEY` " +
+				"such as n, sigma or p, or against weights"},
 			&cli.StringSliceFlag{Name: "y", Usage: "also plot a logged `COLUMN`, against the step and each --x"},
-			&cli.BoolFlag{Name: "bare", Usage: "leave titles and notes out of the figures, and write a caption beside each", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "watch", Usage: "redraw until the runs have ended; the page reloads itself", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "bare", Usage: "leave titles and notes out of the figures, and write a caption " +
+				"beside each", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "watch", Usage: "redraw until the runs have ended; the page reloads itself",
+				DisableDefaultText: true},
 		},
 		Action: func(c *cli.Context) error {
 			if !c.Args().Present() {
-				return errors.New("report needs the --out folder of a run or a sweep. For example:\n  genbound report runs/demo")
+				return errors.New("report needs the --out folder of a run or a sweep. For example:\n  genbound " +
+					"report runs/demo")
 			}
 			return writeReport(c, analysis.Request{
 				Paths: c.Args().Slice(), Out: c.String("out"), X: c.StringSlice("x"), Y: c.StringSlice("y"),
@@ -86,7 +91,8 @@ func watch(parent context.Context, request analysis.Request, warn func(string)) 
 		r, err := analysis.Write(context.WithoutCancel(ctx), request, warn)
 		// Until its runs have begun, a sweep may have nothing to show, or nothing that varies.
 		isEarly := slices.ContainsFunc(request.Paths, func(path string) bool { return len(store.Unstarted(path)) > 0 })
-		if !request.Watch || err == nil && !r.IsUnderWay || err != nil && (!isEarly || errors.Is(err, analysis.ErrWrite)) {
+		if !request.Watch || err == nil && !r.IsUnderWay || err != nil &&
+			(!isEarly || errors.Is(err, analysis.ErrWrite)) {
 			return r, err
 		}
 		if round == 0 {

@@ -48,12 +48,15 @@ func svgText(t *testing.T, svg string) string {
 }
 
 func TestTheReportsNumbers(t *testing.T) {
-	out := trainInto(t, exitFinished, "sweep --seeds 3 --steps 250 --eval-every 50", sweepFile(t, smallSweep+"[grid]\ncorrupt = [0, 1]\n"))
+	out := trainInto(t, exitFinished, "sweep --seeds 3 --steps 250 --eval-every 50",
+		sweepFile(t, smallSweep+"[grid]\ncorrupt = [0, 1]\n"))
 	summary := out.table("report/summary.csv")
 	var sums, gaps, moving []float64
 	for seed := range 3 {
 		rows := out.inner(fmt.Sprint("corrupt=1_seed=", seed)).rows()
-		sums, gaps, moving = append(sums, rows[250].number("term_sum")), append(gaps, rows[250].number("gen_error")), append(moving, 0)
+		sums = append(sums, rows[250].number("term_sum"))
+		gaps = append(gaps, rows[250].number("gen_error"))
+		moving = append(moving, 0)
 		for _, r := range rows[151:] {
 			moving[seed] += r.number("grad_sq_mean") / 100
 		}
@@ -73,19 +76,23 @@ func TestTheReportsNumbers(t *testing.T) {
 	}
 
 	// Rows that stand for several steps give the same average.
-	coarse := trainInto(t, exitFinished, "sweep --seeds 3 --steps 250 --eval-every 50 --log-every 20", sweepFile(t, smallSweep+"[grid]\ncorrupt = [0, 1]\n"))
-	expect.Near(t, "g_e", pick(t, coarse.table("report/summary.csv"), "p = 1", "grad_sq_mean_moving").number("value"), stat.Mean(moving, nil), 1e-12)
+	coarse := trainInto(t, exitFinished, "sweep --seeds 3 --steps 250 --eval-every 50 --log-every 20",
+		sweepFile(t, smallSweep+"[grid]\ncorrupt = [0, 1]\n"))
+	expect.Near(t, "g_e", pick(t, coarse.table("report/summary.csv"), "p = 1", "grad_sq_mean_moving").number("value"),
+		stat.Mean(moving, nil), 1e-12)
 }
 
 func TestAFailedConditionIsMarkedEverywhere(t *testing.T) {
-	out := trainInto(t, exitFinished, "sweep --clip 0.1", sweepFile(t, smallSweep+"[grid]\nsigma-ratio = [0, 0.5, 2]\n"))
+	out := trainInto(t, exitFinished, "sweep --clip 0.1",
+		sweepFile(t, smallSweep+"[grid]\nsigma-ratio = [0, 0.5, 2]\n"))
 	stdout, _ := genbound(t, exitFinished, "report --x σ/γ", out.path)
 	for label, want := range map[string]string{"σ/γ = 0.5": "not met", "σ/γ = 2": "met"} {
 		expect.Equal(t, label, pick(t, out.table("report/summary.csv"), label, "Theorem 11")["assumptions"], want)
 	}
 	expect.Equal(t, "bounds without noise", strings.Count(stdout, "(left out)"), 3)
 	expect.Equal(t, "marks on the terminal", strings.Count(stdout, "(not met)"), 1)
-	expect.Contains(t, out.file("report/index.html"), `data-standing="not met"`, "above the limit of 0.1", "<th>clip</th>")
+	expect.Contains(t, out.file("report/index.html"), `data-standing="not met"`, "above the limit of 0.1",
+		"<th>clip</th>")
 	for _, name := range []string{"figure", "bounds", "panel-bound", "final-sigma-ratio", "final-sigma-ratio-bounds"} {
 		expect.Contains(t, svgText(t, out.file("report/"+name+".svg")), "† Assumptions not met", "Theorem 11")
 		expect.Equal(t, "PDF", out.file("report/" + name + ".pdf")[:5], "%PDF-")
@@ -93,7 +100,8 @@ func TestAFailedConditionIsMarkedEverywhere(t *testing.T) {
 		expect.Success(t, err)
 	}
 	legend := svgText(t, out.file("report/figure.svg"))
-	expect.Equal(t, "marked curves", []bool{strings.Contains(legend, "= 0.5 †"), strings.Contains(legend, "= 2 †")}, []bool{true, false})
+	expect.Equal(t, "marked curves", []bool{strings.Contains(legend, "= 0.5 †"), strings.Contains(legend, "= 2 †")},
+		[]bool{true, false})
 	_, stderr := genbound(t, exitUsage, "report --x n", out.path)
 	expect.Contains(t, stderr, "differ (sigma-ratio)")
 }
@@ -107,9 +115,11 @@ func TestUnlikeRunsAreNotAveragedAndMissingSeedsAreNamed(t *testing.T) {
 	longer := trainInto(t, exitFinished, "sweep --seeds 1 --lr 0.02 --steps 30", file)
 
 	report := folder{t: t, path: t.TempDir()}.again(exitFinished, "report", out.path, longer.path)
-	expect.Contains(t, report.stderr+report.file("index.html"), "have not started: lr=0.02_seed=3", "seed 2 is left out until it finishes",
-		"steps = 20, γ = 0.02: missing seeds, which other settings have: 2", "the row of step 7 is missing")
-	for label, want := range map[string]string{"steps = 20, γ = 0.01": "3 20", "steps = 20, γ = 0.02": "2 20", "steps = 30, γ = 0.02": "1 30"} {
+	expect.Contains(t, report.stderr+report.file("index.html"), "have not started: lr=0.02_seed=3",
+		"seed 2 is left out until it finishes", "steps = 20, γ = 0.02: missing seeds, which other settings have: 2",
+		"the row of step 7 is missing")
+	for label, want := range map[string]string{"steps = 20, γ = 0.01": "3 20", "steps = 20, γ = 0.02": "2 20",
+		"steps = 30, γ = 0.02": "1 30"} {
 		r := pick(t, report.table("summary.csv"), label, "gen_error")
 		expect.Equal(t, label, r["seeds"]+" "+r["step"], want)
 	}

@@ -14,14 +14,14 @@ import (
 	"testing"
 	"time"
 
-	"genbound/internal/config"
 	"genbound/internal/expect"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // stateful has every kind of state that a checkpoint must carry, and rows that span checkpoints.
-const stateful = "train --device cpu --threads 1 --model pool:4,fc:6 --n 60 --batch 8 --lr 0.01 --lr-decay 0.99 --lr-every 7 " +
-	"--clip 2 --log-every 3 --eval-every 10 --examples --layer-norms --save-at 0,2 "
+const stateful = "train --device cpu --threads 1 --model pool:4,fc:6 --n 60 --batch 8 --lr 0.01 --lr-decay 0.99 " +
+	"--lr-every 7 --clip 2 --log-every 3 --eval-every 10 --examples --layer-norms --save-at 0,2 "
 
 var methods = map[string]string{
 	"langevin": "--beta 1e5 --weight-decay 0.1 --probe 5",
@@ -53,9 +53,9 @@ func (f folder) files() map[string]string {
 	return files
 }
 
-func (f folder) header() *config.Saved {
+func (f folder) header() *stored.Saved {
 	f.t.Helper()
-	header, err := config.ReadSaved(f.path)
+	header, err := stored.Read(f.path)
 	expect.Success(f.t, err)
 	return header
 }
@@ -140,11 +140,12 @@ func TestKillsChangeNothing(t *testing.T) {
 				if halfWritten, _ := filepath.Glob(filepath.Join(run.path, ".checkpoint*")); halfWritten != nil {
 					inCheckpoint++
 				}
-				if header, err := config.ReadSaved(run.path); err == nil {
+				if header, err := stored.Read(run.path); err == nil {
 					steps = max(steps, header.Reached()+17)
 				}
 			}
-			t.Logf("%d kills over %d steps, %d of them while a checkpoint was being written", kills, steps, inCheckpoint)
+			t.Logf("%d kills over %d steps, %d of them while a checkpoint was being written", kills, steps,
+				inCheckpoint)
 			expectSameRun(t, run.again(exitFinished, line+fmt.Sprint(steps)),
 				plannedAs(run, stateful+method).again(exitFinished, stateful+method+fmt.Sprint(" --steps ", steps)))
 		})
@@ -155,7 +156,8 @@ func TestSignalsAndTheTimeLimitSaveAndExitWith75(t *testing.T) {
 	run, line := folder{t: t, path: t.TempDir()}, stateful+methods["momentum"]+" --steps "
 	var reached int64
 	for signal, name := range map[syscall.Signal]string{
-		syscall.SIGTERM: "SIGTERM", syscall.SIGINT: "SIGINT", syscall.SIGUSR1: "SIGUSR1", syscall.SIGUSR2: "SIGUSR2", 0: "time limit",
+		syscall.SIGTERM: "SIGTERM", syscall.SIGINT: "SIGINT", syscall.SIGUSR1: "SIGUSR1", syscall.SIGUSR2: "SIGUSR2",
+		0: "time limit",
 	} {
 		var p *process
 		if signal == 0 {
@@ -198,7 +200,8 @@ func TestFormat1Resumes(t *testing.T) {
 }
 
 // newerColumns are those that a stored run may lack, or have no figures for.
-var newerColumns = []string{"assumptions", "grad_sq_sum", "twin_square", "cmi_square", "bound_twin_error", "bound_cmi_error"}
+var newerColumns = []string{"assumptions", "grad_sq_sum", "twin_square", "cmi_square", "bound_twin_error",
+	"bound_cmi_error"}
 
 // expectNearlySameRun allows for the rounding of other kernels.
 func expectNearlySameRun(t *testing.T, got, want folder) {
@@ -212,8 +215,10 @@ func expectNearlySameRun(t *testing.T, got, want folder) {
 				if gotRows[i][column] == "" && slices.Contains(newerColumns, column) {
 					continue
 				}
-				if isCount := strings.Contains(column, "acc") || column == "gen_error"; gotRows[i][column] != cell && !isCount {
-					expect.Near(t, fmt.Sprint(name, " ", column, " ", i), gotRows[i].number(column), wantRow.number(column), 1e-4)
+				if isCount := strings.Contains(column, "acc") || column == "gen_error"; gotRows[i][column] != cell &&
+					!isCount {
+					expect.Near(t, fmt.Sprint(name, " ", column, " ", i), gotRows[i].number(column),
+						wantRow.number(column), 1e-4)
 				}
 			}
 		}

@@ -19,15 +19,18 @@ import (
 
 func robustnessCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "robustness",
-		Usage:       "attack saved models, and give robust accuracy against ε; the same command resumes it",
-		ArgsUsage:   "RUN|WEIGHTS.safetensors...",
-		Description: "The folder of a run or a sweep stands for all the weights in it. For example:\n" + robustnessExample,
+		Name:      "robustness",
+		Usage:     "attack saved models, and give robust accuracy against ε; the same command resumes it",
+		ArgsUsage: "RUN|WEIGHTS.safetensors...",
+		Description: "The folder of a run or a sweep stands for all the weights in it. For example:\n" +
+			robustnessExample,
 		Flags: append(deviceFlags(), sharedFlag("time-limit"),
-			&cli.StringFlag{Name: "out", Usage: "`FOLDER` for the results", DefaultText: "robustness, inside a single run's folder"},
+			&cli.StringFlag{Name: "out", Usage: "`FOLDER` for the results",
+				DefaultText: "robustness, inside a single run's folder"},
 			&cli.StringFlag{Name: "data", Usage: "`PATH` or name of the data set", DefaultText: "the run's"},
 			&cli.StringFlag{Name: "model", Usage: "`MODEL` that the weights are for", DefaultText: "the file's"},
-			&cli.StringFlag{Name: "normalize", Usage: "`KIND` of input scaling: unit or standard", DefaultText: "the file's"},
+			&cli.StringFlag{Name: "normalize", Usage: "`KIND` of input scaling: unit or standard",
+				DefaultText: "the file's"},
 			&cli.IntFlag{Name: "n", Value: 1000, Usage: "attack the first `N` test images"},
 			&cli.IntFlag{Name: "rounds", Value: 9, Usage: "`ROUNDS` of the search for c"},
 			&cli.IntFlag{Name: "iterations", Value: 1000, Usage: "`STEPS` of Adam in a round"}),
@@ -39,15 +42,17 @@ const robustnessExample = "genbound robustness runs/margin --n 100"
 
 func robustnessRequest(c *cli.Context) (robustness.Request, error) {
 	request := robustness.Request{
-		Paths: c.Args().Slice(), Out: c.String("out"), Data: c.String("data"), Layers: c.String("model"), Normalize: c.String("normalize"),
-		Count: c.Int("n"), Rounds: c.Int("rounds"), Iterations: c.Int("iterations"),
+		Paths: c.Args().Slice(), Out: c.String("out"), Data: c.String("data"), Layers: c.String("model"),
+		Normalize: c.String("normalize"),
+		Count:     c.Int("n"), Rounds: c.Int("rounds"), Iterations: c.Int("iterations"),
 	}
 	if request.Out == "" && c.NArg() == 1 && store.IsRun(c.Args().First()) {
 		request.Out = filepath.Join(c.Args().First(), robustness.InRun)
 	}
 	switch {
 	case !c.Args().Present():
-		return request, errors.New("robustness needs a run's folder, or files of weights. For example:\n  " + robustnessExample)
+		return request, errors.New("robustness needs a run's folder, or files of weights. For example:\n  " +
+			robustnessExample)
 	case request.Out == "":
 		return request, errors.New("robustness needs --out, unless it is given one run's folder")
 	case min(request.Count, request.Rounds, request.Iterations) < 1 || request.Rounds > 30:

@@ -26,7 +26,8 @@ func peakMegabytes(b *testing.B, line string, more ...string) float64 {
 }
 
 func BenchmarkMemoryOverAMillionSteps(b *testing.B) {
-	line := "train " + tinyRun + "--threads 1 --method momentum --average mean --examples --checkpoint-every 10000 --eval-every 1000 --steps "
+	line := "train " + tinyRun +
+		"--threads 1 --method momentum --average mean --examples --checkpoint-every 10000 --eval-every 1000 --steps "
 	for b.Loop() {
 		short, long := peakMegabytes(b, line+"1e5 --out", b.TempDir()), peakMegabytes(b, line+"1e6 --out", b.TempDir())
 		b.ReportMetric(short, "MB-1e5-steps")
@@ -45,7 +46,8 @@ func BenchmarkReport(b *testing.B) {
 				axes += "weight-decay = [0, 0.1, 0.2, 0.3, 0.4]\n"
 			}
 			expect.Success(b, os.WriteFile(file, []byte(axes), 0o644))
-			peakMegabytes(b, fmt.Sprint("sweep ", tinyRun, grid, " --steps 1e5 --eval-every 250 --per-device 2"), file, "--out", out)
+			peakMegabytes(b, fmt.Sprint("sweep ", tinyRun, grid, " --steps 1e5 --eval-every 250 --per-device 2"), file,
+				"--out", out)
 			for b.Loop() {
 				b.ReportMetric(peakMegabytes(b, "report --x p", out), "peak-MB")
 			}

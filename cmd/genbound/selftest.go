@@ -13,9 +13,11 @@ func selftestCommand() *cli.Command {
 		Name:  "selftest",
 		Usage: "check a device against the one-example-at-a-time reference",
 		Flags: append(deviceFlags(), sharedFlag("tf32"),
-			&cli.IntFlag{Name: "shapes", Value: conformance.DefaultShapes, Usage: "`COUNT` of generated models to check"},
+			&cli.IntFlag{Name: "shapes", Value: conformance.DefaultShapes,
+				Usage: "`COUNT` of generated models to check"},
 			&cli.StringFlag{Name: "checks", Value: string(conformance.Usual),
-				Usage: "`WHICH` checks: core, a quick few; usual, at which a GPU's kernels take turns; or all, for every kernel"}),
+				Usage: "`WHICH` checks: core, a quick few; usual, at which a GPU's kernels take turns; or all, for " +
+					"every kernel"}),
 		Action: selftest,
 	}
 }

@@ -33,7 +33,8 @@ func TestStoredRunsOpenReportAndExtendOnTheSamePath(t *testing.T) {
 	for name, run := range runs {
 		before, line := run.files(), commands[name]+" --time-limit 1h"
 		genbound(t, exitFinished, "bound", run.path)
-		if name == "careless" || name == "certify" || name == "twins" || name == "onnx" || name == "holdout" || name == "own-data" {
+		if name == "careless" || name == "certify" || name == "twins" || name == "onnx" || name == "holdout" ||
+			name == "own-data" {
 			genbound(t, exitFinished, "report --out", t.TempDir(), run.path)
 		}
 		expect.Equal(t, name+": reading it has changed it", run.files(), before)
@@ -68,8 +69,8 @@ func TestStoredFiguresAreRestated(t *testing.T) {
 	for name, want := range map[string]float64{
 		"certify": bounds.Certificate(trained.errors(200), 200, trained.number("log_ratio")+nats, 0.0495/3),
 		"holdout": bounds.HoldoutCertificate(int(math.Round(200*held.number("holdout_error"))), 200, 0.0495e-8),
-		"careless": bounds.Certificate(runs["careless"].last().errors(50)+25, 50, runs["careless"].last().number("log_ratio"),
-			0.0495),
+		"careless": bounds.Certificate(runs["careless"].last().errors(50)+25, 50,
+			runs["careless"].last().number("log_ratio"), 0.0495),
 	} {
 		run := runs[name]
 		expect.Near(t, name+" in bound", boundRows(t, "", run.path)["certificate"].number("value"), want, 1e-12)
@@ -88,8 +89,10 @@ func TestStoredFiguresAreRestated(t *testing.T) {
 	} {
 		expectStandings(t, boundRows(t, "", runs[name].path), want)
 	}
-	expect.Equal(t, "an older run's twins have an error", boundRows(t, "", runs["twins"].path)["twin bound"].number("standard_error") > 0, true)
-	expect.Equal(t, "a stopped run without weights has a certificate", boundRows(t, "", runs["stopped"].path)["certificate"], nil)
+	expect.Equal(t, "an older run's twins have an error",
+		boundRows(t, "", runs["twins"].path)["twin bound"].number("standard_error") > 0, true)
+	expect.Equal(t, "a stopped run without weights has a certificate",
+		boundRows(t, "", runs["stopped"].path)["certificate"], nil)
 
 	sweep := runs["sweep"].again(exitFinished, commands["sweep"]+" --seeds 3 --index 2")
 	expect.Equal(t, "runs that an older seed pays for", sweep.inner("seed=0").certificate().Choices, 3)
@@ -101,7 +104,8 @@ func TestAStoredRunIsUncheckedUntilItsDataIsFound(t *testing.T) {
 	runs, _ := storedRuns(t)
 	run := runs["sweep"].inner("seed=0")
 	expect.Success(t, os.Rename("table", "moved"))
-	expectStandings(t, boundRows(t, "", run.path), map[string]string{"certificate": "[not checkable]|--data where that is now"})
+	expectStandings(t, boundRows(t, "", run.path),
+		map[string]string{"certificate": "[not checkable]|--data where that is now"})
 	run.again(exitFinished, "train --data moved")
 	expectStandings(t, boundRows(t, "", run.path), map[string]string{"certificate": "[met]"})
 }

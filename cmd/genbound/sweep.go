@@ -14,6 +14,7 @@ import (
 	"genbound/internal/config"
 	"genbound/internal/run"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 	"genbound/internal/sweep"
 )
 
@@ -29,27 +30,32 @@ var sweepQueries = []struct {
 	{"count", "print the number of runs", printCount},
 	{"dry-run", "list and check the runs, and say how long they would take", dryRun},
 	{"status", "say how far each run is", printStatus},
-	{"prepare", "check the runs, write the resolved sweep into --out, and print the indices of the unfinished runs", prepare},
+	{"prepare", "check the runs, write the resolved sweep into --out, and print the indices of the unfinished runs",
+		prepare},
 }
 
 func sweepCommand() *cli.Command {
 	const group = "Sweep"
 	flags := []cli.Flag{
-		&cli.IntFlag{Name: "seeds", Category: group, Usage: "`COUNT` of seeds, from --seed up", DefaultText: "the file's"},
-		&cli.StringFlag{Name: "index", Category: group, Usage: "do only run `I`, counted from 0, or a list such as 0,4-7; makes no report"},
+		&cli.IntFlag{Name: "seeds", Category: group, Usage: "`COUNT` of seeds, from --seed up",
+			DefaultText: "the file's"},
+		&cli.StringFlag{Name: "index", Category: group,
+			Usage: "do only run `I`, counted from 0, or a list such as 0,4-7; makes no report"},
 		&cli.IntFlag{Name: "per-device", Category: group, Usage: "`COUNT` of runs at once on each GPU, or on the CPU",
 			DefaultText: fmt.Sprintf("up to %d on a GPU, as memory allows, and 1 on the CPU", sweep.RunsPerGPU)},
 	}
 	for _, query := range sweepQueries {
-		flags = append(flags, &cli.BoolFlag{Name: query.name, Category: group, Usage: query.usage, DisableDefaultText: true})
+		flags = append(flags, &cli.BoolFlag{Name: query.name, Category: group, Usage: query.usage,
+			DisableDefaultText: true})
 	}
 	return &cli.Command{
-		Name:        "sweep",
-		Usage:       "train a grid of runs over several seeds, and report on them; the same command resumes it",
-		ArgsUsage:   "NAME|FILE.toml",
-		Description: "For example:\n" + sweepExample + "\nAny flag of train or margin overrides the file. Without a name, the sweep is the one last run in --out.",
-		Flags:       append(flags, runFlags(func(s config.Setting) (config.Setting, bool) { return s, true })...),
-		Action:      runSweep,
+		Name:      "sweep",
+		Usage:     "train a grid of runs over several seeds, and report on them; the same command resumes it",
+		ArgsUsage: "NAME|FILE.toml",
+		Description: "For example:\n" + sweepExample +
+			"\nAny flag of its command overrides the file. Without a name, the sweep is the one last run in --out.",
+		Flags:  append(flags, runFlags(config.AllSettings())...),
+		Action: runSweep,
 	}
 }
 
@@ -89,11 +95,13 @@ func runSweep(c *cli.Context) error {
 
 func loadSweep(c *cli.Context) (*sweep.File, error) {
 	name := c.Args().First()
-	if resolved := filepath.Join(c.String("out"), sweep.ResolvedFile); name == "" && c.IsSet("out") && exists(resolved) {
+	if resolved := filepath.Join(c.String("out"), sweep.ResolvedFile); name == "" && c.IsSet("out") &&
+		exists(resolved) {
 		name = resolved
 	}
 	if name == "" || c.NArg() > 1 {
-		return nil, errors.New("sweep takes one preset's name or one TOML file; --list names the presets. For example:\n  " + sweepExample)
+		return nil, errors.New("sweep takes one preset's name or one TOML file; --list names the presets. For " +
+			"example:\n  " + sweepExample)
 	}
 	file, err := sweep.Load(name)
 	if err != nil {
@@ -138,7 +146,7 @@ func checkedRuns(c *cli.Context, s *sweep.Sweep) (chosen, left []*sweep.Run, err
 		return chosen, chosen, nil
 	}
 	for _, r := range chosen {
-		if saved, _ := config.ReadSavedIfAny(r.Settings.Out); saved != nil {
+		if saved, _ := stored.ReadIfAny(r.Settings.Out); saved != nil {
 			if err := warnOfLosses(c, saved); err != nil {
 				return nil, nil, err
 			}
@@ -164,7 +172,8 @@ func trainSweep(c *cli.Context, s *sweep.Sweep, started time.Time) error {
 	}
 	s.Restate(ctx, warner(c))
 	if len(left) > 0 {
-		if err := pool.Train(ctx, left, c.App.Version, left[0].Settings.Deadline(started), c.App.ErrWriter); err != nil {
+		if err := pool.Train(ctx, left, c.App.Version, left[0].Settings.Deadline(started),
+			c.App.ErrWriter); err != nil {
 			return err
 		}
 	}
@@ -177,7 +186,8 @@ func trainSweep(c *cli.Context, s *sweep.Sweep, started time.Time) error {
 		}
 	}
 	if len(unfinished) > 0 {
-		err = fmt.Errorf("%d of %d runs did not finish: %s", len(unfinished), len(chosen), strings.Join(unfinished, ", "))
+		err = fmt.Errorf("%d of %d runs did not finish: %s", len(unfinished), len(chosen),
+			strings.Join(unfinished, ", "))
 	}
 	if !c.IsSet("index") {
 		err = errors.Join(writeReport(c, analysis.Request{Paths: []string{s.Out}}), err)

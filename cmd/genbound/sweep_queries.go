@@ -96,7 +96,8 @@ func printStatus(c *cli.Context, s *sweep.Sweep) error {
 		}
 		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%d/%d", r.Index, r.Name, status, state.Step, r.Settings.Steps))
 	}
-	return failed(printTable(c.App.Writer, append(lines, "", fmt.Sprintf("%d of %d runs have finished", finished, len(chosen)))))
+	return failed(printTable(c.App.Writer,
+		append(lines, "", fmt.Sprintf("%d of %d runs have finished", finished, len(chosen)))))
 }
 
 func prepare(c *cli.Context, s *sweep.Sweep) error {

@@ -76,10 +76,13 @@ func TestWhichRunsASweepHas(t *testing.T) {
 func TestABadSweepStartsNoRun(t *testing.T) {
 	many := "[" + strings.Repeat("0.5,", 3000) + "]\n"
 	for more, message := range map[string]string{
-		"sigma_ration = 1\n":                                 `line 12: there is no setting "sigma_ration"; the nearest is "sigma-ratio"`,
-		"\r\n[grid]\r\ncorupt = [0, 1]\r\n":                  `line 14: there is no setting "corupt"; the nearest is "corrupt"`,
+		"sigma_ration = 1\n": `line 12: there is no setting "sigma_ration"; ` +
+			`the nearest is "sigma-ratio"`,
+		"\r\n[grid]\r\ncorupt = [0, 1]\r\n": `line 14: there is no setting "corupt"; ` +
+			`the nearest is "corrupt"`,
 		"[[case]]\nlr = 1\n[[case]]\nlr = 2\nmomentun = 1\n": `line 16: there is no setting "momentun"`,
-		"[gird]\n":                                                      `line 12: a sweep has no key "gird"; the nearest is "grid"`,
+		"[gird]\n": `line 12: a sweep has no key "gird"; ` +
+			`the nearest is "grid"`,
 		"[case]\nlr = 1\n":                                              "headed [[case]]",
 		"seeds = 3\n":                                                   "seeds belongs at the top",
 		"corrupt = [0, 1]\n":                                            `line 12: "corrupt" must be one number`,
@@ -101,8 +104,10 @@ func TestABadSweepStartsNoRun(t *testing.T) {
 		expect.Equal(t, message+": a folder was made", exists(out), false)
 	}
 	for line, message := range map[string]string{
-		"sweep fig11 --count": `the nearest preset is "fig1"`, "sweep demo": "needs --out", "sweep": "one preset's name",
-		"sweep demo --index 3 --dry-run": "from 0 to 2", "sweep demo --index -1 --dry-run": "from 0 to 2", "sweep demo --seeds 0": "at least 1",
+		"sweep fig11 --count": `the nearest preset is "fig1"`, "sweep demo": "needs --out",
+		"sweep":                          "one preset's name",
+		"sweep demo --index 3 --dry-run": "from 0 to 2", "sweep demo --index -1 --dry-run": "from 0 to 2",
+		"sweep demo --seeds 0":        "at least 1",
 		"sweep demo --count --status": "only one of",
 	} {
 		_, stderr := genbound(t, exitUsage, line)
@@ -114,7 +119,8 @@ func TestPresets(t *testing.T) {
 	list, _ := genbound(t, exitFinished, "sweep --list")
 	counts := map[string]string{"certify": "1", "twins-mnist-mlp": "1", "demo": "3", "fig2": "1", "margin": "10",
 		"margin-small": "2", "slides-binary": "10", "full-mnist-alexnet": "10", "full-cifar10-alexnet": "10"}
-	for _, name := range []string{"fig1", "fig3-mnist-mlp", "fig3-mnist-alexnet", "fig3-cifar10-mlp", "fig4", "fig4-valid", "slides-cifar10-alexnet"} {
+	for _, name := range []string{"fig1", "fig3-mnist-mlp", "fig3-mnist-alexnet", "fig3-cifar10-mlp", "fig4",
+		"fig4-valid", "slides-cifar10-alexnet"} {
 		counts[name] = "25"
 	}
 	for name, want := range counts {
@@ -138,8 +144,9 @@ func TestASweepDoesOnlyWhatIsLeft(t *testing.T) {
 
 	out = out.again(exitFinished, "sweep --index 2", file)
 	status := out.again(exitFinished, "sweep --status").stdout
-	expect.Equal(t, "status", strings.Join(strings.Fields(status), " "), "index run status step 0 corrupt=0_seed=0 not started 0/20 "+
-		"1 seed=0 finished 20/20 2 corrupt=0_seed=1 finished 20/20 3 corrupt=1_seed=1 not started 0/20 2 of 4 runs have finished")
+	expect.Equal(t, "status", strings.Join(strings.Fields(status), " "),
+		"index run status step 0 corrupt=0_seed=0 not started 0/20 1 seed=0 finished 20/20 2 corrupt=0_seed=1 "+
+			"finished 20/20 3 corrupt=1_seed=1 not started 0/20 2 of 4 runs have finished")
 	expect.Equal(t, "unfinished", out.again(exitFinished, "sweep --prepare", file).stdout, "0\n3\n")
 
 	expect.Contains(t, out.again(exitFinished, "sweep --per-device 2", file).stderr, "4, of which 2 are left")
@@ -159,12 +166,14 @@ func TestOneFailedRunDoesNotStopTheRest(t *testing.T) {
 	out := folder{t: t, path: t.TempDir()}
 	out.write("lr=0.01_seed=0", "a file in the way")
 	out = out.again(exitFailed, "sweep --seeds 1", file)
-	expect.Contains(t, out.stderr, "lr=1e+30_seed=0: FAILED: the run diverged", "lr=0.01_seed=0: FAILED: cannot write", "2 of 3 runs did not finish")
+	expect.Contains(t, out.stderr, "lr=1e+30_seed=0: FAILED: the run diverged", "lr=0.01_seed=0: FAILED: cannot write",
+		"2 of 3 runs did not finish")
 	expect.Equal(t, "the last run", out.inner("lr=0.02_seed=0").summary()["status"], "finished")
 	expect.Contains(t, out.file("report/index.html"), "seed 0 is diverged", "have not started: lr=0.01_seed=0")
 
 	expect.Success(t, os.Remove(filepath.Join(out.path, "lr=0.01_seed=0")))
-	expect.Contains(t, out.again(exitFailed, "sweep --seeds 1", file).stderr, "of which 1 are left", "1 of 3 runs did not finish")
+	expect.Contains(t, out.again(exitFailed, "sweep --seeds 1", file).stderr, "of which 1 are left",
+		"1 of 3 runs did not finish")
 }
 
 func TestAStoppedSweepGoesOn(t *testing.T) {

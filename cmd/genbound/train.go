@@ -8,38 +8,35 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	_ "genbound/internal/commands"
 	"genbound/internal/config"
+	"genbound/internal/devices"
 	"genbound/internal/guarantee"
 	"genbound/internal/progress"
 	"genbound/internal/run"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
-func trainCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "train",
-		Usage:       "train one model and log its bounds; the same command resumes it",
-		Description: "For example:\n" + config.Example,
-		Flags:       runFlags(func(s config.Setting) (config.Setting, bool) { return s, s.In(false) }),
-		Action:      train,
+// trainingCommands are those of package commands.
+func trainingCommands() (commands []*cli.Command) {
+	for _, command := range config.Commands() {
+		about := command.About()
+		commands = append(commands, &cli.Command{
+			Name: about.Name, Usage: about.Usage, Description: "For example:\n" + about.Example,
+			Flags: runFlags(command.Settings()), Action: train,
+		})
 	}
+	return commands
 }
 
-func marginCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "margin",
-		Usage:       "train without noise far past zero error, and log the normalised margin; the same command resumes it",
-		Description: "For example:\n" + config.MarginExample,
-		Flags:       runFlags(func(s config.Setting) (config.Setting, bool) { return s.ForMargin(), s.In(true) }),
-		Action:      train,
+// runFlags are --config and some settings.
+func runFlags(settings []config.Setting) []cli.Flag {
+	flags := []cli.Flag{
+		&cli.StringFlag{Name: "config", Category: "Run", Usage: "TOML `FILE` with the same keys; flags win"},
 	}
-}
-
-// runFlags are --config and the settings that choose keeps.
-func runFlags(choose func(config.Setting) (config.Setting, bool)) []cli.Flag {
-	flags := []cli.Flag{&cli.StringFlag{Name: "config", Category: "Run", Usage: "TOML `FILE` with the same keys; flags win"}}
-	for _, setting := range config.Settings {
-		if setting, keep := choose(setting); keep && setting.Key != config.CommandKey {
+	for _, setting := range settings {
+		if setting.Key != config.CommandKey {
 			flags = append(flags, settingFlag(setting))
 		}
 	}
@@ -54,38 +51,39 @@ func train(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if values.IsMargin() && c.Command.Name != "margin" {
-		return errors.New("--config has the settings of a margin run; give it to genbound margin")
+	if other, isNamed := values[config.CommandKey]; isNamed && other != c.Command.Name {
+		return fmt.Errorf("--config has the settings of a %s run; give it to genbound %[1]s", other)
 	}
 	values[config.CommandKey] = c.Command.Name
 	if !c.IsSet("config") {
-		values = config.Extending(values)
+		values = run.Extending(values)
 	}
-	settings, err := config.Parse(values)
+	request, err := config.Parse(values)
 	if err != nil {
 		return err
 	}
-	job, err := new(run.Inputs).Check(settings)
+	spec, err := new(run.Resolver).Resolve(request)
 	if err != nil {
 		return err
 	}
-	saved, err := job.Saved()
+	settings := spec.Settings
+	saved, err := spec.Saved()
 	if err == nil && saved != nil {
 		err = warnOfLosses(c, saved)
 	}
 	if err != nil {
 		return err
 	}
-	if saved != nil && saved.Ended(settings) {
-		return nothingToDo(ctx, c, job)
+	if saved != nil && run.Ended(saved, settings) {
+		return nothingToDo(ctx, c, spec)
 	}
-	device, err := run.OpenDevice(settings.Device, int(settings.Threads), settings.TF32, c.App.ErrWriter)
+	device, err := devices.Open(settings.Device, int(settings.Threads), settings.TF32, c.App.ErrWriter)
 	if err != nil {
 		return err
 	}
 
 	meter := new(progress.Meter)
-	prepared, err := job.Setup(ctx, run.Options{
+	prepared, err := spec.Setup(ctx, run.Options{
 		Version: c.App.Version, Log: c.App.ErrWriter, Device: device, Started: started,
 		Deadline: settings.Deadline(started),
 		Progress: func(step int64, figures string) { meter.Update(step, figures) },
@@ -101,10 +99,10 @@ func train(c *cli.Context) error {
 	meter = progress.New(c.App.ErrWriter, settings.Unit(), prepared.From(), settings.Steps)
 	summary, err := prepared.Train(ctx)
 	meter.Close()
-	return failed(errors.Join(err, printSummary(c.App.Writer, summary, settings.Out)))
+	return failed(errors.Join(err, printTable(c.App.Writer, run.Describe(settings, summary, settings.Out))))
 }
 
-func warnOfLosses(c *cli.Context, saved *config.Saved) error {
+func warnOfLosses(c *cli.Context, saved *stored.Saved) error {
 	losses, err := saved.Losses()
 	if losses != "" {
 		warn(c, losses)
@@ -112,13 +110,13 @@ func warnOfLosses(c *cli.Context, saved *config.Saved) error {
 	return err
 }
 
-func nothingToDo(ctx context.Context, c *cli.Context, job *run.Job) error {
-	saved, err := guarantee.Refresh(ctx, job.Settings.Out, job.Loader(), warner(c))
+func nothingToDo(ctx context.Context, c *cli.Context, spec *run.Spec) error {
+	saved, err := guarantee.Refresh(ctx, spec.Settings.Out, spec.Loader(), warner(c))
 	if err != nil {
 		return err
 	}
 	_, _ = fmt.Fprintf(c.App.ErrWriter, "nothing to do: this run has already %s\n", saved.Summary.Status)
-	err = printSummary(c.App.Writer, &saved.Summary, saved.Path)
+	err = printTable(c.App.Writer, run.Describe(saved.Settings, &saved.Summary, saved.Path))
 	if saved.Summary.Status == store.Diverged {
 		err = errors.Join(errors.New(saved.Summary.Error), err)
 	}

@@ -16,9 +16,11 @@ import (
 func TestTheRunFolder(t *testing.T) {
 	t.Setenv("SLURM_JOB_ID", "42")
 	run := trainInto(t, exitFinished, small+" --sigma-ratio 0.5 --lr-decay 0.5 --lr-every 4 --corrupt 0.5")
-	expect.Contains(t, run.file("steps.csv"), "step,lr,sigma,batch_loss,grad_sq_mean,grad_variance,grad_norm_max,clipped_fraction,"+
-		"term_sum,a_sum,variance_sum,mixture_sum,bound,condition,bound_variance,bound_mixture,"+
-		"train_loss,train_acc,test_loss,test_acc,test_acc_clean,gen_error,assumptions\n0,,,,,,,,0,0,0,0,0,unchecked,0,0,2.")
+	expect.Contains(t, run.file("steps.csv"),
+		"step,lr,sigma,batch_loss,grad_sq_mean,grad_variance,grad_norm_max,clipped_fraction,"+
+			"term_sum,a_sum,variance_sum,mixture_sum,bound,condition,bound_variance,bound_mixture,"+
+			"train_loss,train_acc,test_loss,test_acc,test_acc_clean,gen_error,assumptions\n"+
+			"0,,,,,,,,0,0,0,0,0,unchecked,0,0,2.")
 
 	const n, b, a = 200.0, 20.0, 4.0
 	rows, terms, variances := run.rows(), 0.0, 0.0
@@ -43,9 +45,12 @@ func TestTheRunFolder(t *testing.T) {
 	summary := run.summary()
 	expect.Equal(t, "status", summary["status"], "finished")
 	expect.Equal(t, "last bound", summary["last"].(map[string]any)["bound"], any(last.number("bound")))
-	expect.Contains(t, run.file("summary.json"), `"job_id": "42"`, `"device": "cpu (`, `"fingerprint": "`, `"vacuous": true`)
-	expect.Contains(t, run.file("weights.safetensors"), `"layers":"fc:16,out"`, "0.1307", `"fc2.weight":{"dtype":"F32","shape":[10,16]`)
-	expect.Contains(t, run.stdout, "Theorem 11 ", "vacuous; condition violated", "at step 1 a gradient of norm", "variance bound", "mixture bound")
+	expect.Contains(t, run.file("summary.json"), `"job_id": "42"`, `"device": "cpu (`, `"fingerprint": "`,
+		`"vacuous": true`)
+	expect.Contains(t, run.file("weights.safetensors"), `"layers":"fc:16,out"`, "0.1307",
+		`"fc2.weight":{"dtype":"F32","shape":[10,16]`)
+	expect.Contains(t, run.stdout, "Theorem 11 ", "vacuous; condition violated", "at step 1 a gradient of norm",
+		"variance bound", "mixture bound")
 	expect.Contains(t, run.stderr, "device: cpu", "warning: the condition of Theorem 11 is violated")
 }
 
@@ -71,14 +76,16 @@ func TestConditionsAndTheorems(t *testing.T) {
 func TestPlainDescentLearnsAndHasNoBound(t *testing.T) {
 	run := trainInto(t, exitFinished, small+" --sigma 0 --steps 200 --eval-every 200")
 	last := run.last()
-	expect.Equal(t, "bounds", []string{last["bound"], last["bound_variance"], last["bound_mixture"]}, []string{"inf", "inf", "inf"})
+	expect.Equal(t, "bounds", []string{last["bound"], last["bound_variance"], last["bound_mixture"]},
+		[]string{"inf", "inf", "inf"})
 	expect.Equal(t, "bound in the summary", run.summary()["last"].(map[string]any)["bound"], "inf")
 	expect.Near(t, "training accuracy", last.number("train_acc"), 1, 0.02)
 	expect.Near(t, "test accuracy", last.number("test_acc"), 0.8, 0.1)
 }
 
 func TestConfigRepeatsTheRunAndFlagsWin(t *testing.T) {
-	first := trainInto(t, exitFinished, small+" --beta 1e4 --clip 2 --relaxed --seed 5 --model conv:3:5,pool:4 --threads 3")
+	first := trainInto(t, exitFinished,
+		small+" --beta 1e4 --clip 2 --relaxed --seed 5 --model conv:3:5,pool:4 --threads 3")
 	config := filepath.Join(first.path, "config.toml")
 	again := trainInto(t, exitFinished, "train --threads 1 --config", config)
 	for _, name := range []string{"steps.csv", "weights.safetensors"} {
@@ -96,8 +103,10 @@ func TestInitFromAFile(t *testing.T) {
 	second := trainInto(t, exitFinished, small+model+" --steps 0 --init", weights)
 	expect.Equal(t, "loss at the start", second.last()["train_loss"], first.last()["train_loss"])
 	expect.Equal(t, "weights", second.file("weights.safetensors"), first.file("weights.safetensors"))
-	expect.Contains(t, second.stdout+second.file("summary.json"), "Note: the initial weights came from a file", `"notes"`)
-	expect.Contains(t, trainInto(t, exitUsage, small+" --sigma 1 --init", weights).stderr, "does not fit the model", "fc1.weight has shape")
+	expect.Contains(t, second.stdout+second.file("summary.json"), "Note: the initial weights came from a file",
+		`"notes"`)
+	expect.Contains(t, trainInto(t, exitUsage, small+" --sigma 1 --init", weights).stderr, "does not fit the model",
+		"fc1.weight has shape")
 }
 
 func TestBadInputLeavesNothingBehind(t *testing.T) {
@@ -129,7 +138,8 @@ func TestARunIsNeverOverwritten(t *testing.T) {
 	statuses := make(chan int)
 	for seed := range 4 {
 		go func() {
-			args := append(strings.Fields(fmt.Sprint("genbound ", small, " --threads 1 --sigma 0.01 --seed ", seed)), "--out", path)
+			args := append(strings.Fields(fmt.Sprint("genbound ", small, " --threads 1 --sigma 0.01 --seed ", seed)),
+				"--out", path)
 			statuses <- execute(t.Context(), args, io.Discard, io.Discard)
 		}()
 	}
@@ -148,14 +158,16 @@ func TestDivergenceEndsTheRunWithItsLog(t *testing.T) {
 	expect.Equal(t, "last row", run.last()["step"], "1")
 	expect.Equal(t, "status", run.summary()["status"], "diverged")
 	expect.Contains(t, run.file("weights.safetensors"), "fc1.weight")
-	expect.Contains(t, run.again(exitFailed, small+" --sigma 0.01 --lr 1e30").stderr, "nothing to do", "step 2 met a non-finite")
+	expect.Contains(t, run.again(exitFailed, small+" --sigma 0.01 --lr 1e30").stderr, "nothing to do",
+		"step 2 met a non-finite")
 }
 
 func TestAnInterruptedRunSaysSo(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	run := folder{t: t, path: t.TempDir()}
-	status := execute(ctx, append(strings.Fields("genbound "+small+" --sigma 1 --out"), run.path), io.Discard, io.Discard)
+	status := execute(ctx, append(strings.Fields("genbound "+small+" --sigma 1 --out"), run.path), io.Discard,
+		io.Discard)
 	expect.Equal(t, "exit status", status, exitStopped)
 	expect.Equal(t, "status", run.summary()["status"], "interrupted")
 	expect.Equal(t, "last row", run.last()["step"], "0")

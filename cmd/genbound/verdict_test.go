@@ -50,9 +50,10 @@ func TestTheSummaryLeadsWithTheLeastValidBound(t *testing.T) {
 	run := trainInto(t, exitFinished, small+" --model pool:14 --n 2000 --batch 2 --sigma 0.01")
 	last := run.last()
 	least := min(last.number("bound_variance"), last.number("bound_mixture"))
-	expect.Equal(t, "the paper's is least, and violated", last.number("bound") < least && last["condition"] == "violated",
-		true)
-	found := regexp.MustCompile(`least valid bound +(\S+) +(variance|mixture) bound\nTheorem 11`).FindStringSubmatch(run.stdout)
+	expect.Equal(t, "the paper's is least, and violated", last.number("bound") < least &&
+		last["condition"] == "violated", true)
+	found := regexp.MustCompile(`least valid bound +(\S+) +(variance|mixture) bound\nTheorem 11`).
+		FindStringSubmatch(run.stdout)
 	if found == nil {
 		t.Fatal(run.stdout)
 	}
@@ -61,10 +62,12 @@ func TestTheSummaryLeadsWithTheLeastValidBound(t *testing.T) {
 
 func TestBoundsStayFiniteWhenTheScheduleDiesAway(t *testing.T) {
 	for _, ratio := range []float64{20, 0.01} {
-		run := trainInto(t, exitFinished, "train --device cpu --n 100 --batch 10 --clip 1 --model pool:14 --lr 0.1 --lr-decay 0.5 "+
-			fmt.Sprint("--lr-every 1 --steps 1100 --examples --sigma-ratio ", ratio))
+		run := trainInto(t, exitFinished,
+			"train --device cpu --n 100 --batch 10 --clip 1 --model pool:14 --lr 0.1 --lr-decay 0.5 "+
+				fmt.Sprint("--lr-every 1 --steps 1100 --examples --sigma-ratio ", ratio))
 		table, _ := genbound(t, exitFinished, "bound", run.path)
-		expect.Equal(t, "an infinity", regexp.MustCompile(`\binf\b`).MatchString(run.file("steps.csv")+run.file("examples.csv")+table), false)
+		expect.Equal(t, "an infinity",
+			regexp.MustCompile(`\binf\b`).MatchString(run.file("steps.csv")+run.file("examples.csv")+table), false)
 		expect.Equal(t, "the last steps' cost", run.last()["term_sum"], run.rows()[1080]["term_sum"])
 		expect.Near(t, "a_sum", run.last().number("a_sum"), 1068/ratio/ratio, 0.01)
 	}

@@ -29,7 +29,9 @@ func (r *Report) against(key string) ([]sheet, error) {
 		}
 	}
 	keys := slices.Clone(r.varied)
-	if slices.ContainsFunc(r.experiments, func(e *experiment) bool { return e.values[weightsKey] != r.experiments[0].values[weightsKey] }) {
+	if slices.ContainsFunc(r.experiments, func(e *experiment) bool {
+		return e.values[weightsKey] != r.experiments[0].values[weightsKey]
+	}) {
 		keys = append(keys, weightsKey)
 	}
 	switch {
@@ -38,7 +40,8 @@ func (r *Report) against(key string) ([]sheet, error) {
 	case len(keys) == 0:
 		return nil, fmt.Errorf("--x %s needs runs that differ in a setting, and these differ only in their seeds", key)
 	case !slices.Contains(keys, key):
-		return nil, fmt.Errorf("--x must be a setting in which the runs differ (%s), not %q", strings.Join(keys, ", "), key)
+		return nil, fmt.Errorf("--x must be a setting in which the runs differ (%s), not %q", strings.Join(keys, ", "),
+			key)
 	}
 	axis, positions := r.axisFor(key)
 	p := r.newPlotting(axis, r.lastStepsNote()+" "+r.seedsNote("bars"))
@@ -84,7 +87,8 @@ func (r *Report) against(key string) ([]sheet, error) {
 		}
 	}
 	return r.paginate(p, func(p plotting, suffix string) []sheet {
-		return slices.Concat(p.sheets("final-"+key+suffix, "final-"+key+"-bounds"+suffix, key), p.columnSheets(key, suffix))
+		return slices.Concat(p.sheets("final-"+key+suffix, "final-"+key+"-bounds"+suffix, key),
+			p.columnSheets(key, suffix))
 	}), nil
 }
 

@@ -31,7 +31,8 @@ func (r *Report) readAttacks(folders []string, inner string) (others []string, e
 			result.Models = slices.DeleteFunc(result.Models, func(m robustness.Model) bool {
 				isStale := m.IsStale(filepath.Join(folder, inner))
 				if isStale {
-					r.warn("The attack on %s in %s is left out, since those weights have changed or gone; run `genbound robustness` again", m.Name, folder)
+					r.warn("The attack on %s in %s is left out, since those weights have changed or gone; run "+
+						"`genbound robustness` again", m.Name, folder)
 				}
 				return isStale
 			})
@@ -70,7 +71,8 @@ func (r *Report) addAttacks() {
 			}
 			p.lines, table.Rows = append(p.lines, l), append(table.Rows, modelRow(l.label, m))
 		}
-		note := fmt.Sprintf("The first %d test images; %d rounds of %d iterations.", len(a.Models[0].Examples), a.Rounds, a.Iterations)
+		note := fmt.Sprintf("The first %d test images; %d rounds of %d iterations.", len(a.Models[0].Examples),
+			a.Rounds, a.Iterations)
 		if !slices.Contains(p.notes, note) {
 			p.notes = append(p.notes, note)
 		}

@@ -87,11 +87,12 @@ func Calculate(values map[string]float64) (*BoundTable, error) {
 	t := newTable(given.Evaluate)
 	switch unused := given.Unused(); {
 	case slices.Contains(unused, "relaxed"):
-		return nil, errors.New("--relaxed is a form of Theorem 11, which needs --n, a --batch below it, --steps, --lr, " +
-			"--sigma and --lipschitz")
+		return nil, errors.New("--relaxed is a form of Theorem 11, which needs --n, a --batch below it, --steps, " +
+			"--lr, --sigma and --lipschitz")
 	case !t.HasValues():
 		return nil, errors.New("bound needs run folders, or the constants of a formula. For example:\n" +
-			"  genbound bound runs/first\n  genbound bound --n 60000 --beta 2 --weight-decay 1 --lipschitz 1 --time 100")
+			"  genbound bound runs/first\n  genbound bound --n 60000 --beta 2 --weight-decay 1 --lipschitz 1 --time " +
+			"100")
 	case len(unused) > 0:
 		return nil, fmt.Errorf("--%s enters no formula that the other constants complete; "+
 			"drop it to see what each one lacks",

@@ -35,7 +35,8 @@ func printCSV(out io.Writer, tables []*BoundTable) error {
 			rows = append(rows, []string{
 				store.Inert(strings.Join(t.Runs, "; ")), strconv.Itoa(len(t.Runs)), cell(t.Step), cell(t.Gap),
 				cell(t.GapError),
-				e.Name, cell(e.Value), cell(e.LogValue), strconv.FormatBool(e.Vacuous), e.Assumptions, cell(e.Lipschitz), e.Source,
+				e.Name, cell(e.Value), cell(e.LogValue), strconv.FormatBool(e.Vacuous), e.Assumptions,
+				cell(e.Lipschitz), e.Source,
 				store.Inert(strings.Join(e.Reasons, "; ")), notes, cell(e.Error),
 			})
 		}
@@ -76,7 +77,8 @@ func printText(out io.Writer, tables []*BoundTable) error {
 				lines = append(lines, e.line())
 			}
 			if len(e.Reasons) > 0 {
-				remarks = append(remarks, fmt.Sprintf("%s, %s: %s.", e.Name, e.Assumptions, strings.Join(e.Reasons, "; ")))
+				remarks = append(remarks, fmt.Sprintf("%s, %s: %s.", e.Name, e.Assumptions,
+					strings.Join(e.Reasons, "; ")))
 			}
 		}
 		for _, c := range t.Certificates {

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"genbound/bounds"
-	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/store"
 )
 
@@ -55,7 +55,7 @@ func tablesAt(runs []*record, given bounds.Constants, steps []int64) (tables []*
 	if len(steps) == 0 {
 		return nil, fmt.Errorf("%s and the other seeds have no evaluated step in common", runs[0].Path)
 	}
-	s := runs[0].Settings.Train
+	s := trainSettings(runs[0].Saved)
 	e := &seeds{runs: runs, Run: bounds.Run{
 		Setting: s.Bounds(), Method: s.Method, Premises: worstPremises(runs), Given: given,
 		FirstRate: s.RateAt(1), ProbesAll: s.ProbesAll(), Beta: s.Beta, Lambda: s.WeightDecay,
@@ -63,11 +63,11 @@ func tablesAt(runs []*record, given bounds.Constants, steps []int64) (tables []*
 		Augmented: s.Augment != "",
 	}}
 	e.Kink = sync.OnceValue(func() string {
-		model, err := graph.New(runs[0].Spec())
+		model, err := network.New(runs[0].Spec())
 		if err != nil {
 			return fmt.Sprintf("a layer that this genbound does not know (%v)", err)
 		}
-		return model.Network().Kink()
+		return model.Graph().Kink()
 	})
 	for _, step := range steps {
 		if err := e.advance(step); err != nil {
@@ -94,7 +94,7 @@ func (e *seeds) advance(step int64) error {
 		}
 		e.LargestNorm = max(e.LargestNorm, point.MaxNorm)
 	}
-	for s := e.runs[0].Settings.Train; e.Steps < step; {
+	for s := trainSettings(e.runs[0].Saved); e.Steps < step; {
 		e.Steps++
 		rate := s.RateAt(e.Steps)
 		a := bounds.A(rate, s.SigmaAt(e.Steps))
@@ -147,7 +147,8 @@ func (e *seeds) table() *BoundTable {
 		default: // the root of a mean sum S has the standard error value·SE(S)/(2S)
 			entry.Error = new(float64(*entry.Value) * (*sumError / max(2*mean, math.SmallestNonzeroFloat64)))
 		}
-		if bound.Error != nil && entry.Value != nil && !math.IsInf(float64(*entry.Value), 1) { // the seeds may agree by chance
+		// The seeds may agree by chance.
+		if bound.Error != nil && entry.Value != nil && !math.IsInf(float64(*entry.Value), 1) {
 			own, _ := e.overSeeds(func(p evaluation) float64 { return bound.Error(e.Setting, p.Totals) })
 			if own /= math.Sqrt(float64(len(e.runs))); !math.IsInf(own, 1) {
 				entry.Error = new(max(own, *cmp.Or(entry.Error, &own)))
@@ -166,7 +167,9 @@ func worstPremises(runs []*record) bounds.Premises {
 
 // worstAudit is that of the worst seed. No seed is dropped for it.
 func (e *seeds) worstAudit() bounds.Audit {
-	worst := slices.MaxFunc(e.points, func(a, b evaluation) int { return a.Condition.Rank() - b.Condition.Rank() }).Condition
+	worst := slices.MaxFunc(e.points, func(a, b evaluation) int {
+		return a.Condition.Rank() - b.Condition.Rank()
+	}).Condition
 	if worst == bounds.Holds {
 		return bounds.Audit{Condition: worst}
 	}

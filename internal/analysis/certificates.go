@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"genbound/bounds"
-	"genbound/internal/config"
 	"genbound/internal/guarantee"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // Certificate is that of a saved network that was picked among runs, and has paid for that.
@@ -35,14 +35,13 @@ type choice struct {
 }
 
 // choiceAmong counts each sweep as all the runs that it has ever had, and each other run by itself.
-func choiceAmong(runs []*config.Saved, given bounds.Constants) choice {
+func choiceAmong(runs []*stored.Saved, given bounds.Constants) choice {
 	c, counted := choice{delta: 1, tries: 1}, map[string]bool{}
 	for _, run := range runs {
-		train := run.Settings.Train
-		if train == nil || !train.HasCertificate() {
+		if !guarantee.HasCertificate(run.Settings) {
 			continue
 		}
-		c.delta, c.tries = min(c.delta, train.Delta), max(c.tries, train.Tries)
+		c.delta, c.tries = min(c.delta, run.Settings.Delta), max(c.tries, run.Settings.Tries)
 		if sweep, _ := store.SweepOf(run.Path); !counted[sweep] {
 			c.runs, counted[sweep] = c.runs+guarantee.BudgetOf(run).Runs, true
 		}
@@ -62,8 +61,9 @@ type pick struct {
 	terms guarantee.Terms
 }
 
-// best picks the least claim with the best premises, among each run's evidence. The test set has no say in that: to pass
-// over a claim because it is refuted would be to look for one that escapes the test. It is nil if there is no evidence.
+// best picks the least claim with the best premises, among each run's evidence. The test set has no say in that: to
+// pass over a claim because it is refuted would be to look for one that escapes the test. It is nil if there is no
+// evidence.
 func (c choice) best(runs []*record, evidence func(*record) []bounds.Evidence) (best *pick) {
 	rank := func(p *pick) int { return p.terms.Premises.ForCertificate(p.HeldOut).Condition.Rank() }
 	for _, run := range runs {
@@ -96,7 +96,7 @@ func (r *record) evidenceAt(step int64) []bounds.Evidence {
 
 // certify adds the curve of the best seed's certificate at the given steps, and the best of those where the runs ended.
 func (e *experiment) certify(runs []*record, steps []int64) {
-	if !runs[0].Settings.Train.HasCertificate() {
+	if !guarantee.HasCertificate(runs[0].Settings) {
 		return
 	}
 	e.certifying = runs
@@ -107,7 +107,8 @@ func (e *experiment) certify(runs []*record, steps []int64) {
 			reason = p.certificate(certified).Statement()
 		}
 		e.add(certifiedErr, point{x: float64(step), value: float64(p.TestErrors) / float64(p.TestExamples)})
-		e.add(certified, point{x: float64(step), value: p.Value, standing: p.Condition}).bound = &Entry{Reasons: []string{reason}}
+		e.add(certified,
+			point{x: float64(step), value: p.Value, standing: p.Condition}).bound = &Entry{Reasons: []string{reason}}
 	}
 	p := e.choice.best(runs, func(r *record) []bounds.Evidence {
 		if c := r.Summary.Certificate; c != nil {
@@ -127,7 +128,9 @@ func (l loader) certifyBest(experiments []*experiment) {
 		runs = append(runs, e.certifying...)
 	}
 	p := l.choice.best(runs, func(r *record) []bounds.Evidence {
-		return slices.DeleteFunc(slices.Clone(r.Evidence), func(e bounds.Evidence) bool { return r.WeightsAt(e.Step) == "" })
+		return slices.DeleteFunc(slices.Clone(r.Evidence), func(e bounds.Evidence) bool {
+			return r.WeightsAt(e.Step) == ""
+		})
 	})
 	for _, e := range experiments {
 		if p != nil && slices.Contains(e.certifying, p.run) {

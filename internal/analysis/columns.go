@@ -29,7 +29,8 @@ func (r *Report) checkColumns() error {
 	})
 	for _, column := range r.Y {
 		if !slices.Contains(names, column) {
-			return fmt.Errorf("--y must be a column of numbers that the runs logged (%s), not %q", strings.Join(names, ", "), column)
+			return fmt.Errorf("--y must be a column of numbers that the runs logged (%s), not %q",
+				strings.Join(names, ", "), column)
 		}
 	}
 	return nil

@@ -7,23 +7,23 @@ import (
 	"path/filepath"
 	"slices"
 
-	"genbound/internal/config"
 	"genbound/internal/margin"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // epochRow is a row of epochs.csv by column, without its empty cells.
 type epochRow map[string]float64
 
 // readEpochs passes the rows of a margin run, finished or not, to visit in their order.
-func readEpochs(h *config.Saved, visit func(epochRow)) error {
+func readEpochs(h *stored.Saved, visit func(epochRow)) error {
 	if err := visitEpochs(h, visit); err != nil {
 		return fmt.Errorf("%s in %s: %w", store.EpochsFile, h.Path, err)
 	}
 	return nil
 }
 
-func visitEpochs(h *config.Saved, visit func(epochRow)) error {
+func visitEpochs(h *stored.Saved, visit func(epochRow)) error {
 	file, err := os.Open(filepath.Join(h.Path, store.EpochsFile))
 	if err != nil {
 		return err

@@ -6,11 +6,10 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"genbound/bounds"
 	"genbound/internal/config"
-	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // The quantities other than bounds, by their names in the tables.
@@ -72,7 +71,7 @@ type experiment struct {
 	divergence string       // which seed diverged and when, if one did. The experiment then has no final figures
 	logged     []string     // the columns of its logs
 	marks      [][]epochRow // for each margin run
-	runs       []*config.Saved
+	runs       []*stored.Saved
 	values     config.Values
 	certifying []*record // its runs, if they have certificates
 	quantities
@@ -93,9 +92,10 @@ func (e *experiment) note(format string, args ...any) {
 func (e *experiment) describe() {
 	first := e.runs[0]
 	e.values = first.Settings.Experiment()
+	maps.Copy(e.values, first.Settings.Paths())
 	e.values["data"] = cmp.Or(first.Summary.Data.Name, filepath.Base(first.Settings.Data))
 	e.values[weightsKey] = fmt.Sprint(first.Summary.Model.Weights)
-	if slices.ContainsFunc(e.runs, func(h *config.Saved) bool { return h.Reached() != first.Reached() }) {
+	if slices.ContainsFunc(e.runs, func(h *stored.Saved) bool { return h.Reached() != first.Reached() }) {
 		e.note("its seeds have different lengths, and all are taken to %s %d", first.Settings.Unit(), e.step)
 	}
 }
@@ -105,7 +105,7 @@ func (e *experiment) theorem() string {
 	if e.Final == nil {
 		return ""
 	}
-	if e.certifying != nil && !e.runs[0].Settings.Train.Bounds().HasBounds() {
+	if e.certifying != nil && !trainSettings(e.runs[0]).Bounds().HasBounds() {
 		return certified
 	}
 	return e.Final.Find(bounds.Audited()).Name
@@ -115,7 +115,8 @@ func (e *experiment) theorem() string {
 func (e *experiment) leastValid() (name string) {
 	var least *Entry
 	for _, s := range e.quantities {
-		if b := s.bound; b != nil && b.bound != nil && b.bound.Column != "" && b.condition == bounds.Holds && (least == nil || *b.Value < *least.Value) {
+		if b := s.bound; b != nil && b.bound != nil && b.bound.Column != "" && b.condition == bounds.Holds &&
+			(least == nil || *b.Value < *least.Value) {
 			least, name = b, s.name
 		}
 	}
@@ -132,85 +133,11 @@ func appendNew(notes, more []string) []string {
 	return notes
 }
 
-func speedupRemark(run *config.Saved) string {
+func speedupRemark(run *stored.Saved) string {
 	k := run.Settings.StandsFor()
 	if k == 1 {
 		return ""
 	}
-	return fmt.Sprintf("With --speedup %d, each step taken stands for %[1]d; conditions are judged for the steps taken.", k)
-}
-
-func (e *experiment) average(runs []thinned) error {
-	var records []*record
-	for _, run := range runs {
-		records, e.runs = append(records, run.record), append(e.runs, run.Saved)
-	}
-	steps := commonSteps(records)
-	if !e.curves {
-		steps = steps[max(0, len(steps)-1):]
-	}
-	tables, err := tablesAt(records, e.given, steps)
-	if err != nil {
-		return err
-	}
-	e.Final = tables[len(tables)-1]
-	e.step = *e.Final.Step
-	e.describe()
-	if remark := speedupRemark(e.runs[0]); remark != "" {
-		e.Final.Notes = append(e.Final.Notes, strings.TrimSuffix(remark, "."))
-	}
-	for _, run := range records {
-		e.logged, e.Final.Notes = append(e.logged, run.Columns...), appendNew(e.Final.Notes, run.Summary.Notes)
-		if last := run.Points[len(run.Points)-1].Step; run.Summary.Status != store.Finished || last != e.step {
-			e.Final.Notes = append(e.Final.Notes, fmt.Sprintf("%q has the status %s, and was last evaluated at step %d",
-				run.Path, run.Summary.Status, last))
-		}
-	}
-
-	mean := func(name string, step int64, figure func(thinned) (float64, bool)) {
-		var values []float64
-		for _, run := range runs {
-			if value, found := figure(run); found {
-				values = append(values, value)
-			}
-		}
-		if len(values) == len(runs) && step <= *e.Final.Step {
-			value, standardError := meanAndError(values)
-			e.add(name, point{x: float64(step), value: value, standardError: standardError})
-		}
-	}
-	for _, table := range tables {
-		for i, name := range []string{trainAccuracy, testAccuracy, cleanAccuracy, gap} {
-			mean(name, *table.Step, func(run thinned) (float64, bool) {
-				p, found := run.PointAt(*table.Step)
-				return []float64{p.TrainAccuracy, p.TestAccuracy, p.CleanTestAccuracy, p.Gap}[i], found
-			})
-		}
-	}
-	for _, column := range e.columns {
-		if isNew := e.find(column).points == nil && boundOf(column) == nil && column != certified; isNew {
-			for _, step := range steps {
-				mean(column, step, func(run thinned) (float64, bool) {
-					p, _ := run.PointAt(step)
-					value, found := p.Asked[column]
-					return value, found
-				})
-			}
-		}
-	}
-	for _, step := range slices.Sorted(maps.Keys(runs[0].moving)) {
-		mean(gradient, step, func(run thinned) (float64, bool) {
-			value, found := run.moving[step]
-			return value, found
-		})
-	}
-	for _, table := range tables {
-		for i, entry := range table.Entries {
-			if last := e.Final.Entries[i]; entry.Value != nil && last.Value != nil {
-				e.add(entry.Name, point{float64(*table.Step), float64(*entry.Value), entry.Error, entry.condition}).bound = last
-			}
-		}
-	}
-	e.certify(records, steps)
-	return nil
+	return fmt.Sprintf("With --speedup %d, each step taken stands for %[1]d; conditions are judged for the steps "+
+		"taken.", k)
 }

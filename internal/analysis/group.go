@@ -3,27 +3,25 @@ package analysis
 import (
 	"fmt"
 
-	"genbound/internal/config"
+	"genbound/internal/stored"
 )
 
 // groupSeeds reads the settings of runs, and puts together those that may be averaged: they differ in nothing but
 // their seeds and their length. Where a seed comes at several lengths, each length is a group.
-func (l loader) groupSeeds(folders []string) (groups [][]*config.Saved, err error) {
-	var runs []*config.Saved
+func (l loader) groupSeeds(folders []string) (groups [][]*stored.Saved, err error) {
+	var runs []*stored.Saved
 	for _, folder := range folders {
-		if run, err := config.ReadSaved(folder); err == nil {
+		if run, err := stored.Read(folder); err == nil {
 			runs = append(runs, run)
 		} else if err = l.skip(err); err != nil {
 			return nil, err
 		}
 	}
-	for _, group := range partition(runs, func(h *config.Saved) any {
-		return h.Settings.Experiment().String() +
-			h.Summary.Data.Fingerprint + h.Summary.Model.Digest
-	}) {
-		parts := [][]*config.Saved{group}
+	experiment := func(run *stored.Saved) any { return run.Inputs() + run.Settings.Experiment().String() }
+	for _, group := range partition(runs, experiment) {
+		parts := [][]*stored.Saved{group}
 		if sameSeeds(group) != nil {
-			parts = partition(group, func(h *config.Saved) any { return h.Settings.Steps })
+			parts = partition(group, func(h *stored.Saved) any { return h.Settings.Steps })
 		}
 		for _, part := range parts {
 			if same := sameSeeds(part); same != nil {
@@ -37,8 +35,8 @@ func (l loader) groupSeeds(folders []string) (groups [][]*config.Saved, err erro
 }
 
 // sameSeeds returns some runs with the same seeds, if there are any.
-func sameSeeds(runs []*config.Saved) []*config.Saved {
-	for _, part := range partition(runs, func(h *config.Saved) any {
+func sameSeeds(runs []*stored.Saved) []*stored.Saved {
+	for _, part := range partition(runs, func(h *stored.Saved) any {
 		return [3]int64{h.Settings.Seed,
 			h.Settings.DataSeed, h.Settings.InitSeed}
 	}) {
@@ -50,7 +48,7 @@ func sameSeeds(runs []*config.Saved) []*config.Saved {
 }
 
 // partition keeps the order in which keys first come.
-func partition(runs []*config.Saved, key func(*config.Saved) any) (parts [][]*config.Saved) {
+func partition(runs []*stored.Saved, key func(*stored.Saved) any) (parts [][]*stored.Saved) {
 	places := map[any]int{}
 	for _, run := range runs {
 		k := key(run)

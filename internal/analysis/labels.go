@@ -65,21 +65,19 @@ var digits = regexp.MustCompile(`\d+`)
 
 // symbols are the paper's names for settings.
 var symbols = map[string]string{
-	"corrupt": "p", "batch": "b", "lr": "γ", "sigma": "σ", "sigma-ratio": "σ/γ", "beta": "β", "weight-decay": "λ", "momentum": "η",
+	"corrupt": "p", "batch": "b", "lr": "γ", "sigma": "σ", "sigma-ratio": "σ/γ", "beta": "β", "weight-decay": "λ",
+	"momentum": "η",
 }
 
 func describe(values config.Values, keys []string) string {
 	var parts []string
 	for _, key := range keys {
-		symbol := cmp.Or(symbols[key], key)
-		if key == "lr" && values.IsMargin() {
-			symbol = "α"
-		}
+		symbol := cmp.Or(reporters[values.Command()].symbols[key], symbols[key], key)
 		if value := values[key]; value != "" {
 			parts = append(parts, symbol+" = "+value)
 		}
 	}
-	if parts == nil && keys != nil {
+	if parts == nil && len(keys) > 0 {
 		return "without " + strings.Join(keys, " or ")
 	}
 	return strings.Join(parts, ", ")

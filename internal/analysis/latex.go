@@ -13,7 +13,8 @@ import (
 // The tables need the package booktabs and nothing else, and compile with pdflatex.
 
 var latexOf = map[rune]string{
-	'\\': `\textbackslash{}`, '~': `\textasciitilde{}`, '^': `\textasciicircum{}`, '<': `\textless{}`, '>': `\textgreater{}`,
+	'\\': `\textbackslash{}`, '~': `\textasciitilde{}`, '^': `\textasciicircum{}`, '<': `\textless{}`,
+	'>': `\textgreater{}`,
 	'|': `\textbar{}`, '"': `\texttt{\char34}`, '`': `\textasciigrave{}`, '-': `-{}`, '[': `{[}`, '*': `{*}`,
 	'&': `\&`, '%': `\%`, '$': `\$`, '#': `\#`, '_': `\_`, '{': `\{`, '}': `\}`, '†': `$^\dagger$`, '‡': `$^\ddagger$`,
 	'α': `$\alpha$`, 'β': `$\beta$`, 'γ': `$\gamma$`, 'δ': `$\delta$`, 'η': `$\eta$`, 'λ': `$\lambda$`, 'σ': `$\sigma$`,
@@ -52,7 +53,8 @@ func latexCell(cell string) string {
 		return latexText(cell)
 	}
 	number := exponent.ReplaceAllString(parts[1], `\times10^{$1$2}`)
-	return "$" + strings.NewReplacer("±", `\pm`, "inf", `\infty`).Replace(number) + "$" + latexText(strings.TrimSpace(parts[2]))
+	return "$" + strings.NewReplacer("±", `\pm`, "inf", `\infty`).Replace(number) + "$" +
+		latexText(strings.TrimSpace(parts[2]))
 }
 
 // latex is a tabular whose first column is text, with notes in the comments above it.
@@ -71,7 +73,8 @@ func (t Table) latex(notes ...string) string {
 	}
 	for _, mark := range marks {
 		if strings.Contains(body, latexText(mark.sign)) {
-			footnotes += fmt.Sprintf("\\multicolumn{%d}{l}{\\footnotesize %s Assumptions %s.} \\\\\n", len(t.Rows[0]), latexText(mark.sign), mark.Standing())
+			footnotes += fmt.Sprintf("\\multicolumn{%d}{l}{\\footnotesize %s Assumptions %s.} \\\\\n", len(t.Rows[0]),
+				latexText(mark.sign), mark.Standing())
 		}
 	}
 	return fmt.Sprintf("%s\\begin{tabular}{l%s}\n\\toprule\n%s\\midrule\n%s\\bottomrule\n%s\\end{tabular}\n",
@@ -91,17 +94,20 @@ func printLaTeX(out io.Writer, tables []*BoundTable) error {
 	for _, t := range tables {
 		table := Table{Rows: [][]string{{"bound", "value", "assumptions"}}}
 		if t.Gap != nil {
-			table.Rows = append(table.Rows, []string{fmt.Sprint("measured gap at step ", *t.Step), withError(*t.Gap, t.GapError), ""})
+			table.Rows = append(table.Rows, []string{fmt.Sprint("measured gap at step ", *t.Step),
+				withError(*t.Gap, t.GapError), ""})
 		}
 		for _, e := range t.Entries {
 			if e.LogValue != nil {
-				table.Rows = append(table.Rows, []string{e.Name, "exp(" + store.Number(*e.LogValue).Short() + ")", e.Assumptions})
+				table.Rows = append(table.Rows, []string{e.Name, "exp(" + store.Number(*e.LogValue).Short() + ")",
+					e.Assumptions})
 			} else if e.Value != nil {
 				table.Rows = append(table.Rows, []string{e.Name, boundValue(e), e.Assumptions})
 			}
 		}
 		for _, c := range t.Certificates {
-			table.Rows = append(table.Rows, []string{fmt.Sprintf("%s, δ = %g", c.Name, c.Delta), c.Short(), c.Condition.Standing()})
+			table.Rows = append(table.Rows, []string{fmt.Sprintf("%s, δ = %g", c.Name, c.Delta), c.Short(),
+				c.Condition.Standing()})
 		}
 		texts = append(texts, table.latex(append(t.Runs[:len(t.Runs):len(t.Runs)], t.Notes...)...))
 	}

@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"genbound/bounds"
-	"genbound/internal/config"
 	"genbound/internal/guarantee"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // loader reads runs, and averages those that differ in nothing but their seeds and their length.
@@ -39,20 +39,16 @@ func (l loader) load(folders []string) ([]*experiment, error) {
 	}
 	for _, group := range groups {
 		switch first, run := groups[0][0], group[0]; {
-		case run.Settings.Margin != nil && !l.curves:
-			return nil, fmt.Errorf("%s is a run of genbound margin, which has no noise and so no bounds", run.Path)
-		case run.Settings.Command() != first.Settings.Command():
-			return nil, fmt.Errorf("%s is a run of %s, and %s of the other command; report on each kind by itself",
-				run.Path, run.Settings.Command(), first.Path)
+		case reporters[run.Settings.Name()].claimsNothing != "" && !l.curves:
+			return nil, fmt.Errorf("%s is a run of genbound %s, which %s", run.Path, run.Settings.Name(),
+				reporters[run.Settings.Name()].claimsNothing)
+		case run.Settings.Name() != first.Settings.Name():
+			return nil, fmt.Errorf("%s is a run of %s, and %s of another command; report on each kind by itself",
+				run.Path, run.Settings.Name(), first.Path)
 		}
 	}
 	l.choice, l.data = choiceAmong(slices.Concat(groups...), l.given), guarantee.NewLoader()
-	if groups[0][0].Settings.Margin != nil {
-		return readExperiments(l, groups, reading.readMargins, (*experiment).averageMargins)
-	}
-	experiments, err := readExperiments(l, groups, reading.read, (*experiment).average)
-	l.certifyBest(experiments)
-	return experiments, err
+	return reporters[groups[0][0].Settings.Name()].read(l, groups)
 }
 
 // skip returns the error of a run that cannot be read, unless such runs are left out.
@@ -71,12 +67,6 @@ type reading struct {
 	horizon int64
 }
 
-// thinned is what a report keeps of a run.
-type thinned struct {
-	*record
-	moving map[int64]float64 // g_e, by step
-}
-
 // keeps reports whether a curve has a point at a step, among those that come every so many. The last
 // step that all seeds share is among the final multiples of near.
 func (r reading) keeps(step, every, near int64) bool {
@@ -85,7 +75,7 @@ func (r reading) keeps(step, every, near int64) bool {
 	return step <= r.horizon && (step%stride == 0 || isNearEnd)
 }
 
-func readExperiments[Run any](l loader, groups [][]*config.Saved, read func(reading) (Run, error),
+func readExperiments[Run any](l loader, groups [][]*stored.Saved, read func(reading) (Run, error),
 	average func(*experiment, []Run) error) (experiments []*experiment, err error) {
 	var readings []reading
 	for _, group := range groups {
@@ -111,12 +101,12 @@ func readExperiments[Run any](l loader, groups [][]*config.Saved, read func(read
 
 // choose leaves out the seeds that are under way, if others have finished. That does not depend on how
 // they turn out. A seed that diverged stays, and ends the curves: to drop it would bias the mean.
-func (l loader) choose(group []*config.Saved) (readings []reading) {
-	slices.SortStableFunc(group, func(a, b *config.Saved) int { return cmp.Compare(a.Settings.Seed, b.Settings.Seed) })
+func (l loader) choose(group []*stored.Saved) (readings []reading) {
+	slices.SortStableFunc(group, func(a, b *stored.Saved) int { return cmp.Compare(a.Settings.Seed, b.Settings.Seed) })
 	anyFinished := l.curves && slices.ContainsFunc(group,
-		func(h *config.Saved) bool { return h.Summary.Status == store.Finished })
+		func(h *stored.Saved) bool { return h.Summary.Status == store.Finished })
 	e, horizon := &experiment{loader: l}, int64(math.MaxInt64)
-	group = slices.DeleteFunc(group, func(run *config.Saved) bool {
+	group = slices.DeleteFunc(group, func(run *stored.Saved) bool {
 		status, reached := run.Summary.Status, run.Reached()
 		e.isUnderWay = e.isUnderWay || status == store.Running || status == store.Interrupted
 		if status == store.Diverged {
@@ -139,41 +129,6 @@ func (l loader) choose(group []*config.Saved) (readings []reading) {
 		readings = append(readings, reading{e, run.Path, horizon})
 	}
 	return readings
-}
-
-func (r reading) read() (thinned, error) {
-	record, err := readRecord(r.path, r.columns, r.data)
-	if err != nil {
-		return thinned{}, err
-	}
-	if !r.curves {
-		record.Rows = nil // no bound needs them
-		return thinned{record: record}, nil
-	}
-	t, evalEvery := thinned{record, map[int64]float64{}}, record.Settings.EvalEvery
-	for i, row := range record.Rows {
-		if row.Step > 0 && r.keeps(row.Step, record.Settings.LogEvery, evalEvery) {
-			t.moving[row.Step] = movingAverage(record.Rows[:i+1])
-		}
-	}
-	// The clone lets go of the long slice.
-	record.Rows, record.Points = nil, slices.Clone(slices.DeleteFunc(record.Points,
-		func(p evaluation) bool { return !r.keeps(p.Step, evalEvery, evalEvery) }))
-	for _, point := range record.Points {
-		if err := point.Check(r.path); err != nil {
-			return thinned{}, err
-		}
-	}
-	return t, nil
-}
-
-// movingAverage is the mean of g_e over the fewest last rows that span the window, or over all steps so far.
-func movingAverage(rows []logRow) float64 {
-	end, sum, i := rows[len(rows)-1].Step, 0.0, len(rows)-1
-	for ; i > 0 && end-rows[i].Step < movingWindow; i-- {
-		sum += rows[i].GradSqMean * float64(rows[i].Step-rows[i-1].Step)
-	}
-	return sum / float64(end-rows[i].Step)
 }
 
 // maxWorkers limits the logs and images that are in memory at once.

@@ -9,6 +9,7 @@ import (
 	"genbound/internal/expect"
 	"genbound/internal/guarantee"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 func TestTheMovingAverageWeighsRowsByTheirSteps(t *testing.T) {
@@ -30,19 +31,19 @@ func TestACurveIsThinnedButKeepsItsEnd(t *testing.T) {
 	expect.Equal(t, "the first and the last two", append(kept[:1], kept[len(kept)-2:]...), []int64{0, 123400, 123457})
 }
 
-func savedRun(t *testing.T, seed string, status store.Status, reached int64) *config.Saved {
+func savedRun(t *testing.T, seed string, status store.Status, reached int64) *stored.Saved {
 	t.Helper()
 	settings, err := config.Parse(config.Values{"out": ".", "batch": "1", "steps": "50", "lr": "1", "sigma": "1",
 		"seed": seed})
 	expect.Success(t, err)
-	return &config.Saved{Path: seed, Settings: settings,
+	return &stored.Saved{Path: seed, Settings: settings.Settings,
 		Summary: store.Summary{Status: status, Last: map[string]any{"step": reached}}}
 }
 
 func TestOnlySeedsUnderWayAreSetAsideAndOnlyForCurves(t *testing.T) {
 	for curves, want := range map[bool]string{true: "0 to 30, 2 to 30, ", false: "0 to 10, 1 to 10, 2 to 10, "} {
 		chosen := ""
-		for _, r := range (loader{curves: curves}).choose([]*config.Saved{
+		for _, r := range (loader{curves: curves}).choose([]*stored.Saved{
 			savedRun(t, "2", store.Diverged, 30), savedRun(t, "1", store.Interrupted, 10),
 			savedRun(t, "0", store.Finished, 50),
 		}) {

@@ -8,25 +8,36 @@ import (
 	"strconv"
 
 	"genbound/internal/analysis/figure"
-	"genbound/internal/config"
 	"genbound/internal/margin"
+	"genbound/internal/stored"
 )
+
+func init() {
+	reporters["margin"] = reporter{
+		read: func(l loader, groups [][]*stored.Saved) ([]*experiment, error) {
+			return readExperiments(l, groups, reading.readMargins, (*experiment).averageMargins)
+		},
+		tables:  func(r *Report) { r.Tables = []Table{r.marginTable()} },
+		symbols: map[string]string{"lr": "α"},
+		panels:  plotting.marginPanels, subject: "Loss and margins", claimsNothing: "has no noise and so no bounds",
+	}
+}
 
 // marginRun is what a report keeps of a run of `genbound margin`.
 type marginRun struct {
-	*config.Saved
+	*stored.Saved
 	epochs map[int64]epochRow // thinned
 	marks  []epochRow         // where the loss first passed each threshold, and the last
 }
 
 func (r reading) readMargins() (marginRun, error) {
-	header, err := config.ReadSaved(r.path)
+	header, err := stored.Read(r.path)
 	if err != nil {
 		return marginRun{}, err
 	}
-	run, settings := marginRun{Saved: header, epochs: map[int64]epochRow{}}, header.Settings
+	run, settings := marginRun{Saved: header, epochs: map[int64]epochRow{}}, header.Settings.Command.(*margin.Command)
 	var last epochRow
-	passed := make([]bool, len(settings.Margin.SaveAtLoss))
+	passed := make([]bool, len(settings.SaveAtLoss))
 	mark := func(row epochRow) {
 		if len(run.marks) == 0 || run.marks[len(run.marks)-1]["epoch"] != row["epoch"] {
 			run.marks = append(run.marks, row)
@@ -36,7 +47,7 @@ func (r reading) readMargins() (marginRun, error) {
 		if epoch := int64(row["epoch"]); r.keeps(epoch, settings.LogEvery, 1) || r.keeps(epoch, settings.EvalEvery, 1) {
 			run.epochs[epoch] = row
 		}
-		for i, threshold := range settings.Margin.SaveAtLoss {
+		for i, threshold := range settings.SaveAtLoss {
 			if !passed[i] && row["log10_loss"] <= threshold.Log10 {
 				passed[i] = true
 				mark(row)
@@ -79,7 +90,8 @@ func (p plotting) marginPanels() []paperPanel {
 	return []paperPanel{
 		p.panel("Training loss", figure.Axis{Label: "log10 of the mean loss"}, named("log10_loss")).in("loss"),
 		fitted(p.panel("Normalised margin", figure.Axis{Label: "min q / ‖θ‖ᴸ"}, named("margin"))).in("margin"),
-		fitted(p.panel("Layerwise margin", figure.Axis{Label: "min q / product of layer norms"}, named("margin_layerwise"))).in("layerwise"),
+		fitted(p.panel("Layerwise margin", figure.Axis{Label: "min q / product of layer norms"},
+			named("margin_layerwise"))).in("layerwise"),
 		p.panel("Stationarity", figure.Axis{Label: "cosine of θ and descent"}, named("kkt_cosine")).in("stationarity"),
 	}
 }
@@ -87,7 +99,9 @@ func (p plotting) marginPanels() []paperPanel {
 // fitted leaves out the negative margins of the first epochs, which would dwarf the rest, unless there are no others.
 func fitted(panel paperPanel) paperPanel {
 	isPositive := func(p figure.Point) bool { return p.Y > 0 }
-	if !slices.ContainsFunc(panel.Curves, func(c figure.Curve) bool { return slices.ContainsFunc(c.Points, isPositive) }) {
+	if !slices.ContainsFunc(panel.Curves, func(c figure.Curve) bool {
+		return slices.ContainsFunc(c.Points, isPositive)
+	}) {
 		return panel
 	}
 	panel.Title, panel.Y.Include = panel.Title+", where positive", []float64{0}
@@ -103,11 +117,13 @@ func fitted(panel paperPanel) paperPanel {
 
 // marginTable is that of the slides, for each seed.
 func (r *Report) marginTable() Table {
-	t := Table{File: "margins.csv", Rows: [][]string{{"experiment", "seed", "epoch", "log10_loss", "margin", "margin_layerwise", "margin_smoothed", "test_acc"}}}
+	t := Table{File: "margins.csv", Rows: [][]string{{"experiment", "seed", "epoch", "log10_loss", "margin",
+		"margin_layerwise", "margin_smoothed", "test_acc"}}}
 	for _, e := range r.experiments {
 		for i, marks := range e.marks {
 			for _, mark := range marks {
-				row := []string{e.Label, strconv.FormatInt(e.runs[i].Settings.Seed, 10), fmt.Sprintf("%.0f", mark["epoch"])}
+				row := []string{e.Label, strconv.FormatInt(e.runs[i].Settings.Seed, 10),
+					fmt.Sprintf("%.0f", mark["epoch"])}
 				t.Rows = append(t.Rows, append(row, cells(mark, t.Rows[0][len(row):])...))
 			}
 		}

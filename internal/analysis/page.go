@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"genbound/internal/config"
+	"genbound/internal/stored"
 )
 
 //go:embed page.html
@@ -22,7 +23,7 @@ func (r *Report) page(files map[string][]byte) ([]byte, error) {
 	}
 	type section struct {
 		*experiment
-		Runs []*config.Saved
+		Runs []*stored.Saved
 	}
 	content := struct {
 		Title, Version, Statement string
@@ -34,10 +35,11 @@ func (r *Report) page(files map[string][]byte) ([]byte, error) {
 		Sections                  []section
 	}{Title: strings.Join(r.Paths, ", "), Version: r.Version, Remarks: r.Remarks, Reloads: r.Watch && r.IsUnderWay,
 		Statement: r.Statement, Notes: r.Notes, Warnings: r.Warnings,
-		Tables: r.Tables, HasBounds: r.experiments != nil && !r.isMargin}
+		Tables: r.Tables, HasBounds: r.reporter.hasBounds}
 	for _, s := range r.sheets {
 		if !s.isPart {
-			source := template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(files[s.name+".svg"]))
+			source := template.URL("data:image/svg+xml;base64," +
+				base64.StdEncoding.EncodeToString(files[s.name+".svg"]))
 			content.Pictures = append(content.Pictures, picture{s.name, s.caption, source, s.Columns == 1})
 		}
 	}
@@ -52,7 +54,8 @@ func (r *Report) page(files map[string][]byte) ([]byte, error) {
 		content.Sections = append(content.Sections, section{e, e.runs})
 	}
 
-	layout, err := template.New("page").Funcs(template.FuncMap{"value": boundValue, "withError": withError, "devices": devices}).Parse(pageSource)
+	layout, err := template.New("page").Funcs(template.FuncMap{"value": boundValue, "withError": withError,
+		"devices": devices}).Parse(pageSource)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +64,7 @@ func (r *Report) page(files map[string][]byte) ([]byte, error) {
 	return page.Bytes(), err
 }
 
-func devices(run *config.Saved) string {
+func devices(run *stored.Saved) string {
 	var names []string
 	for _, segment := range run.Summary.Segments {
 		names = append(names, segment.Device)

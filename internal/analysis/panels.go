@@ -32,10 +32,9 @@ func (p plotting) panel(title string, y figure.Axis, series func(line) string) p
 
 func named(name string) func(line) string { return func(line) string { return name } }
 
-func (p plotting) panels() []paperPanel {
-	if p.isMargin {
-		return p.marginPanels()
-	}
+func (p plotting) panels() []paperPanel { return p.reporter.panels(p) }
+
+func (p plotting) trainPanels() []paperPanel {
 	zero, whole := []float64{0}, []float64{0, 1}
 	// A bound's axis has its name where all lines have the same bound.
 	boundPanel := func(title, mixed string, series func(line) string) paperPanel {
@@ -46,13 +45,19 @@ func (p plotting) panels() []paperPanel {
 		return p.panel(title, figure.Axis{Label: label, Include: zero}, series).in("bound")
 	}
 	panels := []paperPanel{
-		p.panel("Training accuracy", figure.Axis{Label: "training accuracy", Include: whole}, named(trainAccuracy)).in("accuracy"),
-		p.panel("Test accuracy", figure.Axis{Label: "test accuracy", Include: whole}, named(testAccuracy)).in("test-accuracy"),
-		p.panel("Generalization error", figure.Axis{Label: "training − test accuracy", Include: zero}, named(gap)).in("gap"),
-		p.panel("Squared gradient norm", figure.Axis{Label: "gₑ, moving average", Include: zero}, named(gradient)).in("gradient"),
+		p.panel("Training accuracy", figure.Axis{Label: "training accuracy", Include: whole},
+			named(trainAccuracy)).in("accuracy"),
+		p.panel("Test accuracy", figure.Axis{Label: "test accuracy", Include: whole},
+			named(testAccuracy)).in("test-accuracy"),
+		p.panel("Generalization error", figure.Axis{Label: "training − test accuracy", Include: zero},
+			named(gap)).in("gap"),
+		p.panel("Squared gradient norm", figure.Axis{Label: "gₑ, moving average", Include: zero},
+			named(gradient)).in("gradient"),
 	}
 	if slices.ContainsFunc(p.lines, func(l line) bool { return l.least != "" }) {
-		panels = append(panels, boundPanel("Least valid bound", "least valid bound", func(l line) string { return l.least }))
+		panels = append(panels, boundPanel("Least valid bound", "least valid bound", func(l line) string {
+			return l.least
+		}))
 	}
 	title := "The paper's bound"
 	if slices.ContainsFunc(p.lines, func(l line) bool { return l.theorem == certified }) {
@@ -107,7 +112,9 @@ func (p plotting) paper(panels ...paperPanel) figure.Figure {
 			f.Notes = append(f.Notes, panel.Title+" for "+strings.Join(own, "; ")+".")
 		}
 		panel.Title += sign(worst)
-		f.Notes = append(f.Notes, p.footnotes(p.boundNames(), func(l line, name string) bool { return name == panel.series(l) })...)
+		f.Notes = append(f.Notes, p.footnotes(p.boundNames(), func(l line, name string) bool {
+			return name == panel.series(l)
+		})...)
 		f.Panels = append(f.Panels, panel.Panel)
 	}
 	return f

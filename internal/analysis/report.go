@@ -40,7 +40,7 @@ type Report struct {
 	// Statement is the certificate to quote, if there is one.
 	Statement string
 
-	isMargin    bool
+	reporter    reporter
 	attacks     []attacked
 	experiments []*experiment
 	varied      []string // the keys that tell the experiments apart
@@ -75,22 +75,18 @@ func (r *Report) readRuns(paths []string) error {
 	if err != nil {
 		return err
 	}
-	r.experiments, err = loader{given: bounds.NewConstants(nil), curves: true, columns: r.Y, leaveOut: r.leaveOut}.load(folders)
+	r.experiments, err = loader{given: bounds.NewConstants(nil), curves: true, columns: r.Y,
+		leaveOut: r.leaveOut}.load(folders)
 	if err != nil {
 		return err
 	}
 	if len(r.experiments) == 0 {
 		return errors.New("there is nothing to report. " + strings.Join(r.Warnings, ". "))
 	}
-	r.isMargin = r.experiments[0].runs[0].Settings.Margin != nil
+	r.reporter = reporters[r.experiments[0].runs[0].Settings.Name()]
 	r.label()
 	r.noteMissing()
-	if r.isMargin {
-		r.Tables = []Table{r.marginTable()}
-	} else {
-		r.Tables = []Table{r.overview()}
-		r.addCertificates()
-	}
+	r.reporter.tables(r)
 	if err := r.checkColumns(); err != nil {
 		return err
 	}
@@ -138,7 +134,8 @@ func (r *Report) noteMissing() {
 			r.warn("%s: %s", e.Label, note)
 		}
 		own := e.Seeds()
-		if missing := slices.DeleteFunc(slices.Clone(every), func(seed int64) bool { return slices.Contains(own, seed) }); len(missing) > 0 {
+		if missing := slices.DeleteFunc(slices.Clone(every),
+			func(seed int64) bool { return slices.Contains(own, seed) }); len(missing) > 0 {
 			r.warn("%s: missing seeds, which other settings have: %s", e.Label, some(missing))
 		}
 	}

@@ -34,7 +34,7 @@ type plotting struct {
 	discrete bool
 	unjoined bool     // the axis has categories
 	columns  []string // that get a figure each
-	isMargin bool
+	reporter reporter
 	notes    []string
 }
 
@@ -76,19 +76,21 @@ func (r *Report) overSteps() []sheet {
 }
 
 func (r *Report) newPlotting(x figure.Axis, note string) plotting {
-	return plotting{x: x, notes: slices.Concat([]string{note}, r.Remarks), isMargin: r.isMargin, columns: r.Y}
+	return plotting{x: x, notes: slices.Concat([]string{note}, r.Remarks), reporter: r.reporter, columns: r.Y}
 }
 
 // sheets are the main panels and, where there are bounds, their comparison.
 func (p plotting) sheets(name, boundsName, against string) []sheet {
-	if p.isMargin {
-		return []sheet{{Figure: p.paper(p.panels()...), name: name, caption: "Loss and margins against " + against + "."}}
+	sheets := []sheet{{Figure: p.paper(p.panels()...), name: name, caption: p.reporter.subject + " against " + against +
+		"."}}
+	if !p.reporter.hasBounds {
+		return sheets
 	}
-	sheets := []sheet{{Figure: p.paper(p.panels()...), name: name, caption: "Accuracy, gradients and bounds against " + against + "."}}
 	if names := slices.DeleteFunc(p.boundNames(), func(name string) bool { return name == certified }); len(names) > 0 {
 		f := p.comparison(names, gap, "|measured gap|", "generalization error", "A bound of 1 or more is vacuous.")
-		sheets = append(sheets, sheet{Figure: f, name: boundsName, caption: "Every bound beside the absolute measured gap, against " +
-			against + "."})
+		sheets = append(sheets,
+			sheet{Figure: f, name: boundsName, caption: "Every bound beside the absolute measured gap, against " +
+				against + "."})
 	}
 	p.lines = slices.DeleteFunc(slices.Clone(p.lines), func(l line) bool { return l.find(certified).bound == nil })
 	if len(p.lines) > 0 {
@@ -103,7 +105,8 @@ func (p plotting) sheets(name, boundsName, against string) []sheet {
 // paginate makes sheets for as many lines at a time as can be told apart.
 func (r *Report) paginate(p plotting, sheetsOf func(p plotting, suffix string) []sheet) (sheets []sheet) {
 	if most := maxSheets * figure.Styles; len(p.lines) > most {
-		r.warn("The figures against %s show the first %d of %d curves; the tables have them all", p.x.Label, most, len(p.lines))
+		r.warn("The figures against %s show the first %d of %d curves; the tables have them all", p.x.Label, most,
+			len(p.lines))
 		p.lines = p.lines[:most]
 	}
 	for i, lines := range slices.Collect(slices.Chunk(p.lines, figure.Styles)) {
@@ -129,7 +132,7 @@ func (r *Report) seedsNote(errorsAre string) string {
 	if least < most {
 		count = fmt.Sprintf("%d to %d", least, most)
 	}
-	if r.isMargin {
+	if !r.reporter.hasBounds {
 		inside = ""
 	}
 	return fmt.Sprintf("Means of %s seeds%s; %s are one standard error.", count, inside, errorsAre)

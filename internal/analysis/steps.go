@@ -85,17 +85,17 @@ func readRecord(path string, columns []string, data guarantee.Loader) (*record, 
 
 // neededColumns are those that the run's log must have.
 func (r *record) neededColumns() []string {
-	switch settings := r.Settings.Train; {
+	switch settings := trainSettings(r.Saved); {
 	case settings.Certify:
-		return append(slices.Clone(releasedColumns), "log_ratio", "certificate")
+		return append(slices.Clone(basicColumns), "log_ratio", "certificate")
 	case settings.Holdout > 0:
-		return append(slices.Clone(releasedColumns), "holdout_error", "certificate")
+		return append(slices.Clone(basicColumns), "holdout_error", "certificate")
 	}
-	return releasedColumns
+	return basicColumns
 }
 
-// releasedColumns are in every log. Those of later bounds may be missing.
-var releasedColumns = []string{
+// basicColumns are in every log. Those of later bounds may be missing.
+var basicColumns = []string{
 	"step", "grad_sq_mean", "grad_norm_max", "term_sum", "a_sum", "variance_sum", "mixture_sum", "bound", "condition",
 	"bound_variance", "bound_mixture", "train_acc", "test_acc", "test_acc_clean", "gen_error",
 }
@@ -110,7 +110,7 @@ func (r *record) readSteps(path string) error {
 	if err != nil {
 		return err
 	}
-	setting := r.Settings.Train.Bounds()
+	setting := trainSettings(r.Saved).Bounds()
 	r.Columns = rows.Columns()
 	for rows.Next() {
 		step := rows.Number("step")
@@ -155,8 +155,9 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 	}
 	point := evaluation{
 		Step: step, Gap: figure("gen_error"), Condition: bounds.NoFormula,
-		TrainAccuracy: figure("train_acc"), TestAccuracy: figure("test_acc"), CleanTestAccuracy: figure("test_acc_clean"),
-		Totals: bounds.Totals{}, Asked: map[string]float64{},
+		TrainAccuracy: figure("train_acc"), TestAccuracy: figure("test_acc"),
+		CleanTestAccuracy: figure("test_acc_clean"),
+		Totals:            bounds.Totals{}, Asked: map[string]float64{},
 	}
 	for _, column := range r.asked {
 		if rows.Text(column) != "" && !slices.Contains(wordColumns, column) {
@@ -174,7 +175,7 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 	}
 	for _, bound := range bounds.Logged(setting) {
 		for _, sum := range bound.Kept() {
-			if slices.Contains(releasedColumns, sum.Name) && !setting.Rescaled || rows.Text(sum.Name) != "" {
+			if slices.Contains(basicColumns, sum.Name) && !setting.Rescaled || rows.Text(sum.Name) != "" {
 				point.Totals[sum.Name] = figure(sum.Name)
 			}
 		}
@@ -188,7 +189,7 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 	if gap := point.TrainAccuracy - point.TestAccuracy; math.Abs(gap-point.Gap) > 1e-6 {
 		point.flaw = fmt.Sprintf("gen_error is %s, but the accuracies give %g", rows.Text("gen_error"), gap)
 	}
-	if r.Settings.Train.HasCertificate() {
+	if trainSettings(r.Saved).HasCertificate() {
 		r.readEvidence(rows, step, figure)
 	}
 	return point
@@ -197,7 +198,7 @@ func (r *record) readPoint(rows *store.Table, step int64, setting bounds.Setting
 // readEvidence takes that of an evaluated row. The summary has the last row's with all its digits.
 func (r *record) readEvidence(rows *store.Table, step int64, figure func(column string) float64) {
 	if r.Last != nil && r.Last.Step == step {
-		if r.Settings.Train.Certify {
+		if trainSettings(r.Saved).Certify {
 			figure("log_ratio") // for its check against the summary
 		}
 		r.Evidence = append(r.Evidence, r.Last.Evidence)
@@ -236,7 +237,8 @@ func (r *record) followRows() error {
 		if len(points) > 0 && points[0].Step == row.Step {
 			points[0].MaxNorm, points = largest, points[1:]
 		}
-		want = row.Step + min(r.Settings.LogEvery-row.Step%r.Settings.LogEvery, r.Settings.EvalEvery-row.Step%r.Settings.EvalEvery)
+		want = row.Step + min(r.Settings.LogEvery-row.Step%r.Settings.LogEvery,
+			r.Settings.EvalEvery-row.Step%r.Settings.EvalEvery)
 		for _, end := range []int64{r.Settings.Steps, last} {
 			if row.Step < end {
 				want = min(want, end)

@@ -25,7 +25,8 @@ func (r *Report) table(all bool) []byte {
 	var file bytes.Buffer
 	rows := csv.NewWriter(&file)
 	_ = rows.Write(slices.Concat([]string{"experiment"}, r.varied,
-		[]string{"seeds", r.unit(), "quantity", "value", "standard_error", "vacuous", "assumptions", "reasons", "status"}))
+		[]string{"seeds", r.unit(), "quantity", "value", "standard_error", "vacuous", "assumptions", "reasons",
+			"status"}))
 	for _, e := range r.experiments {
 		first := []string{store.Inert(e.Label)}
 		for _, key := range r.varied {
@@ -91,7 +92,7 @@ func (r *Report) overview() Table {
 	rows := [][]string{{"experiment", "seeds", "step", "training accuracy", "test accuracy", "gap"}}
 	logged := slices.DeleteFunc(bounds.All(), func(b *bounds.Bound) bool {
 		return b.Column == "" || !slices.ContainsFunc(r.experiments, func(e *experiment) bool {
-			setting := e.runs[0].Settings.Train.Bounds()
+			setting := trainSettings(e.runs[0]).Bounds()
 			return setting.Has(b) && setting.HasBounds()
 		})
 	})

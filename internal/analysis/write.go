@@ -105,7 +105,9 @@ func (r *Report) render() (files map[string][]byte, err error) {
 // replace writes each file whole. The manifest always covers what is there, even if the process is killed.
 func replace(folder string, files map[string][]byte) error {
 	names := slices.Sorted(maps.Keys(files))
-	stale := slices.DeleteFunc(written(folder), func(name string) bool { return files[name] != nil || name != filepath.Base(name) })
+	stale := slices.DeleteFunc(written(folder), func(name string) bool {
+		return files[name] != nil || name != filepath.Base(name)
+	})
 	for _, name := range stale {
 		if err := os.Remove(filepath.Join(folder, name)); err != nil && !os.IsNotExist(err) {
 			return err
@@ -121,8 +123,10 @@ func replace(folder string, files map[string][]byte) error {
 }
 
 // unlistedFile matches what a report wrote that has no manifest.
-var unlistedFile = regexp.MustCompile(`^(figure|bounds|robustness|panel-(accuracy|gap|bound|gradient|loss|margin|layerwise|stationarity)|` +
-	`final-(` + strings.Join(config.Keys(), "|") + `)(-bounds)?)(-\d)?\.(png|svg|pdf)$|^(summary|curves|margins|robustness)\.csv$`)
+var unlistedFile = regexp.MustCompile(`^(figure|bounds|robustness|panel-(accuracy|gap|bound|gradient|loss|` +
+	`margin|layerwise|stationarity)|` +
+	`final-(` + strings.Join(config.Keys(), "|") +
+	`)(-bounds)?)(-\d)?\.(png|svg|pdf)$|^(summary|curves|margins|robustness)\.csv$`)
 
 // written names the files of the report that is in a folder.
 func written(folder string) (names []string) {

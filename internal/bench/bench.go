@@ -12,11 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"gorgonia.org/tensor"
-
 	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/plan"
-	"genbound/internal/random"
 	"genbound/sgld"
 )
 
@@ -31,8 +29,8 @@ type Workload struct {
 }
 
 // Spec is the workload's model.
-func (w Workload) Spec() graph.Spec {
-	spec := graph.Spec{Layers: w.Model, Channels: 1, Height: 28, Width: 28, Classes: 10}
+func (w Workload) Spec() network.Spec {
+	spec := network.Spec{Layers: w.Model, Channels: 1, Height: 28, Width: 28, Classes: 10}
 	if w.CIFAR {
 		spec.Channels, spec.Height, spec.Width = 3, 32, 32
 	}
@@ -77,8 +75,7 @@ type Options struct {
 
 // Time measures a workload for about as long as the budget.
 func Time(ctx context.Context, device plan.Device, w Workload, options Options) (result Result, err error) {
-	spec := w.Spec()
-	model, err := graph.New(spec)
+	model, err := network.New(w.Spec())
 	if err != nil {
 		return result, err
 	}
@@ -92,9 +89,9 @@ func Time(ctx context.Context, device plan.Device, w Workload, options Options) 
 			err = errors.Join(err, trainer.Close())
 		}
 	}()
-	train, started := Generate(spec, w.N), time.Now()
+	train, started := Generate(sizesOf(model), w.N), time.Now()
 	for on := plan.Device(watched); len(trainers) < options.Runs; on = device {
-		trainer, err := newTrainer(on, spec, model, train, w)
+		trainer, err := newTrainer(on, model, train, w)
 		if err != nil {
 			return result, err
 		}
@@ -105,7 +102,9 @@ func Time(ctx context.Context, device plan.Device, w Workload, options Options) 
 		return result, err
 	}
 	result.BusyCores = (processorTime() - used).Seconds() / time.Since(started).Seconds()
-	result.Operations, result.Kernels, result.Choices = watched.operations[training], watched.kernels(), watched.Choices()
+	result.Operations = watched.operations[training]
+	result.Kernels = watched.kernels()
+	result.Choices = watched.Choices()
 	result.EvaluationRate, err = watched.evaluationRate(options.Budget / 10)
 	return result, err
 }
@@ -117,8 +116,8 @@ func processorTime() time.Duration {
 }
 
 // Glance is a rough time for a step of any model, from one block of steps.
-func Glance(ctx context.Context, device plan.Device, spec graph.Spec, model *graph.Model, batch int) (time.Duration, error) {
-	trainer, err := newTrainer(device, spec, model, Generate(spec, batch), Workload{Batch: batch})
+func Glance(ctx context.Context, device plan.Device, model *network.Network, batch int) (time.Duration, error) {
+	trainer, err := newTrainer(device, model, Generate(sizesOf(model), batch), Workload{Batch: batch})
 	if err != nil {
 		return 0, err
 	}
@@ -126,12 +125,12 @@ func Glance(ctx context.Context, device plan.Device, spec graph.Spec, model *gra
 	return step, errors.Join(err, trainer.Close())
 }
 
-func newTrainer(device plan.Device, spec graph.Spec, model *graph.Model, train plan.Examples, w Workload) (*sgld.Trainer, error) {
+func newTrainer(device plan.Device, model *network.Network, train plan.Examples, w Workload) (*sgld.Trainer, error) {
 	var twins *sgld.Twins
 	if w.Twins > 0 {
-		twins = &sgld.Twins{Examples: Generate(spec, w.Twins)}
+		twins = &sgld.Twins{Examples: Generate(sizesOf(model), w.Twins)}
 	}
-	return sgld.New(device, model, model.Uniform(0), train, Generate(spec, 1), sgld.Settings{
+	return sgld.New(device, (*graph.Model)(model), model.Uniform(0), train, Generate(sizesOf(model), 1), sgld.Settings{
 		Batch: w.Batch, Clip: w.Clip, Steps: math.MaxInt64, EvalEvery: math.MaxInt64, LogEvery: 1,
 		Rate: sgld.Constant(1e-3), Sigma: sgld.Constant(1e-5 * math.Sqrt2), Certify: w.Certify, Twins: twins,
 	})
@@ -139,7 +138,8 @@ func newTrainer(device plan.Device, spec graph.Spec, model *graph.Model, train p
 
 // measure runs the trainers at once, until each has timed so many windows. It calls warmed after the first trainer's
 // first block, which it does not count.
-func measure(ctx context.Context, trainers []*sgld.Trainer, windows int, budget time.Duration, warmed func()) (time.Duration, error) {
+func measure(ctx context.Context, trainers []*sgld.Trainer, windows int, budget time.Duration,
+	warmed func()) (time.Duration, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var timed atomic.Int64
@@ -175,18 +175,4 @@ func measure(ctx context.Context, trainers []*sgld.Trainer, windows int, budget 
 		rate += 1 / float64(own[windows/2])
 	}
 	return time.Duration(1 / rate), nil
-}
-
-// Generate returns standard normal images with uniform labels.
-func Generate(spec graph.Spec, count int) plan.Examples {
-	source := random.New(uint64(count), random.Synthetic, 0)
-	pixels, labels := make([]float32, count*spec.Channels*spec.Height*spec.Width), make([]int32, count)
-	for i := range pixels {
-		pixels[i] = float32(source.NormFloat64())
-	}
-	for i := range labels {
-		labels[i] = int32(source.IntN(spec.Classes))
-	}
-	images := tensor.New(tensor.WithShape(count, spec.Channels, spec.Height, spec.Width), tensor.WithBacking(pixels))
-	return plan.Examples{Images: images, Labels: labels}
 }

@@ -24,7 +24,8 @@ func TestAStepsOperationsAreCountedForTheWholeBatch(t *testing.T) {
 func TestAConvolutionsGradientCountsInTheKernelThatFormsIt(t *testing.T) {
 	device, err := cpu.New(1)
 	expect.Success(t, err)
-	result, err := Time(t.Context(), device, Workload{Model: "conv:2:1,conv:3:1", N: 9, Batch: 7}, Options{Runs: 1, Breakdown: true})
+	result, err := Time(t.Context(), device, Workload{Model: "conv:2:1,conv:3:1", N: 9, Batch: 7},
+		Options{Runs: 1, Breakdown: true})
 	expect.Success(t, err)
 	got, total := map[string]float64{}, 0.0
 	for _, kernel := range result.Kernels {

@@ -25,7 +25,7 @@ type watcher struct {
 
 func (w *watcher) Load(p *plan.Plan, maxChunk int) (engine plan.Engine, err error) {
 	w.plan = p
-	w.Engine, err = w.Device.Load(p, maxChunk)
+	w.Engine, err = plan.Load(w.Device, p, maxChunk)
 	return w, err
 }
 

@@ -1,10 +1,11 @@
 // Package checkpoint defines all that a run needs to go on, and its form as a file: a safetensors
 // file followed by its own SHA-256.
 //
-// Its metadata "checkpoint" is JSON with the version, the step, the settings as TOML, the data's fingerprint, the audit,
-// a GPU's choices, and the length and CRC-32 of the log's earlier rows. The weights and the method's other vectors are
-// float32, laid out as the parameter vector, and the sums are float64. Batches and noise follow from the seed and the
-// step, so there is no generator state. A resumed run cuts the log back to that length and writes its own row again.
+// Its metadata "checkpoint" is JSON with the version, the step, the settings as TOML, the data's fingerprint, the
+// audit, a GPU's choices, and the length and CRC-32 of the log's earlier rows. The weights and the method's other
+// vectors are float32, laid out as the parameter vector, and the sums are float64. Batches and noise follow from the
+// seed and the step, so there is no generator state. A resumed run cuts the log back to that length and writes its own
+// row again.
 package checkpoint
 
 import (
@@ -69,7 +70,8 @@ func (c Checkpoint) Encode() ([]byte, error) {
 	c.Version = Version
 	views := map[string]safetensors.TensorView{}
 	header, err := json.Marshal(c)
-	if err := errors.Join(err, addViews(views, safetensors.F32, c.Vectors), addViews(views, safetensors.F64, c.Totals)); err != nil {
+	if err := errors.Join(err, addViews(views, safetensors.F32, c.Vectors),
+		addViews(views, safetensors.F64, c.Totals)); err != nil {
 		return nil, err
 	}
 	content, err := safetensors.Serialize(views, map[string]string{headerKey: string(header)})
@@ -105,7 +107,8 @@ func Decode(content []byte) (*Checkpoint, error) {
 		err = json.Unmarshal([]byte(metadata.Metadata()[headerKey]), c)
 	}
 	if err != nil || c.Version != Version {
-		return nil, fmt.Errorf("it is whole, but not of format version %d; resume it with the genbound that wrote it, or a later one", Version)
+		return nil, fmt.Errorf("it is whole, but not of format version %d; resume it with the genbound that wrote "+
+			"it, or a later one", Version)
 	}
 	file, err := safetensors.Deserialize(content[:end])
 	if err != nil {

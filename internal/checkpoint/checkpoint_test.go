@@ -15,7 +15,8 @@ func example(t *testing.T) (Checkpoint, []byte) {
 	t.Helper()
 	c := Checkpoint{Version: Version, Settings: "lr = 0.1\n", Fingerprint: "ab", Log: Prefix{7, 9}, State: State{
 		Step: 1 << 53, PendingSteps: 2, Condition: "violated", Reason: "2γL/σ > 0.1",
-		Vectors: map[string][]float32{"weights": {1e-45, -3}}, Totals: map[string][]float64{"a_sum": {math.Inf(1)}, "lr": {0.1}},
+		Vectors: map[string][]float32{"weights": {1e-45, -3}}, Totals: map[string][]float64{"a_sum": {math.Inf(1)},
+			"lr": {0.1}},
 	}}
 	content, err := c.Encode()
 	expect.Success(t, err)

@@ -1,7 +1,10 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
 	"math"
+	"strings"
 
 	"genbound/internal/dataset"
 )
@@ -12,24 +15,49 @@ var ReadingKeys = []string{"test-data", "test-count", "test-share", "label-colum
 // AutoNormalize is the default of --normalize, which the data settles.
 const AutoNormalize = "auto"
 
-var readingSettings = []Setting{
-	{Key: "test-data", Group: "Data", Usage: "`PATH` of the test set, where --data has the training set",
-		field: func(r *Run) field { return text(&r.TestData) }},
-	{Key: "test-count", Group: "Data", off: "0", Usage: "take the last `N` examples of --data as the test set",
-		field: func(r *Run) field { return whole(&r.TestCount, 0, math.MaxInt32) }},
-	{Key: "test-share", Group: "Data", Usage: "take a random share `F` of --data as the test set, by the data's seed",
-		field: func(r *Run) field { return chance(&r.TestShare) }},
-	{Key: "repeats", Group: "Data", Usage: "`WHAT` equal examples are: drop (copies; keep one) or independent (separate draws)",
-		field: func(r *Run) field { return choice(&r.Repeats, dataset.DropRepeats, dataset.IndependentRepeats) }},
-	{Key: "label-column", Group: "Data", Usage: "a table's `COLUMN` of labels: first, last or its name; first:K or last:K if one-hot",
-		field: func(r *Run) field { return text(&r.LabelColumn) }},
-	{Key: "classes", Group: "Data", Usage: "keep these `LABELS`, and number them in this order: 7,9 or 1..10 or cat,dog",
-		field: func(r *Run) field {
-			return bind(&r.Classes, func(text string) (string, error) {
-				_, err := dataset.ParseClasses(text)
-				return text, err
-			})
-		}},
+// DataSettings are those that each command starts with.
+func (c *Common) DataSettings() List {
+	const group = "Data"
+	return List{
+		{Key: "data", Group: group, Default: "sample", Field: Text(&c.Data),
+			Usage: "`PATH` of a data set, a fetched set's name (mnist, fashion-mnist, cifar10), or sample"},
+		{Key: "test-data", Group: group, Field: Text(&c.TestData),
+			Usage: "`PATH` of the test set, where --data has the training set"},
+		{Key: "test-count", Group: group, Off: "0", Field: Whole(&c.TestCount, 0, math.MaxInt32),
+			Usage: "take the last `N` examples of --data as the test set"},
+		{Key: "test-share", Group: group, Field: Chance(&c.TestShare),
+			Usage: "take a random share `F` of --data as the test set, by the data's seed"},
+		{Key: "repeats", Group: group, Field: Choice(&c.Repeats, dataset.DropRepeats, dataset.IndependentRepeats),
+			Usage: "`WHAT` equal examples are: drop (copies; keep one) or independent (separate draws)"},
+		{Key: "label-column", Group: group, Field: Text(&c.LabelColumn),
+			Usage: "a table's `COLUMN` of labels: first, last or its name; first:K or last:K if one-hot"},
+		{Key: "classes", Group: group, Field: classList(&c.Classes),
+			Usage: "keep these `LABELS`, and number them in this order: 7,9 or 1..10 or cat,dog"},
+		{Key: "n", Group: group, Field: Whole(&c.N, 1, math.MaxInt32),
+			Usage: "train on a random subset of `N` examples, not all"},
+		{Key: "corrupt", Group: group, Default: "0", Field: Number(&c.Corrupt, FromZero, 1),
+			Usage: "portion `P` of labels drawn at random"},
+		{Key: "binary", Group: group, Switch: true, Field: Toggle(&c.Binary),
+			Usage: "one logit, for two classes or else for classes 0 to 4 against the rest"},
+		{Key: "normalize", Group: group, Default: AutoNormalize,
+			Field: Choice(&c.Normalize, "standard", "unit", "none", AutoNormalize),
+			Usage: "`KIND`: standard (by channel), unit (pixels/255) or none (values as they are). " +
+				"auto is standard for a known set, unit for other pixels, and else none"},
+	}
+}
+
+func classList(target *string) Field {
+	return Bind(target, func(text string) (string, error) {
+		_, err := dataset.ParseClasses(text)
+		return text, err
+	})
+}
+
+func (c *Common) checkTestSet() error {
+	if given := c.Given.Present(testKeys); len(given) > 1 && (c.TestData != "" || c.TestCount > 0 && c.TestShare > 0) {
+		return fmt.Errorf("--%s each give the test set; give only one", strings.Join(given, " and --"))
+	}
+	return nil
 }
 
 // Reading is how the run's data is read.
@@ -40,29 +68,17 @@ func (c *Common) Reading() dataset.Reading {
 	}
 }
 
-// Drawing is how the run's examples are drawn from its data. It needs [Run.Fit] first.
-func (r *Run) Drawing() dataset.Options {
-	drawing := dataset.Options{
-		N: int(r.N), Corrupt: r.Corrupt, Binary: r.Binary, Standard: r.Normalize == "standard", Seed: uint64(r.DataSeed),
+// Drawing is how the run's examples are drawn from its data. It needs [Settings.Fit] first.
+func (c *Common) Drawing() dataset.Options {
+	return dataset.Options{
+		N: int(c.N), Holdout: int(c.Holdout), Corrupt: c.Corrupt, Binary: c.Binary, Standard: c.Normalize == "standard",
+		Seed: uint64(c.DataSeed),
 	}
-	if t := r.Train; t != nil {
-		drawing.Holdout, drawing.Twins, drawing.CoinFlips = int(t.Holdout), int(t.Twins), t.HasCertificate()
-	}
-	return drawing
-}
-
-// Reading is how the saved run's data was read.
-func (run *Saved) Reading() dataset.Reading {
-	reading := run.Settings.Reading()
-	reading.Unchecked, reading.Lenient = !run.Summary.Data.LabelsChecked, run.Summary.Edition == 0
-	return reading
 }
 
 // ParseReading reads the [ReadingKeys] alone.
 func ParseReading(values Values) (dataset.Reading, error) {
-	run, err := Parse(values.Override(Values{CommandKey: "margin", "out": ".", "epochs": "0"})) // all else has a default
-	if err != nil {
-		return dataset.Reading{}, err
-	}
-	return run.Reading(), nil
+	c := &Common{Given: values, NormalizeGiven: values.Has("normalize") && values["normalize"] != AutoNormalize}
+	_, err := c.read(c.DataSettings().Pick(ReadingKeys...))
+	return c.Reading(), cmp.Or(err, c.checkTestSet())
 }

@@ -30,35 +30,35 @@ func ParseTime(text string) (time.Duration, error) {
 	return length, nil
 }
 
-func duration(target *time.Duration) field {
-	return field{
-		parse: func(text string) (err error) { *target, err = ParseTime(text); return err },
-		value: func() any { return target.String() },
+func duration(target *time.Duration) Field {
+	return Field{
+		Parse: func(text string) (err error) { *target, err = ParseTime(text); return err },
+		Value: func() any { return target.String() },
 	}
 }
 
-func interval(target *Interval) field {
-	steps, length := whole(&target.Steps, 1, maxCount), duration(&target.Time)
-	return field{
-		parse: func(text string) error {
-			if steps.parse(text) != nil && length.parse(text) != nil {
+func interval(target *Interval) Field {
+	steps, length := Whole(&target.Steps, 1, MaxCount), duration(&target.Time)
+	return Field{
+		Parse: func(text string) error {
+			if steps.Parse(text) != nil && length.Parse(text) != nil {
 				return errors.New("must be a number of steps, or a time such as 90s or 10m")
 			}
 			return nil
 		},
-		value: func() any {
+		Value: func() any {
 			if target.Steps > 0 {
-				return steps.value()
+				return steps.Value()
 			}
-			return length.value()
+			return length.Value()
 		},
 	}
 }
 
 // Deadline is when a command that started at the given time must stop, or zero without a limit.
-func (r *Run) Deadline(started time.Time) time.Time {
-	if r.TimeLimit == 0 {
+func (c *Common) Deadline(started time.Time) time.Time {
+	if c.TimeLimit == 0 {
 		return time.Time{}
 	}
-	return started.Add(r.TimeLimit)
+	return started.Add(c.TimeLimit)
 }

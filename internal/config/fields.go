@@ -9,25 +9,25 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"genbound/sgld"
 )
 
-// field binds a setting to its place in a Run.
-type field struct {
-	parse func(text string) error // the error completes "--key …, not TEXT"
-	value func() any              // as TOML holds it
+// Field binds a setting to the variable that holds it.
+type Field struct {
+	Parse func(text string) error // the error completes "--key …, not TEXT"
+	Value func() any              // as TOML holds it
 }
 
-func bind[T any](target *T, parse func(string) (T, error)) field {
-	return field{
-		parse: func(text string) (err error) { *target, err = parse(text); return err },
-		value: func() any { return *target },
+// Bind makes a field from a parser.
+func Bind[T any](target *T, parse func(string) (T, error)) Field {
+	return Field{
+		Parse: func(text string) (err error) { *target, err = parse(text); return err },
+		Value: func() any { return *target },
 	}
 }
 
-func text(target *string) field {
-	return bind(target, func(text string) (string, error) {
+// Text takes any text.
+func Text(target *string) Field {
+	return Bind(target, func(text string) (string, error) {
 		if text == "" || !utf8.ValidString(text) {
 			return "", errors.New("needs a value in UTF-8")
 		}
@@ -35,8 +35,9 @@ func text(target *string) field {
 	})
 }
 
-func choice(target *string, options ...string) field {
-	return bind(target, func(text string) (string, error) {
+// Choice takes one of some words.
+func Choice(target *string, options ...string) Field {
+	return Bind(target, func(text string) (string, error) {
 		if !slices.Contains(options, text) {
 			return "", fmt.Errorf("must be %s", strings.Join(options, " or "))
 		}
@@ -46,8 +47,8 @@ func choice(target *string, options ...string) field {
 
 var deviceName = regexp.MustCompile(`^(auto|cpu|cuda|cuda:\d{1,4})$`)
 
-func device(target *string) field {
-	return bind(target, func(text string) (string, error) {
+func device(target *string) Field {
+	return Bind(target, func(text string) (string, error) {
 		if !deviceName.MatchString(text) {
 			return "", errors.New("must be auto, cpu, cuda or cuda:N")
 		}
@@ -55,8 +56,9 @@ func device(target *string) field {
 	})
 }
 
-func toggle(target *bool) field {
-	return bind(target, func(text string) (bool, error) {
+// Toggle takes true or false.
+func Toggle(target *bool) Field {
+	return Bind(target, func(text string) (bool, error) {
 		if text != "true" && text != "false" {
 			return false, errors.New("must be true or false")
 		}
@@ -64,12 +66,12 @@ func toggle(target *bool) field {
 	})
 }
 
-// whole also takes forms such as 3e5.
-func whole(target *int64, least, most int64) field {
-	return bind(target, func(text string) (int64, error) {
+// Whole takes a whole number, also in a form such as 3e5.
+func Whole(target *int64, least, most int64) Field {
+	return Bind(target, func(text string) (int64, error) {
 		value, err := strconv.ParseInt(text, 10, 64)
 		if decimal, floatErr := strconv.ParseFloat(text, 64); err != nil && floatErr == nil &&
-			decimal == math.Trunc(decimal) && math.Abs(decimal) < maxCount {
+			decimal == math.Trunc(decimal) && math.Abs(decimal) < MaxCount {
 			value, err = int64(decimal), nil
 		}
 		if err != nil || value < least || value > most {
@@ -79,102 +81,52 @@ func whole(target *int64, least, most int64) field {
 	})
 }
 
-type lowerEnd string
+// LowerEnd says whether a [Number] may be 0.
+type LowerEnd string
 
+// The lower ends.
 const (
-	fromZero  lowerEnd = "of at least 0"
-	aboveZero lowerEnd = "above 0"
+	FromZero  LowerEnd = "of at least 0"
+	AboveZero LowerEnd = "above 0"
 )
 
-func number(target *float64, lower lowerEnd, most float64) field {
-	return bind(target, func(text string) (float64, error) {
+// Number takes a number up to a limit.
+func Number(target *float64, lower LowerEnd, most float64) Field {
+	return Bind(target, func(text string) (float64, error) {
 		value, err := strconv.ParseFloat(text, 64)
-		if inRange := value >= 0 && value <= most; err != nil || !inRange || value == 0 && lower == aboveZero {
+		if inRange := value >= 0 && value <= most; err != nil || !inRange || value == 0 && lower == AboveZero {
 			return 0, fmt.Errorf("must be a number %s and at most %.2g", lower, most)
 		}
 		return math.Abs(value), nil // −0 is 0
 	})
 }
 
-// orWord takes a word in place of the field's own values.
-func orWord(word string, chosen *bool, other field) field {
-	return field{
-		parse: func(text string) error {
+// OrWord takes a word in place of the field's own values.
+func OrWord(word string, chosen *bool, other Field) Field {
+	return Field{
+		Parse: func(text string) error {
 			if *chosen = text == word; *chosen {
 				return nil
 			}
-			if err := other.parse(text); err != nil {
+			if err := other.Parse(text); err != nil {
 				return fmt.Errorf("%w, or %s", err, word)
 			}
 			return nil
 		},
-		value: func() any {
+		Value: func() any {
 			if *chosen {
 				return word
 			}
-			return other.value()
+			return other.Value()
 		},
 	}
 }
 
-// derived keeps a setting as text, beside the value that parse makes of it.
-func derived[T any](target *T, kept *string, usage string, parse func(kind, argument string) (T, error)) field {
-	return bind(kept, func(text string) (string, error) {
-		kind, argument, hasArgument := strings.Cut(text, ":")
-		value, err := parse(kind, argument)
-		*target = value
-		if err != nil || hasArgument && argument == "" {
-			return "", errors.New("must be " + usage)
-		}
-		return text, nil
-	})
-}
-
-func probe(r *Run) field {
-	t := r.Train
-	const usage = "batch, all, test, a count of training examples, or test:COUNT"
-	return derived(&t.probe, &t.Probe, usage, func(kind, argument string) (probe sgld.Probe, err error) {
-		var count int64
-		switch {
-		case kind == "test" && argument != "":
-			probe.Set, err = sgld.TestSet, whole(&count, 1, math.MaxInt32).parse(argument)
-		case argument != "":
-			err = strconv.ErrSyntax
-		case kind == "test":
-			probe.Set = sgld.TestSet
-		case kind == "all":
-			probe.Set = sgld.TrainingSet
-		case kind != "batch":
-			probe.Set, err = sgld.TrainingSet, whole(&count, 1, math.MaxInt32).parse(kind)
-		}
-		probe.Count = int(count)
-		return probe, err
-	})
-}
-
-func average(r *Run) field {
-	t := r.Train
-	const usage = "off, mean, from:STEP with a step of at least 1, or ema:DECAY with a decay from 0 to below 1"
-	return derived(&t.average, &t.Average, usage, func(kind, argument string) (sgld.Schedule, error) {
-		switch {
-		case kind == "off" && argument == "":
-			return nil, nil
-		case kind == "mean" && argument == "":
-			return sgld.MeanFrom(1), nil
-		case kind == "from" && whole(&t.averageFrom, 1, maxCount).parse(argument) == nil:
-			return sgld.MeanFrom(t.averageFrom), nil
-		case kind == "ema" && number(&t.averageDecay, fromZero, math.Nextafter(1, 0)).parse(argument) == nil:
-			return sgld.ExponentialAverage(t.averageDecay), nil
-		}
-		return nil, strconv.ErrSyntax
-	})
-}
-
-func stepList(target *[]int64) field {
-	return bind(target, func(text string) (steps []int64, err error) {
+func stepList(target *[]int64) Field {
+	return Bind(target, func(text string) (steps []int64, err error) {
 		for item := range strings.SplitSeq(text, ",") {
 			var step int64
-			if whole(&step, 0, maxCount).parse(strings.TrimSpace(item)) != nil {
+			if Whole(&step, 0, MaxCount).Parse(strings.TrimSpace(item)) != nil {
 				return nil, errors.New("must be steps from 0 on, with commas between them")
 			}
 			steps = append(steps, step)
@@ -184,31 +136,13 @@ func stepList(target *[]int64) field {
 	})
 }
 
-// augment keeps its text in one spelling, so that the order of the two changes does not tell runs apart.
-func augment(r *Run) field {
-	t := r.Train
-	return bind(&t.Augment, func(text string) (string, error) {
-		t.augment = sgld.Augment{}
-		for change := range strings.SplitSeq(text, ",") {
-			change = strings.TrimSpace(change)
-			pad, err := strconv.Atoi(strings.TrimPrefix(change, "crop:"))
-			switch {
-			case text == "none":
-				return text, nil
-			case change == "flip" && !t.augment.Flip:
-				t.augment.Flip = true
-			case strings.HasPrefix(change, "crop:") && err == nil && pad > 0 && t.augment.Crop == 0:
-				t.augment.Crop = pad
-			default:
-				return "", errors.New("must be crop:PAD, flip, crop:PAD,flip or none")
-			}
+// Chance takes a number between 0 and 1.
+func Chance(target *float64) Field {
+	return Bind(target, func(text string) (float64, error) {
+		value, err := strconv.ParseFloat(text, 64)
+		if inRange := value > 0 && value < 1; err != nil || !inRange {
+			return 0, errors.New("must be a number above 0 and below 1")
 		}
-		switch {
-		case t.augment.Crop == 0:
-			return "flip", nil
-		case t.augment.Flip:
-			return fmt.Sprintf("crop:%d,flip", t.augment.Crop), nil
-		}
-		return fmt.Sprint("crop:", t.augment.Crop), nil
+		return value, nil
 	})
 }

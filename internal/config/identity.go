@@ -3,115 +3,86 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
 
-// PlaceKeys say where and in what stretches a run is done, which changes no result.
-var PlaceKeys = []string{"out", "device", "threads", "checkpoint-every", "time-limit"}
-
-// EndingKeys say when a margin run ends early and what follows its end, which changes no epoch before.
-var EndingKeys = []string{"stop-loss", "patience", "svm"}
-
 // Values returns every setting that applies, each spelled in one way.
-func (r *Run) Values() Values {
+func (s *Settings) Values() Values {
 	values := Values{}
-	for _, setting := range Settings {
-		isSet := r.given.has(setting.Key) || setting.Default != "" && setting.appliesTo(r) || setting.Key == "n" &&
-			r.N > 0
-		if !isSet || setting.Key == CommandKey && r.Train != nil {
-			continue
-		}
-		if value := setting.field(r).value(); value != false {
-			values[setting.Key] = r.asWritten(setting.Key, spell(value))
+	if s.Name() != names[0] {
+		values[CommandKey] = s.Name()
+	}
+	for _, setting := range s.list {
+		isSet := s.Given.Has(setting.Key) || setting.Default != "" && setting.applies() || setting.Key == "n" && s.N > 0
+		if value := setting.Field.Value(); isSet && value != false {
+			values[setting.Key] = s.asWritten(setting.Key, spell(value))
 		}
 	}
 	return values
 }
 
-// spell gives a value as a flag takes it.
-func spell(value any) string {
-	switch list := value.(type) {
-	case []int64:
-		return strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ",")
-	case []any:
-		var items []string
-		for _, item := range list {
-			items = append(items, fmt.Sprint(item))
-		}
-		return strings.Join(items, ",")
-	}
-	return fmt.Sprint(value)
-}
+// anyFile stands for a path in a run's identity. What tells files apart is their content: the data's fingerprint, and
+// the digest of the model and its initial weights.
+const anyFile = "a file"
 
-// Experiment is the same for runs on the same data whose figures may be averaged: all settings but the
-// seeds, the length, the weights that are kept and where the run took place. It needs [Run.Fit] first.
-func (r *Run) Experiment() Values {
-	values := r.Values().Without(PlaceKeys...).Without(EndingKeys...).Without("data", "test-data", "seed", "data-seed", "init-seed",
-		"steps", "epochs", "save-at")
-	if r.Batch == r.N {
+// Experiment is the same for runs on the same files whose figures may be averaged: all settings but the
+// seeds, the length, the weights that are kept and where the run took place. It needs [Settings.Fit] first.
+func (s *Settings) Experiment() Values {
+	values := s.Values().Without("data", "test-data", "seed", "data-seed", "init-seed", s.Unit()+"s", "save-at")
+	for _, setting := range s.list {
+		if setting.Passive {
+			delete(values, setting.Key)
+		}
+	}
+	if values.Has("batch") && s.Batch == s.N {
 		values["batch"] = "full"
 	}
+	for key := range s.Paths() {
+		values[key] = anyFile
+	}
 	return values
 }
 
-// Identity is the same for runs on the same data of which one is the start of the other.
-func (r *Run) Identity() Values {
-	values := r.Experiment()
-	if len(r.SaveAt) > 0 {
-		values["save-at"] = r.asWritten("save-at", spell(r.SaveAt))
+// Paths are those of the model and its initial weights, where they are files.
+func (c *Common) Paths() Values {
+	paths := Values{}
+	if c.ModelIsFile() {
+		paths["model"] = c.Model
 	}
-	values["seed"], values["data-seed"], values["init-seed"] = spell(r.Seed), spell(r.DataSeed), spell(r.InitSeed)
+	if c.InitIsFile() {
+		paths["init"] = c.Init
+	}
+	return paths
+}
+
+// Identity is the same for runs on the same files of which one is the start of the other.
+func (s *Settings) Identity() Values {
+	values := s.Experiment()
+	if len(s.SaveAt) > 0 {
+		values["save-at"] = s.asWritten("save-at", spell(s.SaveAt))
+	}
+	values["seed"], values["data-seed"], values["init-seed"] = spell(s.Seed), spell(s.DataSeed), spell(s.InitSeed)
 	return values
 }
 
-// Without returns a copy that lacks the keys.
-func (v Values) Without(keys ...string) Values {
-	rest := maps.Clone(v)
-	maps.DeleteFunc(rest, func(key, _ string) bool { return slices.Contains(keys, key) })
-	return rest
-}
-
-// Keys are in the order of [Settings].
-func (v Values) Keys() (keys []string) {
-	for _, setting := range Settings {
-		if v.has(setting.Key) {
-			keys = append(keys, setting.Key)
-		}
-	}
-	return keys
-}
-
-// String is equal only for equal values.
-func (v Values) String() string { return fmt.Sprintf("%q", map[string]string(v)) }
-
-// Varied lists the keys in which any of the values differ, in the order of [Settings].
-func Varied(all ...Values) (keys []string) {
-	for _, setting := range Settings {
-		if slices.ContainsFunc(all, func(v Values) bool { return v[setting.Key] != all[0][setting.Key] }) {
-			keys = append(keys, setting.Key)
-		}
-	}
-	return keys
-}
-
-// Changes says how the identity of r differs from that of a saved run, and is empty if it does not. It may
+// Changes says how the identity differs from that of a saved run, and is empty if it does not. A run may
 // add steps to save at, past the one that was reached.
-func (r *Run) Changes(saved *Run, reached int64) string {
-	if r.Command() != saved.Command() {
-		return "it was made by genbound " + saved.Command()
+func (s *Settings) Changes(saved *Settings, reached int64) string {
+	if s.Name() != saved.Name() {
+		return "it was made by genbound " + saved.Name()
 	}
-	now, before := r.Identity(), saved.Identity()
-	if slices.Equal(saved.SaveAt, slices.DeleteFunc(slices.Clone(r.SaveAt), func(step int64) bool {
+	now, before := s.Identity(), saved.Identity()
+	if slices.Equal(saved.SaveAt, slices.DeleteFunc(slices.Clone(s.SaveAt), func(step int64) bool {
 		return step > reached && !slices.Contains(saved.SaveAt, step)
 	})) {
 		now["save-at"] = before["save-at"]
 	}
 	var changes []string
 	for _, key := range Varied(now, before) {
-		if followsSeed := strings.HasSuffix(key, "-seed") && !r.given.has(key) && !saved.given.has(key); !followsSeed {
-			changes = append(changes, fmt.Sprintf("--%s was %s and is now %s", key, cmp.Or(before[key], "not set"), cmp.Or(now[key], "not set")))
+		if followsSeed := strings.HasSuffix(key, "-seed") && !s.Given.Has(key) && !saved.Given.Has(key); !followsSeed {
+			changes = append(changes, fmt.Sprintf("--%s was %s and is now %s", key,
+				cmp.Or(saved.Paths()[key], before[key], "not set"), cmp.Or(s.Paths()[key], now[key], "not set")))
 		}
 	}
 	return strings.Join(changes, ", ")

@@ -45,7 +45,8 @@ func ReadTable(path string) (Table, error) {
 // DecodeTable reads TOML in UTF-8 or, with a byte-order mark, UTF-16. Messages call it by name.
 func DecodeTable(name string, from io.Reader) (Table, error) {
 	t := Table{file: name}
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)),
+		maxFileBytes+1))
 	if err != nil {
 		return t, err
 	}
@@ -78,10 +79,13 @@ func keyLines(content []byte) (map[string]int, error) {
 			child := children.Node()
 			if child.Kind == unstable.Key {
 				line += bytes.Count(content[counted:max(counted, int(child.Raw.Offset))], []byte("\n"))
-				counted, path, name = max(counted, int(child.Raw.Offset)), path+"/"+string(child.Data), name+"/"+string(child.Data)
-				if lines[path], different[name] = cmp.Or(lines[path], line), true; len(different) > maxKeys || len(name) > maxKeyBytes {
-					err = fmt.Errorf("line %d: the key %.40q is past the limit of %d different keys, of %d bytes each", line,
-						name[1:], maxKeys, maxKeyBytes)
+				counted = max(counted, int(child.Raw.Offset))
+				path = path + "/" + string(child.Data)
+				name = name + "/" + string(child.Data)
+				if lines[path], different[name] = cmp.Or(lines[path], line), true; len(different) > maxKeys ||
+					len(name) > maxKeyBytes {
+					err = fmt.Errorf("line %d: the key %.40q is past the limit of %d different keys, of %d bytes each",
+						line, name[1:], maxKeys, maxKeyBytes)
 				}
 			}
 		}

@@ -47,18 +47,10 @@ func (t Table) Setting(key string, value any) (string, error) {
 		return "", t.Errorf(key, "there is no setting %q; the nearest is %q", key, Nearest(key, Keys()))
 	}
 	text := spell(value)
-	if err := setting.field(blank()).parse(text); err != nil {
+	if err := setting.Field.Parse(text); err != nil {
 		return "", t.Errorf(key, "%s %w, not %.80q", key, err, text)
 	}
 	return text, nil
-}
-
-// Keys names every setting.
-func Keys() (keys []string) {
-	for _, setting := range Settings {
-		keys = append(keys, setting.Key)
-	}
-	return keys
 }
 
 // Nearest is the option that takes the fewest edits to reach.
@@ -70,20 +62,20 @@ func Nearest(word string, options []string) string {
 // Typed is a setting's text as the number, boolean, list or string that a TOML file holds.
 func Typed(key, text string) any {
 	if setting, known := Lookup(key); known {
-		if field := setting.field(blank()); field.parse(text) == nil {
-			return field.value()
+		if setting.Field.Parse(text) == nil {
+			return setting.Field.Value()
 		}
 	}
 	return text
 }
 
-// TOML lists the values in the order of [Settings].
+// TOML lists the values in the order of [AllSettings].
 func (v Values) TOML() ([]byte, error) {
 	var file bytes.Buffer
 	for _, key := range v.Keys() {
 		if !utf8.ValidString(v[key]) { // a path, once it is absolute
-			return nil, fmt.Errorf("--%s is %q, which is not UTF-8 and so cannot be saved with the run; rename that folder, "+
-				"or give the absolute path of a link to it", key, v[key])
+			return nil, fmt.Errorf("--%s is %q, which is not UTF-8 and so cannot be saved with the run; rename that "+
+				"folder, or give the absolute path of a link to it", key, v[key])
 		}
 		if err := toml.NewEncoder(&file).Encode(map[string]any{key: Typed(key, v[key])}); err != nil {
 			return nil, err
@@ -93,4 +85,4 @@ func (v Values) TOML() ([]byte, error) {
 }
 
 // TOML lists every setting that applies, except out.
-func (r *Run) TOML() ([]byte, error) { return r.Values().Without("out").TOML() }
+func (s *Settings) TOML() ([]byte, error) { return s.Values().Without("out").TOML() }

@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"genbound/graph"
 	"genbound/internal/dataset"
 	"genbound/internal/margin/robustness"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 	"genbound/internal/random"
 )
@@ -20,7 +20,7 @@ func checkAttack(device plan.Device) (string, error) {
 	const count, channels, positions, size = 3, 3, 100, 300
 	linear := spec("out", channels, 10, 10, 2)
 	linear.OneLogit = true
-	model, err := graph.New(linear)
+	model, err := network.New(linear)
 	if err != nil {
 		return "", err
 	}
@@ -49,7 +49,8 @@ func checkAttack(device plan.Device) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	nearest, err := network.Run(context.Background(), images, labels, robustness.Effort{Rounds: 5, Iterations: 40}, func() {})
+	nearest, err := network.Run(context.Background(), images, labels, robustness.Effort{Rounds: 5, Iterations: 40},
+		func() {})
 	if err = errors.Join(err, network.Close()); err != nil {
 		return "", err
 	}

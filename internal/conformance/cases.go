@@ -5,7 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"genbound/graph"
+	"genbound/internal/network"
+	"genbound/internal/plan"
 	"genbound/internal/random"
 	"genbound/sgld"
 )
@@ -26,7 +27,7 @@ const (
 
 // testCase is a model, a batch, and the chunk size that the batch is cut into.
 type testCase struct {
-	graph.Spec
+	network.Spec
 	batch, chunk int
 	inputs       inputs
 	trajectory   bool
@@ -44,18 +45,19 @@ func (c testCase) String() string {
 	if c.unfused {
 		kind += ", unfused"
 	}
-	return fmt.Sprintf("%s on %d×%d×%d, batch %d in chunks of %d%s", c.Layers, c.Channels, c.Height, c.Width, c.batch, c.chunk, kind)
+	return fmt.Sprintf("%s on %d×%d×%d, batch %d in chunks of %d%s", c.Layers, c.Channels, c.Height, c.Width, c.batch,
+		c.chunk, kind)
 }
 
-func spec(layers string, channels, height, width, classes int) graph.Spec {
-	return graph.Spec{Layers: layers, Channels: channels, Height: height, Width: width, Classes: classes}
+func spec(layers string, channels, height, width, classes int) network.Spec {
+	return network.Spec{Layers: layers, Channels: channels, Height: height, Width: width, Classes: classes}
 }
 
 func fixedCases() []testCase {
 	squared, bounded := spec("fc:9", 1, 2, 3, 4), spec("fc:10", 1, 2, 3, 4)
-	squared.Loss, bounded.Loss = graph.SquaredError, graph.Bounded
+	squared.Loss, bounded.Loss = plan.SquaredError, plan.Bounded
 	logistic, boundedLogistic := spec("conv:4:2,pool:2,fc:11", 1, 4, 3, 2), spec("fc:12", 1, 2, 3, 2)
-	logistic.OneLogit, boundedLogistic.OneLogit, boundedLogistic.Loss = true, true, graph.Bounded
+	logistic.OneLogit, boundedLogistic.OneLogit, boundedLogistic.Loss = true, true, plan.Bounded
 	return []testCase{
 		{Spec: spec("mlp", 1, 28, 28, 10), batch: 7, chunk: 4},
 		{Spec: spec("alexnet", 1, 28, 28, 10), batch: 3, chunk: 2},
@@ -73,11 +75,12 @@ func fixedCases() []testCase {
 		{Spec: spec("conv:3:2,pool:2,fc:5", 1, 3, 5, 3), batch: 700, chunk: 700},
 		{Spec: spec("fc:70,fc:1100", 3, 19, 20, 37), batch: 13, chunk: 13},
 		{Spec: spec("conv:5:1,conv:70:3:pad=1,pool:4", 2, 4, 4, 3), batch: 15, chunk: 15},
-		{Spec: spec("pool:2:stride=1,conv:4:3:stride=2:pad=3,pool:2:stride=3,pool:2:stride=1:pad=1", 2, 9, 8, 3), batch: 4, chunk: 3, trajectory: true},
-		// Multiples of 4, which a GPU reads four at a time: gradients through flipped filters, with strides and padding,
-		// and through patches.
-		{Spec: spec("conv:32:2:pad=2,conv:8:3:stride=2:pad=1,pool:2:stride=1,conv:12:2,pool:2,fc:20", 4, 5, 4, 6), batch: 5,
-			chunk: 3, role: ForAWay},
+		{Spec: spec("pool:2:stride=1,conv:4:3:stride=2:pad=3,pool:2:stride=3,pool:2:stride=1:pad=1", 2, 9, 8, 3),
+			batch: 4, chunk: 3, trajectory: true},
+		// Multiples of 4, which a GPU reads four at a time: gradients through flipped filters, with strides and
+		// padding, and through patches.
+		{Spec: spec("conv:32:2:pad=2,conv:8:3:stride=2:pad=1,pool:2:stride=1,conv:12:2,pool:2,fc:20", 4, 5, 4, 6),
+			batch: 5, chunk: 3, role: ForAWay},
 		{Spec: spec("conv:28:1,conv:132:2:pad=2:bias=false,pool:3:stride=2:pad=1,out:bias=false", 8, 4, 3, 4), batch: 3,
 			chunk: 3, role: ForAWay},
 		{Spec: spec("conv:8:2,pool:2,conv:4:2:pad=1,fc:68,fc:8", 4, 5, 5, 3), batch: 135, chunk: 135, role: ForAWay},
@@ -89,44 +92,52 @@ func fixedCases() []testCase {
 		// vectors.
 		{Spec: spec("res(conv:4:3:pad=1,res(conv:4:1:act=none),conv:2:1),pool:2,fc:5", 2, 5, 4, 3), batch: 4, chunk: 3,
 			trajectory: true},
-		{Spec: spec("conv:4:1,res(res(conv:4:1),conv:8:3:stride=2:pad=1:act=none),fc:8,res(fc:12:act=none),res(fc:12)", 3,
-			5, 6, 4), batch: 4, chunk: 4, trajectory: true, role: ForAWay},
-		{Spec: spec("conv:5:2:act=none,pool:2,res(pool:3:stride=1:pad=1),conv:3:1,pool:1,pool:2,fc:6:act=none", 1, 7, 7, 3),
-			batch: 5, chunk: 2, trajectory: true},
+		{Spec: spec("conv:4:1,res(res(conv:4:1),conv:8:3:stride=2:pad=1:act=none),fc:8,res(fc:12:act=none),res(fc:12)",
+			3, 5, 6, 4), batch: 4, chunk: 4, trajectory: true, role: ForAWay},
+		{Spec: spec("conv:5:2:act=none,pool:2,res(pool:3:stride=1:pad=1),conv:3:1,pool:1,pool:2,fc:6:act=none", 1, 7, 7,
+			3), batch: 5, chunk: 2, trajectory: true},
 		{Spec: spec("conv:4:2:act=tanh,pool:2,res(conv:4:1:act=tanh),fc:9:act=tanh", 2, 7, 6, 3), batch: 5, chunk: 4,
 			trajectory: true, role: ForAWay},
-		// Norms: on the image, with odd sizes, without a scale or a shift, on a vector, and over more than a run of sums.
-		{Spec: spec("norm:1:act=gelu,conv:6:3:pad=1:act=none,norm:2,avgpool:3:stride=2:pad=1,fc:20:act=none,norm:2:act=softplus",
+		// Norms: on the image, with odd sizes, without a scale or a shift, on a vector, and over more than a run of
+		// sums.
+		{Spec: spec("norm:1:act=gelu,conv:6:3:pad=1:act=none,norm:2,avgpool:3:stride=2:pad=1,"+
+			"fc:20:act=none,norm:2:act=softplus",
 			3, 5, 6, 3), batch: 5, chunk: 4, trajectory: true, role: ForAWay},
-		{Spec: spec("conv:20:2,norm:5:affine=false,conv:70:1:bias=false,norm:7:bias=false:eps=0.01:act=none,avgpool:all", 2,
+		{Spec: spec("conv:20:2,norm:5:affine=false,conv:70:1:bias=false,"+
+			"norm:7:bias=false:eps=0.01:act=none,avgpool:all", 2,
 			18, 17, 4), batch: 3, chunk: 2},
 		{Spec: spec("resnet20", 3, 7, 6, 4), batch: 2, chunk: 2},
 		// More positions than a GPU sums in registers, with and without a pool.
-		{Spec: spec("conv:4:3:pad=1,res(conv:4:3:pad=1:act=none,norm:1:act=none),conv:3:2,pool:4", 1, 24, 23, 3), batch: 3,
-			chunk: 2},
+		{Spec: spec("conv:4:3:pad=1,res(conv:4:3:pad=1:act=none,norm:1:act=none),conv:3:2,pool:4", 1, 24, 23, 3),
+			batch: 3, chunk: 2},
 		// Residual blocks, where a GPU's kernel also adds the shortcut and fills the next convolution's border.
 		{Spec: spec("conv:8:1,res(conv:8:3:pad=1:act=none,norm:2),res(conv:12:3:stride=2:pad=1,norm:3:act=none),"+
-			"res(conv:12:3:pad=1,conv:12:3:pad=1:act=none),pool:2:stride=1,conv:5:3:pad=1,norm:1,conv:4:2:pad=1", 2, 5, 4, 3),
+			"res(conv:12:3:pad=1,conv:12:3:pad=1:act=none),pool:2:stride=1,conv:5:3:pad=1,norm:1,conv:4:2:pad=1", 2, 5,
+			4, 3),
 			batch: 3, chunk: 3, role: ForAWay},
 		// Norms whose groups have more channels than a GPU's block has threads, in packs of four and not.
 		{Spec: spec("conv:1032:1,norm:1,conv:514:1:act=none,norm:2", 1, 1, 2, 3), batch: 2, chunk: 2},
 		// Convolutions without a pool, with strides that are larger than the filter or do not divide the image.
-		{Spec: spec("conv:9:3:stride=2:pad=2:act=gelu,conv:17:2:stride=3:pad=3,avgpool:2:stride=1:pad=1:count-pad=false", 2, 9,
+		{Spec: spec("conv:9:3:stride=2:pad=2:act=gelu,conv:17:2:stride=3:pad=3,"+
+			"avgpool:2:stride=1:pad=1:count-pad=false", 2, 9,
 			12, 3), batch: 5, chunk: 3, trajectory: true},
-		{Spec: spec("conv:5:5:stride=3:pad=1:act=softplus,conv:4:1:stride=2:pad=1,avgpool:2", 1, 14, 13, 3), batch: 4, chunk: 3},
+		{Spec: spec("conv:5:5:stride=3:pad=1:act=softplus,conv:4:1:stride=2:pad=1,avgpool:2", 1, 14, 13, 3), batch: 4,
+			chunk: 3},
 		// 3×3 filters over whole vectors of channels and even sides, where a CPU uses Winograd's method: each padding,
 		// a narrow last panel, and with and without a ReLU before.
-		{Spec: spec("conv:16:1,conv:80:3:pad=1:act=tanh,conv:32:3,conv:16:3:pad=2,conv:16:3:pad=3,avgpool:2", 2, 4, 10, 3),
-			batch: 3, chunk: 2},
+		{Spec: spec("conv:16:1,conv:80:3:pad=1:act=tanh,conv:32:3,conv:16:3:pad=2,conv:16:3:pad=3,avgpool:2", 2, 4, 10,
+			3), batch: 3, chunk: 2},
 		// Outputs that no dense layer makes, and a value that is added to itself.
-		{Spec: spec("conv:4:3:pad=1,add:1,from:1,conv:4:1:act=tanh,add:2,act:relu,conv:3:1,avgpool:all,end", 2, 4, 4, 3),
-			batch: 4, chunk: 3, trajectory: true, role: ForAWay},
+		{Spec: spec("conv:4:3:pad=1,add:1,from:1,conv:4:1:act=tanh,add:2,act:relu,conv:3:1,avgpool:all,end", 2, 4, 4,
+			3), batch: 4, chunk: 3, trajectory: true, role: ForAWay},
 		{Spec: spec("fc:3:act=gelu,from:0,fc:3,add:1,end", 1, 2, 3, 3), batch: 4, chunk: 3, trajectory: true},
-		{Spec: spec("conv:4:2,pool:2,res(conv:4:3:pad=1,pool:1),fc:7", 1, 7, 6, 3), batch: 6, chunk: 4, inputs: exactInputs,
-			unfused: true, role: ForShared},
+		{Spec: spec("conv:4:2,pool:2,res(conv:4:3:pad=1,pool:1),fc:7", 1, 7, 6, 3), batch: 6, chunk: 4,
+			inputs: exactInputs, unfused: true, role: ForShared},
 		{Spec: spec("conv:5:2,pool:3,conv:18:2,pool:2,fc:7", 1, 11, 10, 3), batch: 9, chunk: 4, inputs: exactInputs},
-		{Spec: spec("pool:2,conv:9:2:pad=1,pool:3:stride=2:pad=1,pool:2:stride=1", 2, 10, 9, 4), batch: 6, chunk: 6, inputs: exactInputs},
-		{Spec: spec("conv:4:3:bias=false,pool:2,fc:6:bias=false,out:bias=false", 1, 7, 7, 3), batch: 5, chunk: 2, inputs: blankInputs},
+		{Spec: spec("pool:2,conv:9:2:pad=1,pool:3:stride=2:pad=1,pool:2:stride=1", 2, 10, 9, 4), batch: 6, chunk: 6,
+			inputs: exactInputs},
+		{Spec: spec("conv:4:3:bias=false,pool:2,fc:6:bias=false,out:bias=false", 1, 7, 7, 3), batch: 5, chunk: 2,
+			inputs: blankInputs},
 		{Spec: spec("fc:6:bias=false,out:bias=false", 1, 3, 3, 3), batch: 1, chunk: 1, inputs: blankInputs},
 	}
 }
@@ -211,9 +222,10 @@ func generatedCases(count int) []testCase {
 		}
 		c := testCase{
 			Spec:  spec(generate(source), 1+source.IntN(4), 1+source.IntN(13), 1+source.IntN(13), 2+source.IntN(10)),
-			batch: 1 + source.IntN(14), chunk: 1 + source.IntN(14), seed: uint64(len(cases)), unfused: len(cases)%4 == 3,
+			batch: 1 + source.IntN(14), chunk: 1 + source.IntN(14), seed: uint64(len(cases)),
+			unfused: len(cases)%4 == 3,
 		}
-		model, err := graph.New(c.Spec)
+		model, err := network.New(c.Spec)
 		if err != nil { // the layers do not fit the image
 			continue
 		}
@@ -231,7 +243,8 @@ func generateLayers(source *rand.Rand) string {
 		layers = append(layers, fmt.Sprintf("conv:%d:%d:stride=%d:pad=%d%s",
 			2+source.IntN(20), 1+source.IntN(5), 1+source.IntN(4)/3, source.IntN(3), bias()))
 		if size := source.IntN(4); size > 0 {
-			layers = append(layers, fmt.Sprintf("pool:%d:stride=%d:pad=%d", size, 1+source.IntN(3), source.IntN(size/2+1)))
+			layers = append(layers, fmt.Sprintf("pool:%d:stride=%d:pad=%d", size, 1+source.IntN(3),
+				source.IntN(size/2+1)))
 		}
 	}
 	for range source.IntN(3) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -82,6 +82,7 @@ func Checks(shapes int) (checks []Check) {
 		Check{"noise stream, Gaussian", gaussian.check, Further},
 		Check{"noise stream, Laplace", laplace.check, Further},
 		Check{"a drift against its noise", checkDriftSums, ForShared},
+		Check{"an operation without a kernel", checkUnknownOp, ForShared},
 		Check{"average of a long path", checkLongAverage, Further},
 		Check{"drift below one ulp", checkDrift, Further},
 		Check{"stationary variance", checkStationaryVariance, Further},
@@ -101,7 +102,7 @@ func TF32Checks() (checks []Check) {
 }
 
 // Models are those of the suite's steps.
-func Models(shapes int) (models []graph.Spec) {
+func Models(shapes int) (models []network.Spec) {
 	for _, c := range append(fixedCases(), generatedCases(shapes)...) {
 		models = append(models, c.Spec)
 	}
@@ -150,7 +151,7 @@ func widen(values []float32) []float64 {
 }
 
 // tensors lists weights in the graph's order.
-func tensors(p *plan.Plan, weights graph.Weights) [][]float64 {
+func tensors(p *plan.Plan, weights network.Weights) [][]float64 {
 	var list [][]float64
 	for _, parameter := range p.Parameters {
 		list = append(list, widen(weights[parameter.Name].Float32s()))
@@ -166,7 +167,7 @@ type rig struct {
 }
 
 func newRig(device plan.Device, p *plan.Plan, chunk int) *rig {
-	engine, err := device.Load(p, chunk)
+	engine, err := plan.Load(device, p, chunk)
 	return &rig{engine, p, err}
 }
 

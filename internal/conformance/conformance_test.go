@@ -14,7 +14,8 @@ import (
 func TestComparisonRefusesWhatIsNotClose(t *testing.T) {
 	nan, inf := math.NaN(), math.Inf(1)
 	for _, pair := range [][2][]float64{
-		{{nan}, {1}}, {{1}, {nan}}, {{nan}, {nan}}, {{inf}, {inf}}, {{1}, {inf}}, {{1e-30}, {0}}, {{1.0002}, {1}}, {{1}, {1, 0}},
+		{{nan}, {1}}, {{1}, {nan}}, {{nan}, {nan}}, {{inf}, {inf}}, {{1}, {inf}}, {{1e-30}, {0}}, {{1.0002}, {1}},
+		{{1}, {1, 0}},
 	} {
 		check := comparison{tolerance: stepTolerance}
 		check.compare("wrong", pair[0], pair[1])
@@ -33,7 +34,7 @@ type faulty struct {
 }
 
 func (f faulty) Load(p *plan.Plan, chunk int) (engine plan.Engine, err error) {
-	f.Engine, err = f.Device.Load(p, chunk)
+	f.Engine, err = plan.Load(f.Device, p, chunk)
 	return f, err
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -27,19 +27,24 @@ func checkHalt(device plan.Device) (string, error) {
 }
 
 func haltOn(device plan.Device, layers string, pixel float32) (string, error) {
-	model, err := graph.New(spec(layers, 1, 2, 2, 3))
+	model, err := network.New(spec(layers, 1, 2, 2, 3))
 	if err != nil {
 		return "", err
 	}
 	r := newRig(device, model.Plan(), 3)
 	bad := []float32{1, pixel, 3, 4} // under every label, since the predicted one gives no gradient
-	images := tensor.New(tensor.WithShape(4, 1, 2, 2), tensor.WithBacking(slices.Concat([]float32{1, 2, 3, 4}, bad, bad, bad)))
+	images := tensor.New(tensor.WithShape(4, 1, 2, 2),
+		tensor.WithBacking(slices.Concat([]float32{1, 2, 3, 4}, bad, bad, bad)))
 	set, gradient := r.upload(plan.Examples{Images: images, Labels: []int32{0, 0, 1, 2}}), r.vector(nil)
 	initial := r.plan.Flatten(model.Uniform(0))
 	train := func(indices ...int32) ([]float32, []plan.Stats) {
 		weights := r.vector(initial)
 		block := r.run(&plan.Script{Scalars: 1, Actions: []plan.Action{
-			&plan.Pass{Weights: weights, Set: set, Count: 3, Drawn: true, Norms: true, Clip: 1, Gradient: gradient},
+			&plan.Pass{
+				Weights: weights,
+				Batch:   plan.Batch{Set: set, Count: 3, Drawn: true},
+				Wanted:  plan.Wanted{Norms: true, Clip: 1, Gradient: gradient},
+			},
 			&plan.Update{Target: weights, Terms: []plan.Term{{Vector: gradient}}},
 		}}, len(indices)/3, func(block *plan.Block) {
 			copy(block.Indices, indices)

@@ -15,7 +15,8 @@ func largeCases() (cases []testCase) {
 		{"conv:4:1:act=none,pool:2,avgpool:all", 4, 224},
 		{"conv:2:1:act=none,pool:2,avgpool:all", 1, 128}, // the most windows that a GPU's sparse way takes
 	} {
-		cases = append(cases, testCase{Spec: spec(s.layers, s.channels, s.side, s.side, 2), batch: 2, chunk: 2, inputs: brightInputs})
+		cases = append(cases, testCase{Spec: spec(s.layers, s.channels, s.side, s.side, 2), batch: 2, chunk: 2,
+			inputs: brightInputs})
 	}
 	return cases
 }
@@ -26,12 +27,14 @@ func (c testCase) normCheck() (deviceCheck, error) {
 	return func(device plan.Device) (string, error) {
 		r := newRig(device, p.model.Plan(), c.chunk)
 		block := r.run(&plan.Script{Actions: []plan.Action{&plan.Pass{
-			Weights: r.vector(r.plan.Flatten(p.weights)), Set: r.upload(p.examples), Count: c.batch,
-			Norms: true, Report: len(r.plan.Weights),
+			Weights: r.vector(r.plan.Flatten(p.weights)),
+			Batch:   plan.Batch{Set: r.upload(p.examples), Count: c.batch},
+			Wanted:  plan.Wanted{Norms: true, Report: len(r.plan.Weights)},
 		}}}, 1, nil)
 		check := &comparison{tolerance: largeNormTolerance}
 		for i, result := range p.results {
-			check.compareNumber("the convolution's squared norm", block.Norms[i], layerNorms(r.plan, result.Gradient)[0])
+			check.compareNumber("the convolution's squared norm", block.Norms[i],
+				layerNorms(r.plan, result.Gradient)[0])
 		}
 		return r.finish(check.outcome())
 	}, err

@@ -13,6 +13,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 	"genbound/internal/random"
 	"genbound/sgld"
@@ -28,10 +29,10 @@ func within(name string, got, want, standardError float64) error {
 
 // linear is a model of `outputs` weights that meets the one pixel of its one example, whose label is
 // 0. Its objective is ½‖pixel·W − onehot‖², a quadratic of curvature pixel².
-func linear(outputs int, pixel float32) (*graph.Model, plan.Examples, error) {
+func linear(outputs int, pixel float32) (*network.Network, plan.Examples, error) {
 	quadratic := spec("out:bias=false", 1, 1, 1, outputs)
-	quadratic.Loss = graph.SquaredError
-	model, err := graph.New(quadratic)
+	quadratic.Loss = plan.SquaredError
+	model, err := network.New(quadratic)
 	image := tensor.New(tensor.WithShape(1, 1, 1, 1), tensor.WithBacking([]float32{pixel}))
 	return model, plan.Examples{Images: image, Labels: []int32{0}}, err
 }
@@ -43,7 +44,8 @@ func walk(device plan.Device, outputs int, pixel float32, settings sgld.Settings
 		return nil, err
 	}
 	settings.Batch, settings.LogEvery = 1, settings.EvalEvery
-	trainer, err := sgld.New(device, model, model.Plan().Unflatten(make([]float32, outputs)), example, example, settings)
+	trainer, err := sgld.New(device, (*graph.Model)(model), model.Plan().Unflatten(make([]float32, outputs)), example,
+		example, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +106,8 @@ func (noise noiseKind) check(device plan.Device) (string, error) {
 // checkStationaryVariance runs W ← (1 − γh)·W + (σ/√2)·ξ, whose variance settles at (σ²/2)/(1 − (1 − γh)²).
 func checkStationaryVariance(device plan.Device) (string, error) {
 	const size, curvature, rate, sigma = 20001, 4, 0.05, 0.1
-	points, err := walk(device, size, 2, sgld.Settings{Steps: 40, EvalEvery: 40, Seed: 1, Rate: sgld.Constant(rate), Sigma: sgld.Constant(sigma)})
+	points, err := walk(device, size, 2, sgld.Settings{Steps: 40, EvalEvery: 40, Seed: 1, Rate: sgld.Constant(rate),
+		Sigma: sgld.Constant(sigma)})
 	if err != nil {
 		return "", err
 	}
@@ -126,7 +129,8 @@ func checkDrift(device plan.Device) (string, error) {
 	filled := func(value float32) plan.Vector { return r.vector(slices.Repeat([]float32{value}, size)) }
 	drifting, still := filled(0.1), filled(0.1)
 	r.run(&plan.Script{Scalars: 3, Actions: []plan.Action{
-		&plan.Update{Target: drifting, Terms: []plan.Term{{Vector: filled(1), Scalar: 1}, {Vector: filled(3), Scalar: 2}, {Vector: filled(-3), Scalar: 1}}},
+		&plan.Update{Target: drifting, Terms: []plan.Term{{Vector: filled(1), Scalar: 1},
+			{Vector: filled(3), Scalar: 2}, {Vector: filled(-3), Scalar: 1}}},
 		&plan.Update{Target: still},
 	}}, steps, func(block *plan.Block) {
 		block.FirstStep = firstStep
@@ -160,7 +164,8 @@ func checkLongAverage(device plan.Device) (string, error) {
 	}}, steps, func(block *plan.Block) { copy(block.Scalars, slices.Repeat([]float32{weight}, steps)) })
 	got := r.read(mean)
 	check := &comparison{tolerance: stepTolerance}
-	check.compare("the move", []float64{float64(got[0]) - 1, float64(got[1]) - 1}, []float64{0.25 * (1 - math.Pow(1-weight, steps)), 0})
+	check.compare("the move", []float64{float64(got[0]) - 1, float64(got[1]) - 1},
+		[]float64{0.25 * (1 - math.Pow(1-weight, steps)), 0})
 	return r.finish(check.outcome())
 }
 
@@ -174,7 +179,11 @@ func checkDriftSums(device plan.Device) (string, error) {
 	}
 	r, check := newRig(device, model.Plan(), 1), &comparison{tolerance: 1e-11}
 	weights, gradient, noise := r.vector(r.plan.Flatten(model.Uniform(0))), r.vector(nil), r.vector(nil)
-	pass := &plan.Pass{Weights: weights, Set: r.upload(example), Count: 1, Norms: true, Gradient: gradient}
+	pass := &plan.Pass{
+		Weights: weights,
+		Batch:   plan.Batch{Set: r.upload(example), Count: 1},
+		Wanted:  plan.Wanted{Norms: true, Gradient: gradient},
+	}
 	update := &plan.Update{Target: noise, Replace: true, Drift: gradient}
 	for _, actions := range [][]plan.Action{{pass, update}, {pass, &plan.Normalize{Gradient: gradient}, update}} {
 		block := r.run(&plan.Script{Scalars: 1, Actions: actions}, 2,

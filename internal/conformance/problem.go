@@ -6,8 +6,9 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"genbound/graph"
 	"genbound/internal/conformance/reference"
+	"genbound/internal/network"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 	"genbound/internal/random"
 )
@@ -21,8 +22,8 @@ var errNearTies = errors.New("every draw of the inputs had a near-tie")
 
 // problem is a case with its weights and examples drawn, and the reference's results for them.
 type problem struct {
-	model    *graph.Model
-	weights  graph.Weights
+	model    *network.Network
+	weights  network.Weights
 	examples plan.Examples
 	images   [][]float64
 	results  []reference.Result
@@ -30,7 +31,7 @@ type problem struct {
 
 // draw makes count examples, redrawing any that is near a tie.
 func (c testCase) draw(count int, attempt uint64) (*problem, error) {
-	model, err := graph.New(c.Spec)
+	model, err := network.New(c.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -42,9 +43,9 @@ func (c testCase) draw(count int, attempt uint64) (*problem, error) {
 			switch {
 			case c.inputs == exactInputs:
 				values[i] = float32(source.IntN(3)-1) / 4
-			case parameter.IsScale:
+			case parameter.Role == ops.Scale:
 				values[i] = float32(1 + source.NormFloat64()/4)
-			case parameter.IsBias():
+			case parameter.IsAdded():
 				values[i] = float32(source.NormFloat64() / 4)
 			default:
 				values[i] /= 2 // keeps the softmax away from saturation, where the loss is all rounding
@@ -56,7 +57,7 @@ func (c testCase) draw(count int, attempt uint64) (*problem, error) {
 	var pixels []float32
 	for redraws := 0; len(p.results) < count; {
 		image, label := c.drawImage(source, len(p.results)), source.IntN(c.Classes)
-		result, err := reference.Run(model.Network(), weights, widen(image), label)
+		result, err := reference.Run(model, weights, widen(image), label)
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +67,9 @@ func (c testCase) draw(count int, attempt uint64) (*problem, error) {
 			}
 			continue
 		}
-		pixels, p.images, p.results = append(pixels, image...), append(p.images, widen(image)), append(p.results, result)
+		pixels = append(pixels, image...)
+		p.images = append(p.images, widen(image))
+		p.results = append(p.results, result)
 		p.examples.Labels = append(p.examples.Labels, int32(label))
 		p.examples.CleanLabels = append(p.examples.CleanLabels, int32(source.IntN(c.Classes)))
 	}

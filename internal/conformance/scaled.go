@@ -6,7 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -14,7 +14,8 @@ import (
 func checkScaledLoss(device plan.Device) (string, error) {
 	check := &comparison{tolerance: stepTolerance / 100}
 	for _, outputs := range []int{1, 3} {
-		model, err := graph.New(graph.Spec{Layers: "out:bias=false", Channels: 1, Height: 1, Width: outputs, Classes: max(2, outputs), OneLogit: outputs == 1})
+		model, err := network.New(network.Spec{Layers: "out:bias=false", Channels: 1, Height: 1, Width: outputs,
+			Classes: max(2, outputs), OneLogit: outputs == 1})
 		if err != nil {
 			return "", err
 		}
@@ -32,8 +33,15 @@ func checkScaledLoss(device plan.Device) (string, error) {
 			set := r.upload(plan.Examples{Images: image, Labels: []int32{int32(label)}})
 			shift := []float32{min(0, 1-gap), 3e-5}
 			for _, exponential := range []bool{false, true} {
-				pass := &plan.Pass{Weights: weights, Set: set, Count: 1, ToInput: true, Scaled: &plan.ScaledLoss{Exponential: exponential}}
-				block := r.run(&plan.Script{Scalars: 2, Actions: []plan.Action{pass}}, 1, func(b *plan.Block) { copy(b.Scalars, shift) })
+				pass := &plan.Pass{
+					Weights:   weights,
+					Batch:     plan.Batch{Set: set, Count: 1},
+					Objective: plan.Objective{Scaled: &plan.ScaledLoss{Exponential: exponential}},
+					Wanted:    plan.Wanted{ToInput: true},
+				}
+				block := r.run(&plan.Script{Scalars: 2, Actions: []plan.Action{pass}}, 1, func(b *plan.Block) {
+					copy(b.Scalars, shift)
+				})
 				loss, delta := plainScaledLoss(widen(z), label, float64(shift[0])+float64(shift[1]), exponential)
 				name := fmt.Sprintf(" at a margin of %g (exponential: %t)", gap, exponential)
 				check.compareNumber("the scaled loss"+name, block.Stats[0].Loss, loss)

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"genbound/internal/autodiff"
 	"genbound/internal/conformance/reference"
-	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -21,7 +21,7 @@ func (c testCase) stepCheck() (deviceCheck, error) {
 func (c testCase) compareStep(device plan.Device, p *problem) (string, error) {
 	kernels := p.model.Plan()
 	if c.unfused {
-		kernels = p.model.Network().Lower()
+		kernels = p.model.Autodiff().Lower()
 	}
 	r := newRig(device, kernels, c.chunk)
 	if r.err != nil {
@@ -31,7 +31,10 @@ func (c testCase) compareStep(device plan.Device, p *problem) (string, error) {
 	if c.tf32 {
 		check.tolerance = tf32Tolerance
 	}
-	whole := plan.Pass{Weights: r.vector(r.plan.Flatten(p.weights)), Set: r.upload(p.examples), Count: c.batch}
+	whole := plan.Pass{
+		Weights: r.vector(r.plan.Flatten(p.weights)),
+		Batch:   plan.Batch{Set: r.upload(p.examples), Count: c.batch},
+	}
 
 	p.compareExamples(r, check, whole)
 	p.compareMeans(r, check, whole)
@@ -72,14 +75,15 @@ func (p *problem) compareExamples(r *rig, check *comparison, pass plan.Pass) {
 		pass.GivenDelta, pass.SkipForward, pass.Norms, pass.Report = true, first == 0, false, 0
 		run()
 		floats.Scale(-2, imageGradients)
-		check.compare("image gradients from a given δ", r.readBuffer(r.plan.InputGradient, len(results)), imageGradients)
+		check.compare("image gradients from a given δ", r.readBuffer(r.plan.InputGradient, len(results)),
+			imageGradients)
 	}
 }
 
 // layerNorms is an example's squared norm in each weight layer.
 func layerNorms(p *plan.Plan, gradient reference.Tensors) (norms []float64) {
 	for i, parameter := range p.Parameters {
-		if !parameter.IsBias() {
+		if !parameter.IsAdded() {
 			norms = append(norms, 0)
 		}
 		norms[len(norms)-1] += gradient[i : i+1].SquaredNorm()
@@ -93,7 +97,8 @@ func compareNorms(p *plan.Plan, check *comparison, reported []float64, results [
 		total := 0.0
 		for layer, norm := range layerNorms(p, result.Gradient) {
 			total += norm
-			check.compareNumber("an example's squared norm up to "+p.Weights[layer].Layer.Name, reported[layer*len(results)+i], total)
+			check.compareNumber("an example's squared norm up to "+p.Weights[layer].Layer.Name,
+				reported[layer*len(results)+i], total)
 		}
 	}
 }
@@ -136,7 +141,7 @@ func (p *problem) compareMeans(r *rig, check *comparison, whole plan.Pass) {
 func (p *problem) expectedStats(pass plan.Pass) (want plan.Stats) {
 	for i, result := range p.results {
 		want.Loss += result.Loss
-		predicted := int32(floats.MaxIdx(ops.Logits(result.Logits)))
+		predicted := int32(floats.MaxIdx(autodiff.Logits(result.Logits)))
 		if predicted == p.examples.Labels[i] {
 			want.Correct++
 		}

@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"genbound/graph"
 	"genbound/internal/plan"
 	"genbound/sgld"
 )
@@ -19,7 +20,9 @@ type smallChunks struct {
 	chunk int
 }
 
-func (d smallChunks) Load(p *plan.Plan, _ int) (plan.Engine, error) { return d.Device.Load(p, d.chunk) }
+func (d smallChunks) Load(p *plan.Plan, _ int) (plan.Engine, error) {
+	return plan.Load(d.Device, p, d.chunk)
+}
 
 // trajectoryCheck runs the real trainer beside the definitions in float64, on the same batches and
 // noise. Cases alternate between mini-batches and full ones, with clipping and without.
@@ -63,12 +66,14 @@ func (p *problem) subset(from, to int) plan.Examples {
 	shape := p.examples.Images.Shape().Clone()
 	size := shape[1:].TotalSize()
 	shape[0] = to - from
-	images := tensor.New(tensor.WithShape(shape...), tensor.WithBacking(p.examples.Images.Float32s()[from*size:to*size]))
+	images := tensor.New(tensor.WithShape(shape...),
+		tensor.WithBacking(p.examples.Images.Float32s()[from*size:to*size]))
 	return plan.Examples{Images: images, Labels: p.examples.Labels[from:to]}
 }
 
 func (p *problem) compareTrajectory(device plan.Device, settings sgld.Settings, n int, want *path) (string, error) {
-	trainer, err := sgld.New(device, p.model, p.weights, p.subset(0, n), p.subset(n, n+testExamples), settings)
+	trainer, err := sgld.New(device, (*graph.Model)(p.model), p.weights, p.subset(0, n), p.subset(n, n+testExamples),
+		settings)
 	if err != nil {
 		return "", err
 	}

@@ -64,7 +64,8 @@ func sum(terms ...term) reference.Tensors {
 }
 
 func transcribe(p *problem, settings sgld.Settings, n int) (*path, error) {
-	r := &transcription{problem: p, Settings: settings, n: n, path: path{figures: map[string][]float64{exampleSums: make([]float64, n)}}}
+	r := &transcription{problem: p, Settings: settings, n: n,
+		path: path{figures: map[string][]float64{exampleSums: make([]float64, n)}}}
 	start := reference.Tensors(tensors(p.model.Plan(), p.weights))
 	w, velocity, anchor, mu, output := start, sum(term{0, start}), start, start, start
 	for r.t = 1; r.t <= r.Steps && r.err == nil; r.t++ {
@@ -94,7 +95,8 @@ func transcribe(p *problem, settings sgld.Settings, n int) (*path, error) {
 				}
 			}
 		case sgld.Entropy: // Algorithm 1, lines 7, 8, 10 and 3
-			next := sum(term{1, w}, term{-rate, r.gradient(w)}, term{rate * m.Scope, sum(term{1, anchor}, term{-1, w})}, r.noise())
+			next := sum(term{1, w}, term{-rate, r.gradient(w)}, term{rate * m.Scope, sum(term{1, anchor}, term{-1, w})},
+				r.noise())
 			w, mu = next, sum(term{1 - m.Alpha, mu}, term{m.Alpha, w})
 			if r.t%m.InnerSteps == 0 {
 				w = sum(term{1, w}, term{-m.OuterRate * m.Scope, sum(term{1, w}, term{-1, mu})})
@@ -149,12 +151,12 @@ func (r *transcription) seen(example, like int32) []float64 {
 	}
 	down, right, mirrored := random.View(r.Seed, stream, r.t, int(like), r.Augment.Crop)
 	var image []float64
-	for line := range shape.Channels * shape.Height {
-		padded := slices.Repeat([]float64{float64(r.Augment.Fill[line/shape.Height])}, shape.Width+2*r.Augment.Crop)
-		if y := line%shape.Height + down; y >= 0 && y < shape.Height {
-			copy(padded[r.Augment.Crop:], r.images[example][(line+down)*shape.Width:][:shape.Width])
+	for line := range shape.Channels() * shape.Height() {
+		padded := slices.Repeat([]float64{float64(r.Augment.Fill[line/shape.Height()])}, shape.Width()+2*r.Augment.Crop)
+		if y := line%shape.Height() + down; y >= 0 && y < shape.Height() {
+			copy(padded[r.Augment.Crop:], r.images[example][(line+down)*shape.Width():][:shape.Width()])
 		}
-		if padded = padded[r.Augment.Crop+right:][:shape.Width]; mirrored && r.Augment.Flip {
+		if padded = padded[r.Augment.Crop+right:][:shape.Width()]; mirrored && r.Augment.Flip {
 			slices.Reverse(padded)
 		}
 		image = append(image, padded...)
@@ -165,7 +167,7 @@ func (r *transcription) seen(example, like int32) []float64 {
 // run takes each example in its own view, or all in that of the example `like`.
 func (r *transcription) run(at reference.Tensors, indices []int32, like ...int32) (results []reference.Result) {
 	for _, i := range indices {
-		result, err := reference.Run(r.model.Network(), at, r.seen(i, append(like, i)[0]), int(r.examples.Labels[i]))
+		result, err := reference.Run(r.model, at, r.seen(i, append(like, i)[0]), int(r.examples.Labels[i]))
 		if err != nil { // the caller needs results of the right shape
 			result = r.results[i]
 		} else if result.Margin < nearTie {

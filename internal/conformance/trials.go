@@ -37,7 +37,8 @@ func Trials(device plan.Device, checks []Check, extent Extent) (trials []Trial) 
 			trials = append(trials, Trial{check, device})
 		}
 		for v, name := range names {
-			if own := check; extent == All || v == 0 || check.Role == ForAWay || extent == Usual && v-1 == i%(len(names)-1) {
+			if own := check; extent == All || v == 0 || check.Role == ForAWay || extent == Usual &&
+				v-1 == i%(len(names)-1) {
 				own.Name += " (" + name + ")"
 				trials = append(trials, Trial{own, gpu.Variant(name)})
 			}

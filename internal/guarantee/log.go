@@ -36,18 +36,18 @@ func (t Terms) Evidence(row Row) (bounds.Evidence, error) {
 	e := bounds.Evidence{
 		Step: int64(row("step")), TestExamples: t.Data.Test, TestErrors: count(1-row("test_acc"), t.Data.Test),
 	}
-	if e.HeldOut = t.Train.Holdout > 0; e.HeldOut {
-		e.Examples = int(t.Train.Holdout)
+	if e.HeldOut = t.Settings.Holdout > 0; e.HeldOut {
+		e.Examples = int(t.Settings.Holdout)
 		e.Errors = count(row("holdout_error"), e.Examples)
 	} else {
-		e.Examples, e.LogRatio = int(t.Train.N), row("log_ratio")
+		e.Examples, e.LogRatio = int(t.Settings.N), row("log_ratio")
 		e.Errors = count(1-row("train_acc"), e.Examples)
 	}
 	measured, spent := e, row("certificate_delta")
 	e.PaidNats = t.PaidNats()
 	var want float64
 	if math.IsNaN(spent) { // an older row, which paid for the tries alone and does not say which repeats were errors
-		want = measured.Certificate(t.Train.Delta / float64(max(1, t.Train.Tries)))
+		want = measured.Certificate(t.Settings.Delta / float64(max(1, t.Settings.Tries)))
 		if t.Data.Repeats != nil {
 			e.Errors = min(e.Examples, e.Errors+t.Data.Repeats.Counted)
 		}
@@ -56,9 +56,10 @@ func (t Terms) Evidence(row Row) (bounds.Evidence, error) {
 		want = e.Certificate(spent)
 	}
 	logged := row("certificate")
-	if isBlank := math.IsNaN(logged) && !math.IsNaN(spent); !isBlank && logged != want && !(math.Abs(logged/want-1) <= 1e-5) {
-		return e, fmt.Errorf("certificate is %g, but the row's other figures give %g; it was edited, or saved with too "+
-			"few digits", logged, want)
+	if isBlank := math.IsNaN(logged) && !math.IsNaN(spent); !isBlank && logged != want &&
+		!(math.Abs(logged/want-1) <= 1e-5) {
+		return e, fmt.Errorf("certificate is %g, but the row's other figures give %g; it was edited, or saved with "+
+			"too few digits", logged, want)
 	}
 	return e, nil
 }
@@ -66,7 +67,7 @@ func (t Terms) Evidence(row Row) (bounds.Evidence, error) {
 // restateRow changes the cells that follow from the terms, and returns the row's claim if it has one.
 func (t Terms) restateRow(row Row, text func(column string) string, set func(column string, cell any)) *bounds.Claim {
 	premises, claim := t.Premises, (*bounds.Claim)(nil)
-	if t.Train.HasCertificate() && !math.IsNaN(row("test_acc")) {
+	if t.Command.HasCertificate() && !math.IsNaN(row("test_acc")) {
 		if e, err := t.Evidence(row); err == nil {
 			claim = new(t.Claim(e))
 			premises.Refuted = claim.Refuted
@@ -91,7 +92,7 @@ func (t Terms) RestateLog(folder *store.Folder) error {
 		text := func(column string) string { return cells[column] }
 		t.restateRow(numbers(text), text, func(column string, cell any) { cells[column] = store.Text(cell) })
 	}}
-	if t.Train.HasCertificate() {
+	if t.Command.HasCertificate() {
 		restatement.Columns, restatement.PlannedStep = Columns, &t.PlannedStep
 	}
 	return folder.Restate(restatement)

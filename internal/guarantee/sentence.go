@@ -29,7 +29,8 @@ func (t Terms) sentence(c *store.Certificate) string {
 		examples = "held-out"
 	}
 	return fmt.Sprintf("With probability at least %s (δ = %g), the true error of %s is at most %s; %s. "+
-		"That is its error on new examples drawn as the %s examples were%s. It has paid for %s. It takes your word that %s.",
+		"That is its error on new examples drawn as the %s examples were%s. It has paid for %s. It takes your word "+
+		"that %s.",
 		chance, c.Delta, network, c.Short(), measured, examples, t.distribution(), inWords(t.payments(c)),
 		t.vouched(c, examples))
 }
@@ -37,7 +38,7 @@ func (t Terms) sentence(c *store.Certificate) string {
 // distribution says how the run's examples differ from those of its files.
 func (t Terms) distribution() (text string) {
 	const mostListed = 12
-	if classes, err := dataset.ParseClasses(t.Train.Classes); err == nil {
+	if classes, err := dataset.ParseClasses(t.Settings.Classes); err == nil {
 		var names []string
 		for _, class := range classes[:min(len(classes), mostListed)] {
 			names = append(names, fmt.Sprintf("%.40q", class))
@@ -47,11 +48,11 @@ func (t Terms) distribution() (text string) {
 		}
 		text += ", from the classes " + inWords(names) + " alone"
 	}
-	if t.Train.Binary {
+	if t.Settings.Binary {
 		text += ", with the two labels of --binary"
 	}
-	if t.Train.Corrupt > 0 {
-		text += fmt.Sprintf(", with each label replaced by a random one with probability %g", t.Train.Corrupt)
+	if t.Settings.Corrupt > 0 {
+		text += fmt.Sprintf(", with each label replaced by a random one with probability %g", t.Settings.Corrupt)
 	}
 	if dropped := t.Data.DroppedRepeats; dropped > 0 {
 		text += fmt.Sprintf(", without the repeats that were dropped (%d)", dropped)
@@ -75,7 +76,7 @@ func (t Terms) payments(c *store.Certificate) []string {
 
 func (t Terms) vouched(c *store.Certificate, examples string) string {
 	equal, tried := "", "no other setting or seed was tried on them"
-	if t.Train.Repeats == dataset.IndependentRepeats {
+	if t.Settings.Repeats == dataset.IndependentRepeats {
 		equal = ", the equal ones too"
 	}
 	if c.Tries > 1 {

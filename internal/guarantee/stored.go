@@ -8,15 +8,15 @@ import (
 	"slices"
 
 	"genbound/bounds"
-	"genbound/internal/config"
 	"genbound/internal/store"
 	"genbound/internal/store/lease"
+	"genbound/internal/stored"
 )
 
 // Run is a stored run whose summary says what it may claim today.
 type Run struct {
-	*config.Saved
-	Terms Terms // empty for a run of `genbound margin`, which claims nothing
+	*stored.Saved
+	Terms Terms // empty unless its command is a [Claimant]
 	// Last is the claim of its last row, if that has one.
 	Last *bounds.Claim
 	// IsStale says that its files say something else: its sweep has grown, or it is older than some rule.
@@ -25,12 +25,12 @@ type Run struct {
 
 // Read reads a run and restates it. The loader serves a run that is older than the count of repeats.
 func Read(path string, load Loader) (*Run, error) {
-	saved, err := config.ReadSaved(path)
+	saved, err := stored.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	r, summary, train := &Run{Saved: saved}, &saved.Summary, saved.Settings.Train
-	if train == nil {
+	r, summary := &Run{Saved: saved}, &saved.Summary
+	if _, isClaimant := saved.Settings.Command.(Claimant); !isClaimant {
 		return r, nil
 	}
 	var uncounted error
@@ -38,21 +38,23 @@ func Read(path string, load Loader) (*Run, error) {
 		summary.Data.Repeats, uncounted = countRepeats(saved, load)
 		r.IsStale = true
 	}
-	if train.HasCertificate() {
+	if HasCertificate(saved.Settings) {
 		budget := BudgetOf(saved)
 		r.IsStale, summary.Budget = r.IsStale || summary.Budget == nil || *summary.Budget != budget, &budget
 	}
-	if r.Terms = NewTerms(train, summary); uncounted != nil {
-		r.IsStale, r.Terms.Premises.Uncounted = false, uncounted.Error() // so it is not written down, and is tried again
+	if r.Terms = NewTerms(saved.Settings, summary); uncounted != nil {
+		// So it is not written down, and is tried again.
+		r.IsStale, r.Terms.Premises.Uncounted = false, uncounted.Error()
 	}
 	r.restateSummary()
 	return r, nil
 }
 
 // BudgetOf is that of a stored run today.
-func BudgetOf(saved *config.Saved) store.Budget {
+func BudgetOf(saved *stored.Saved) store.Budget {
 	budget := store.Budget{PlannedStep: saved.Settings.Steps}
-	// An older run does not say whether it was resumed or extended. Its first stop is where it was to end, or was no choice.
+	// An older run does not say whether it was resumed or extended. Its first stop is where it was to end, or was no
+	// choice.
 	switch segments := saved.Summary.Segments; {
 	case saved.Summary.Budget != nil:
 		budget = *saved.Summary.Budget
@@ -66,7 +68,7 @@ func BudgetOf(saved *config.Saved) store.Budget {
 }
 
 func (r *Run) restateSummary() {
-	summary, setting := &r.Summary, r.Terms.Train.Bounds()
+	summary, setting := &r.Summary, r.Terms.Command.Bounds()
 	text := func(column string) string { return store.Text(summary.Last[column]) }
 	hasWeights := summary.Status == store.Finished || summary.Status == store.Diverged ||
 		summary.Certificate != nil && summary.Certificate.Weights != ""
@@ -85,10 +87,12 @@ func (r *Run) restateSummary() {
 		}
 	}
 	var audit bounds.Audit
-	if i := slices.IndexFunc(summary.Bounds, func(b store.Bound) bool { return b.Column == bounds.Audited().Column }); i >= 0 {
+	if i := slices.IndexFunc(summary.Bounds, func(b store.Bound) bool {
+		return b.Column == bounds.Audited().Column
+	}); i >= 0 {
 		audit = bounds.Audit{Condition: summary.Bounds[i].Condition, Reason: summary.Bounds[i].Reason}
 	}
-	summary.Bounds = Bounds(setting, setting.Figures(r.Terms.Train.Method, totals, audit, r.Premises()))
+	summary.Bounds = Bounds(setting, setting.Figures(r.Terms.Command.MethodName(), totals, audit, r.Premises()))
 }
 
 // Premises are those of the run's bounds, where it ended.
@@ -103,7 +107,7 @@ func (r *Run) WeightsAt(step int64) string {
 	if c := r.Summary.Certificate; c != nil && c.Step == step {
 		return c.Weights
 	}
-	if name := r.Settings.WeightsName(step, r.Summary.Edition); slices.Contains(r.Settings.SaveAt, step) &&
+	if name := stored.WeightsName(r.Settings, step, r.Summary.Edition); slices.Contains(r.Settings.SaveAt, step) &&
 		r.HasWeights(name) {
 		return name
 	}
@@ -121,7 +125,8 @@ func Refresh(ctx context.Context, path string, load Loader, warn func(string)) (
 		err = errors.Join(rewrite(folder, path, load), folder.Release())
 	}
 	if err != nil && !errors.Is(err, lease.ErrHeld) {
-		warn(fmt.Sprintf("the files in %s still have its earlier figures; quote those that genbound prints: %v", path, err))
+		warn(fmt.Sprintf("the files in %s still have its earlier figures; quote those that genbound prints: %v", path,
+			err))
 	}
 	return r, nil
 }

@@ -8,12 +8,21 @@ import (
 	"genbound/bounds"
 	"genbound/internal/config"
 	"genbound/internal/store"
-	"genbound/sgld"
 )
 
-// Terms are those under which a run of `genbound train` makes its claims.
+// Claimant is a command whose runs can have bounds or certificates.
+type Claimant interface {
+	HasCertificate() bool
+	// Bounds is the run as the bounds on the expected gap see it, and MethodName its method as they name it.
+	Bounds() bounds.Setting
+	MethodName() string
+	NoiseUnderflows() bool
+}
+
+// Terms are those under which a run makes its claims.
 type Terms struct {
-	Train    *config.Train
+	Settings *config.Settings
+	Command  Claimant
 	Data     store.Data
 	Premises bounds.Premises
 	store.Budget
@@ -22,12 +31,22 @@ type Terms struct {
 	Tries int64
 }
 
+// HasCertificate reports whether a run has certificates.
+func HasCertificate(settings *config.Settings) bool {
+	command, isClaimant := settings.Command.(Claimant)
+	return isClaimant && command.HasCertificate()
+}
+
 // NewTerms are those of a run as its summary describes it.
-func NewTerms(train *config.Train, summary *store.Summary) Terms {
-	t := Terms{Train: train, Data: summary.Data, Delta: train.Delta, Tries: max(1, train.Tries), Premises: bounds.Premises{
-		NormalizedFromData: summary.Data.NormalizedFromData, InitFromFile: train.InitIsFile(),
-		NoiseUnderflows: sgld.NoiseUnderflows(train.SigmaAt(1)),
-	}}
+func NewTerms(settings *config.Settings, summary *store.Summary) Terms {
+	t := Terms{
+		Settings: settings, Command: settings.Command.(Claimant), Data: summary.Data,
+		Delta: settings.Delta, Tries: max(1, settings.Tries),
+	}
+	t.Premises = bounds.Premises{
+		NormalizedFromData: summary.Data.NormalizedFromData, InitFromFile: settings.InitIsFile(),
+		NoiseUnderflows: t.Command.NoiseUnderflows(),
+	}
 	if repeats := summary.Data.Repeats; repeats != nil {
 		t.Premises.Repeats = repeats.InUse
 	}
@@ -43,7 +62,7 @@ func (t Terms) Choices() float64 { return float64(t.Tries) * float64(max(1, t.Ru
 // PaidNats is ln 10⁴ for each of a known set's constants of normalisation. They have four digits, and are statistics of
 // its training examples, so the run is one of so many that those examples could have chosen.
 func (t Terms) PaidNats() float64 {
-	if t.Train.Normalize != "standard" || t.Data.NormalizedFromData {
+	if t.Settings.Normalize != "standard" || t.Data.NormalizedFromData {
 		return 0
 	}
 	return float64(len(t.Data.Normalization.Mean)+len(t.Data.Normalization.Deviation)) * math.Log(1e4)

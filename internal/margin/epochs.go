@@ -24,7 +24,8 @@ const (
 // Observer receives a run's output.
 type Observer struct {
 	Row func(Row) error
-	// Save is called for an epoch of [Settings.SaveAt] with −1, and with the index of each threshold that it is the first to pass.
+	// Save is called for an epoch of [Settings.SaveAt] with −1, and with the index of each threshold that it is the
+	// first to pass.
 	Save     func(row Row, threshold int) error
 	Progress func(epoch int64)
 }
@@ -97,9 +98,11 @@ func (t *Trainer) checkProgress() error {
 	if t.fit.logLoss < t.markLoss-clearFall {
 		t.markEpoch, t.markLoss = t.epoch, t.fit.logLoss
 	}
-	if fitted := accuracy(t.fit.logits, t.train.Labels); t.Patience > 0 && t.epoch-t.markEpoch >= t.Patience && fitted < 1 {
-		return fmt.Errorf("%w: the data is not fitted, with a training accuracy of %.4g, and the loss has not fallen by 1%% in %d epochs; "+
-			"take a larger model, fewer examples or another --lr, or raise --patience", ErrStuck, fitted, t.epoch-t.markEpoch)
+	if fitted := accuracy(t.fit.logits, t.train.Labels); t.Patience > 0 && t.epoch-t.markEpoch >= t.Patience &&
+		fitted < 1 {
+		return fmt.Errorf("%w: the data is not fitted, with a training accuracy of %.4g, and the loss has not fallen "+
+			"by 1%% in %d epochs; take a larger model, fewer examples or another --lr, or raise --patience", ErrStuck,
+			fitted, t.epoch-t.markEpoch)
 	}
 	return nil
 }
@@ -127,9 +130,14 @@ func (t *Trainer) nextEpoch(ctx context.Context) error {
 		case err != nil:
 			return err
 		case !finite && !t.LossBased:
-			return fmt.Errorf("%w: epoch %d met a non-finite loss or gradient, and was not applied", sgld.ErrDiverged, t.epoch+1)
+			return fmt.Errorf("%w: epoch %d met a non-finite loss or gradient, and was not applied", sgld.ErrDiverged,
+				t.epoch+1)
 		case finite && after.logLoss <= ceiling:
-			t.epoch, t.rate, t.rollbacks, t.lowestBefore, t.fit = t.epoch+1, rate, rollbacks, min(t.lowestBefore, t.fit.logLoss), after
+			t.epoch = t.epoch + 1
+			t.rate = rate
+			t.rollbacks = rollbacks
+			t.lowestBefore = min(t.lowestBefore, t.fit.logLoss)
+			t.fit = after
 			return t.net.engine.ReadVector(t.net.weights, t.accepted)
 		}
 		if err := t.rollBack(); err != nil {
@@ -137,8 +145,8 @@ func (t *Trainer) nextEpoch(ctx context.Context) error {
 		}
 		rate /= math.Exp2(1.0 / 10)
 	}
-	return fmt.Errorf("%w: epoch %d was rolled back %d times, since the loss still rose at α = %.3g; start from a smaller --lr",
-		ErrStuck, t.epoch+1, maxRollbacks, rate)
+	return fmt.Errorf("%w: epoch %d was rolled back %d times, since the loss still rose at α = %.3g; start from a "+
+		"smaller --lr", ErrStuck, t.epoch+1, maxRollbacks, rate)
 }
 
 func (t *Trainer) rollBack() error { return t.net.engine.WriteVector(t.net.weights, t.accepted) }
@@ -147,9 +155,10 @@ func (t *Trainer) rollBack() error { return t.net.engine.WriteVector(t.net.weigh
 func (t *Trainer) descend(ctx context.Context, rate, shift float64, try int) (finite bool, err error) {
 	order := upTo(len(t.train.Labels))
 	if t.Batch < len(order) {
-		random.New(t.Seed, random.Shuffles, uint64(t.epoch)*maxRollbacks+uint64(try)).Shuffle(len(order), func(i, j int) {
-			order[i], order[j] = order[j], order[i]
-		})
+		random.New(t.Seed, random.Shuffles, uint64(t.epoch)*maxRollbacks+uint64(try)).Shuffle(len(order),
+			func(i, j int) {
+				order[i], order[j] = order[j], order[i]
+			})
 	}
 	high := float32(shift)
 	for _, s := range t.stretches {

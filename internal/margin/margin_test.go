@@ -10,24 +10,24 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"genbound/cpu"
-	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/conformance/reference"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
 type problem struct {
-	model   *graph.Model
-	weights graph.Weights
+	model   *network.Network
+	weights network.Weights
 	data    plan.Examples
 }
 
 // newProblem has random labels on images of 4×4.
 func newProblem(t *testing.T, layers string, classes, count int) problem {
 	t.Helper()
-	spec := graph.Spec{Layers: layers, Channels: 1, Height: 4, Width: 4, Classes: classes, OneLogit: classes == 2}
-	model, err := graph.New(spec)
+	spec := network.Spec{Layers: layers, Channels: 1, Height: 4, Width: 4, Classes: classes, OneLogit: classes == 2}
+	model, err := network.New(spec)
 	expect.Success(t, err)
 	return problem{model, model.He(1), bench.Generate(spec, count)}
 }
@@ -43,7 +43,8 @@ func (p problem) run(t *testing.T, s Settings) (rows []Row, trainer *Trainer, er
 	trainer, err = New(device, p.model, p.weights, p.data, p.data, s)
 	expect.Success(t, err)
 	t.Cleanup(func() { expect.Success(t, trainer.Close()) })
-	err = trainer.Run(t.Context(), Observer{Row: func(r Row) error { rows = append(rows, r); return nil }, Progress: func(int64) {}})
+	err = trainer.Run(t.Context(), Observer{Row: func(r Row) error { rows = append(rows, r); return nil },
+		Progress: func(int64) {}})
 	return rows, trainer, err
 }
 
@@ -68,7 +69,7 @@ func (p problem) plain(t *testing.T) (theta reference.Tensors, results []referen
 		theta = append(theta, wide(p.weights[parameter.Name].Float32s()))
 	}
 	for i, label := range p.data.Labels {
-		result, err := reference.Run(p.model.Network(), theta, wide(p.data.Images.Float32s()[16*i:][:16]), int(label))
+		result, err := reference.Run(p.model, theta, wide(p.data.Images.Float32s()[16*i:][:16]), int(label))
 		expect.Success(t, err)
 		results = append(results, result)
 	}
@@ -86,14 +87,18 @@ func TestARowMatchesItsDefinitions(t *testing.T) {
 	total := 0.0
 	for i, result := range results {
 		label := p.data.Labels[i]
-		q = append(q, result.Logits[label]-slices.Max(slices.Delete(slices.Clone(result.Logits), int(label), int(label)+1)))
+		q = append(q,
+			result.Logits[label]-slices.Max(slices.Delete(slices.Clone(result.Logits), int(label), int(label)+1)))
 		multipliers, total = append(multipliers, 1/(1+math.Exp(q[i]))), total+result.Loss
 	}
-	least, rho, gradient := slices.Min(q), math.Sqrt(theta.SquaredNorm()), slices.Concat(reference.ClippedMean(results, 0)...)
+	least := slices.Min(q)
+	rho := math.Sqrt(theta.SquaredNorm())
+	gradient := slices.Concat(reference.ClippedMean(results, 0)...)
 	row := rows[150]
 	for name, pair := range map[string][2]float64{
 		"loss": {row.Log10Loss, math.Log10(total / 7)}, "margin": {row.Margin, least / (rho * rho * rho)},
-		"layerwise": {row.Layerwise, least / math.Sqrt(theta[:2].SquaredNorm()*theta[2:3].SquaredNorm()*theta[3:].SquaredNorm())},
+		"layerwise": {row.Layerwise,
+			least / math.Sqrt(theta[:2].SquaredNorm()*theta[2:3].SquaredNorm()*theta[3:].SquaredNorm())},
 		"smoothed":  {row.Smoothed, -math.Log(math.Exp(total)-1) / (rho * rho * rho)},
 		"cosine":    {row.Cosine, -floats.Dot(slices.Concat(theta...), gradient) / rho / floats.Norm(gradient, 2)},
 		"slackness": {row.Slackness, floats.Dot(multipliers, q)/floats.Sum(multipliers)/least - 1},
@@ -120,11 +125,13 @@ func TestTheLossBasedRate(t *testing.T) {
 		expect.Equal(t, "the loss did not rise", row.Log10Loss <= rows[i+1].Log10Loss, true)
 		rollbacks += row.Rollbacks
 	}
-	expect.Equal(t, "it overflowed at first, and was rolled back later", rows[1].Rollbacks > 10 && rollbacks > 100, true)
+	expect.Equal(t, "it overflowed at first, and was rolled back later", rows[1].Rollbacks > 10 && rollbacks > 100,
+		true)
 }
 
 func TestScalingLeavesTheMarginUnchanged(t *testing.T) {
-	for layers, wantBiased := range map[string][]string{smallCNN: nil, "pool:2,fc:30,out:bias=false": nil, "fc:9,fc:9,out": {"fc2", "fc3"}} {
+	for layers, wantBiased := range map[string][]string{smallCNN: nil, "pool:2,fc:30,out:bias=false": nil,
+		"fc:9,fc:9,out": {"fc2", "fc3"}} {
 		p := newProblem(t, layers, 3, 5)
 		_, trainer := p.finish(t, Settings{Epochs: 100, Rate: 0.1})
 		p.weights, _ = trainer.Weights()
@@ -138,7 +145,8 @@ func TestScalingLeavesTheMarginUnchanged(t *testing.T) {
 		_, biased, err := Order(p.model)
 		expect.Success(t, err)
 		expect.Equal(t, "layers that spoil homogeneity", biased, wantBiased)
-		same := math.Abs(after[0].Margin/before[0].Margin-1) < 1e-5 && math.Abs(after[0].Layerwise/before[0].Layerwise-1) < 1e-5
+		same := math.Abs(after[0].Margin/before[0].Margin-1) < 1e-5 &&
+			math.Abs(after[0].Layerwise/before[0].Layerwise-1) < 1e-5
 		expect.Equal(t, layers+": the margins are unchanged", same, biased == nil)
 	}
 }
@@ -146,14 +154,17 @@ func TestScalingLeavesTheMarginUnchanged(t *testing.T) {
 func TestTheSmoothedMarginRisesUnderSmallSteps(t *testing.T) {
 	for _, loss := range []Loss{Exponential, Logistic} {
 		const n = 10
-		rows, _ := newProblem(t, "fc:16:bias=false,out:bias=false", 2, n).finish(t, Settings{Epochs: 3000, Rate: 0.02, Loss: loss})
+		rows, _ := newProblem(t, "fc:16:bias=false,out:bias=false", 2, n).finish(t,
+			Settings{Epochs: 3000, Rate: 0.02, Loss: loss})
 		fitted := slices.IndexFunc(rows, func(r Row) bool { return r.Smoothed > 0 })
 		expect.Equal(t, "it is fitted early", fitted > 0 && fitted < 1000, true)
 		for i, row := range rows[fitted+1:] {
 			if !(row.Smoothed >= rows[fitted+i].Smoothed) {
-				t.Fatalf("the smoothed margin fell from %g to %g at epoch %d", rows[fitted+i].Smoothed, row.Smoothed, row.Epoch)
+				t.Fatalf("the smoothed margin fell from %g to %g at epoch %d", rows[fitted+i].Smoothed, row.Smoothed,
+					row.Epoch)
 			}
-			if gap := row.Margin - row.Smoothed; loss == Exponential && !(gap >= 0 && gap <= math.Log(n)/(row.Norm*row.Norm)) {
+			if gap := row.Margin - row.Smoothed; loss == Exponential &&
+				!(gap >= 0 && gap <= math.Log(n)/(row.Norm*row.Norm)) {
 				t.Fatalf("the margins are %g apart at epoch %d", gap, row.Epoch)
 			}
 		}
@@ -178,9 +189,12 @@ func exactSVM(t *testing.T, data plan.Examples) []float64 {
 		support := mat.NewDense(len(rows)/16, 16, rows)
 		var gram, multipliers, w mat.Dense
 		gram.Mul(support, support.T())
-		expect.Success(t, multipliers.Solve(&gram, mat.NewDense(len(rows)/16, 1, slices.Repeat([]float64{1}, len(rows)/16))))
+		expect.Success(t,
+			multipliers.Solve(&gram, mat.NewDense(len(rows)/16, 1, slices.Repeat([]float64{1}, len(rows)/16))))
 		w.Mul(support.T(), &multipliers)
-		if mat.Min(&multipliers) >= 0 && !slices.ContainsFunc(signed, func(x []float64) bool { return floats.Dot(x, w.RawMatrix().Data) < 1-1e-9 }) {
+		if mat.Min(&multipliers) >= 0 && !slices.ContainsFunc(signed, func(x []float64) bool {
+			return floats.Dot(x, w.RawMatrix().Data) < 1-1e-9
+		}) {
 			return w.RawMatrix().Data
 		}
 	}

@@ -8,13 +8,13 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"genbound/graph"
+	"genbound/internal/network"
 )
 
 // Order is L, for which scaling θ by c scales the outputs by c^L unless a layer after the first has a bias; such layers
 // are named. It fails for a model whose margin cannot be normalised, as a whole and layer by layer.
-func Order(model *graph.Model) (order int, biased []string, err error) {
-	order, biased, err = model.Network().Order()
+func Order(model *network.Network) (order int, biased []string, err error) {
+	order, biased, err = model.Graph().Order()
 	if err == nil && order != len(model.Plan().Weights) {
 		err = errors.New("its branches meet in add1, so no product of its layers' norms scales as its outputs do")
 	}
@@ -85,8 +85,10 @@ func (t *Trainer) margins() []float64 {
 func (t *Trainer) row() Row {
 	nan := math.NaN()
 	r := Row{
-		Epoch: t.epoch, Rate: t.rate, Rollbacks: t.rollbacks, Log10Loss: t.fit.logLoss / math.Ln10, LeastQ: slices.Min(t.margins()),
-		TrainAccuracy: accuracy(t.fit.logits, t.train.Labels), Cosine: nan, Slackness: nan, TestAccuracy: nan, CleanTestAccuracy: nan,
+		Epoch: t.epoch, Rate: t.rate, Rollbacks: t.rollbacks, Log10Loss: t.fit.logLoss / math.Ln10,
+		LeastQ:        slices.Min(t.margins()),
+		TrainAccuracy: accuracy(t.fit.logits, t.train.Labels), Cosine: nan, Slackness: nan, TestAccuracy: nan,
+		CleanTestAccuracy: nan,
 	}
 	if t.epoch == 0 {
 		r.Rate = nan
@@ -134,7 +136,8 @@ func (t *Trainer) shares(s func(example int) float64) []float64 {
 	return shares
 }
 
-// negligible is the total share of the examples that the direction of descent may leave out. It is below float32's precision.
+// negligible is the total share of the examples that the direction of descent may leave out. It is below float32's
+// precision.
 const negligible = 1e-9
 
 // descent is −∇𝓛 times a positive factor that keeps it within float32.

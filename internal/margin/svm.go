@@ -23,10 +23,12 @@ const (
 func CheckSVM(examples, classes, weights int) error {
 	constraints := int64(examples) * int64(classes-1)
 	if constraints > maxConstraints {
-		return fmt.Errorf("--svm would have n·(classes − 1) = %d constraints, and the limit is %d; lower --n, or use --binary", constraints, maxConstraints)
+		return fmt.Errorf("--svm would have n·(classes − 1) = %d constraints, and the limit is %d; lower --n, or use "+
+			"--binary", constraints, maxConstraints)
 	}
 	if needed := 8 * constraints * int64(weights); needed > hostmem.Limit()/2 {
-		return fmt.Errorf("--svm needs %d MB for its gradients, which is over half of this process's memory; lower --n or take a smaller model", needed>>20)
+		return fmt.Errorf("--svm needs %d MB for its gradients, which is over half of this process's memory; lower "+
+			"--n or take a smaller model", needed>>20)
 	}
 	return nil
 }

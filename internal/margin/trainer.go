@@ -8,8 +8,8 @@ import (
 	"math"
 	"slices"
 
-	"genbound/graph"
 	"genbound/internal/checkpoint"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -50,7 +50,7 @@ type Trainer struct {
 	fit      fit
 
 	plan              *plan.Plan
-	net               network
+	net               evaluator
 	train, test       plan.Examples
 	trainSet, testSet plan.Set
 	stretches         []stretch
@@ -74,19 +74,20 @@ const (
 const maxBlockSteps = 32
 
 // New loads the device. The examples must stay unchanged until the trainer is closed.
-func New(device plan.Device, model *graph.Model, initial graph.Weights, train, test plan.Examples, settings Settings) (*Trainer, error) {
+func New(device plan.Device, model *network.Network, initial network.Weights, train, test plan.Examples,
+	settings Settings) (*Trainer, error) {
 	if err := checkConsistent(train); err != nil {
 		return nil, err
 	}
 	p := model.Plan()
-	engine, err := device.Load(p, max(len(train.Labels), len(test.Labels)))
+	engine, err := plan.Load(device, p, max(len(train.Labels), len(test.Labels)))
 	if err != nil {
 		return nil, err
 	}
 	t := &Trainer{
 		Settings: settings, plan: p, train: train, test: test, accepted: p.Flatten(initial),
 		progress: progress{lowestBefore: math.Inf(1), markLoss: math.Inf(1)},
-		net:      network{engine: engine, plan: p, programs: map[query]plan.Program{}},
+		net:      evaluator{engine: engine, plan: p, programs: map[query]plan.Program{}},
 	}
 	if err := t.compile(); err != nil {
 		_ = t.Close()
@@ -114,10 +115,14 @@ func (t *Trainer) compile() error {
 		// θ ← θ − α·∇(the batch's mean loss)·e^−F
 		s.Script = &plan.Script{Scalars: scalars, MaxSteps: min(s.steps, maxBlockSteps), Actions: []plan.Action{
 			&plan.Pass{
-				Weights: n.weights, Set: t.trainSet, Count: s.count, Drawn: true, Gradient: n.part,
-				Scaled: &plan.ScaledLoss{Exponential: t.Loss == Exponential, Shift: shiftScalar},
+				Weights: n.weights,
+				Batch:   plan.Batch{Set: t.trainSet, Count: s.count, Drawn: true},
+				Objective: plan.Objective{Scaled: &plan.ScaledLoss{Exponential: t.Loss == Exponential,
+					Shift: shiftScalar}},
+				Wanted: plan.Wanted{Gradient: n.part},
 			},
-			&plan.Update{Target: n.weights, Noise: plan.NoNoise, Terms: []plan.Term{{Vector: n.part, Scalar: rateScalar}}},
+			&plan.Update{Target: n.weights, Noise: plan.NoNoise,
+				Terms: []plan.Term{{Vector: n.part, Scalar: rateScalar}}},
 		}}
 		var err error
 		if s.program, err = n.engine.Compile(s.Script); err != nil {
@@ -138,15 +143,15 @@ func checkConsistent(train plan.Examples) error {
 	slices.SortStableFunc(order, compare)
 	for i, b := range order[1:] {
 		if a := order[i]; train.Labels[a] != train.Labels[b] && compare(a, b) == 0 {
-			return fmt.Errorf("the data cannot be fitted: training examples %d and %d are one image with the labels %d and %d; "+
-				"remove one, or take another subset", a, b, train.Labels[a], train.Labels[b])
+			return fmt.Errorf("the data cannot be fitted: training examples %d and %d are one image with the labels "+
+				"%d and %d; remove one, or take another subset", a, b, train.Labels[a], train.Labels[b])
 		}
 	}
 	return nil
 }
 
 // Weights are those after the last epoch that was accepted.
-func (t *Trainer) Weights() (graph.Weights, error) { return t.plan.Unflatten(t.accepted), nil }
+func (t *Trainer) Weights() (network.Weights, error) { return t.plan.Unflatten(t.accepted), nil }
 
 // State is the run after that epoch. An epoch that was under way starts again, with the same tries.
 func (t *Trainer) State() (checkpoint.State, error) {
@@ -161,11 +166,13 @@ func (t *Trainer) State() (checkpoint.State, error) {
 
 // Restore undoes [Trainer.State] before [Trainer.Run].
 func (t *Trainer) Restore(state checkpoint.State) error {
-	values := slices.Concat(state.Totals["lr"], state.Totals["rollbacks"], state.Totals["lowest_log_loss"], state.Totals["mark"])
+	values := slices.Concat(state.Totals["lr"], state.Totals["rollbacks"], state.Totals["lowest_log_loss"],
+		state.Totals["mark"])
 	if len(values) != 5 || len(state.Vectors["weights"]) != t.plan.Size {
 		return errors.New("the checkpoint is not one of this run")
 	}
-	t.accepted, t.progress = state.Vectors["weights"], progress{state.Step, values[0], int(values[1]), values[2], int64(values[3]), values[4]}
+	t.accepted = state.Vectors["weights"]
+	t.progress = progress{state.Step, values[0], int(values[1]), values[2], int64(values[3]), values[4]}
 	return t.net.engine.Follow(state.Choices)
 }
 

@@ -128,7 +128,8 @@ func (n node) foldList() (_ *constant, known bool) {
 	first, second := lists[0], lists[1][0]
 	switch {
 	case n.OpType == "Gather" && second >= -len(first) && second < len(first):
-		return &constant{dims: n.inputs[1].constant.dims, values: []float32{float32(first[(second+len(first))%len(first)])}}, true
+		return &constant{dims: n.inputs[1].constant.dims,
+			values: []float32{float32(first[(second+len(first))%len(first)])}}, true
 	case n.OpType == "Slice" && len(lists) > 2 && (len(lists) < 5 || lists[4][0] == 1):
 		return vector(cut(first, second, lists[2][0])), true
 	case len(first) != 1:
@@ -192,7 +193,8 @@ func (n node) reshape(dims []int) (result []int, err error) {
 			result[free] = product(dims) / -product(result)
 		}
 	}
-	if len(result) > maxRank || slices.Min(append(result, 0)) < 0 || !isModest(result) || product(result) != product(dims) {
+	if len(result) > maxRank || slices.Min(append(result, 0)) < 0 || !isModest(result) ||
+		product(result) != product(dims) {
 		return nil, fmt.Errorf("it cannot make the shape %.60s from %v", fmt.Sprint(result), dims)
 	}
 	return result, nil

@@ -31,7 +31,8 @@ func readGraph(path string) (*pb.GraphProto, error) {
 		return nil, err
 	}
 	if limit := min(maxFileBytes, hostmem.Limit()/4); !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, fmt.Errorf("it is not a file of at most %d MiB; larger weights go in an external data file", limit>>20)
+		return nil, fmt.Errorf("it is not a file of at most %d MiB; larger weights go in an external data file",
+			limit>>20)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -63,7 +64,8 @@ func countFields(content []byte, kind protoreflect.MessageDescriptor, depth int,
 				if err := countFields(inner, field.Message(), depth+1, count); err != nil {
 					return err
 				}
-			} else if field.IsList() && field.Kind() != protoreflect.FloatKind && field.Kind() != protoreflect.DoubleKind {
+			} else if field.IsList() && field.Kind() != protoreflect.FloatKind &&
+				field.Kind() != protoreflect.DoubleKind {
 				*count += len(inner) / 64 // a packed byte can unpack into 8
 			}
 		}
@@ -81,7 +83,8 @@ func metadata(message proto.Message, field protowire.Number, key string) string 
 			break
 		}
 		inner, _ := protowire.ConsumeBytes(rest[protowire.SizeTag(number):size])
-		if entry := new(pb.StringStringEntryProto); number == field && proto.Unmarshal(inner, entry) == nil && entry.Key == key {
+		if entry := new(pb.StringStringEntryProto); number == field && proto.Unmarshal(inner, entry) == nil &&
+			entry.Key == key {
 			return entry.Value
 		}
 		rest = rest[size:]
@@ -132,7 +135,8 @@ func (r *reader) claim(dims []int) (count int, err error) {
 	return int(size), nil
 }
 
-func numbers[T float32 | float64 | int32 | int64](folder string, t *pb.TensorProto, count int, listed []T) (values []float32, err error) {
+func numbers[T float32 | float64 | int32 | int64](folder string, t *pb.TensorProto, count int,
+	listed []T) (values []float32, err error) {
 	raw, size := t.RawData, count*binary.Size(T(0))
 	if t.DataLocation == pb.TensorProto_EXTERNAL {
 		if raw, err = readExternal(folder, t.ExternalData, size); err != nil {
@@ -166,10 +170,12 @@ func readExternal(folder string, entries []*pb.StringStringEntryProto, size int)
 	defer func() { _ = root.Close() }()
 	info, err := root.Stat(where["location"])
 	if err != nil {
-		return nil, fmt.Errorf("its data file %.80q must lie inside the model's folder: %w", where["location"], errors.Unwrap(err))
+		return nil, fmt.Errorf("its data file %.80q must lie inside the model's folder: %w", where["location"],
+			errors.Unwrap(err))
 	}
 	offset, err := strconv.ParseInt(where["offset"], 10, 64)
-	if err != nil || offset < 0 || where["length"] != strconv.Itoa(size) || !info.Mode().IsRegular() || offset > info.Size()-int64(size) {
+	if err != nil || offset < 0 || where["length"] != strconv.Itoa(size) || !info.Mode().IsRegular() ||
+		offset > info.Size()-int64(size) {
 		return nil, fmt.Errorf("its data file %q is cut off, or belongs to another export", where["location"])
 	}
 	file, err := root.Open(where["location"])

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
-	"genbound/internal/plan"
+	"genbound/internal/ops"
 )
 
-var errUnsupported = errors.New("it is not supported. A model may have Linear, Conv2d, max and mean pools, GroupNorm, " +
-	"ReLU, tanh, GELU and softplus, sums of branches, and flattening")
+var errUnsupported = errors.New("it is not supported. A model may have Linear, Conv2d, max and mean pools, " +
+	"GroupNorm, ReLU, tanh, GELU and softplus, sums of branches, and flattening")
 
 // apply takes a node that depends on the images.
 func (r *reader) apply(n node, isLast bool) (value, error) {
@@ -38,7 +39,7 @@ func (r *reader) apply(n node, isLast bool) (value, error) {
 		if cmp.Or(n.text("approximate"), "none") != "none" {
 			return x, errors.New(`only the exact GELU is supported, not approximate="tanh"`)
 		}
-		return r.activate(x, map[string]string{"Relu": "relu", "Tanh": "tanh", "Softplus": "softplus", "Gelu": "gelu"}[n.OpType]), nil
+		return r.activate(x, strings.ToLower(n.OpType)), nil
 	case "LogSoftmax", "Softmax":
 		if axis := n.whole("axis", 1); n.OpType == "Softmax" || !isLast || len(x.dims) != 2 || axis != 1 && axis != -1 {
 			return x, errors.New("the model must end with its logits, or with their log_softmax; take this out")
@@ -59,9 +60,9 @@ func (r *reader) apply(n node, isLast bool) (value, error) {
 	return x, errUnsupported
 }
 
-// push adds an item that reads x, and returns it in the given dims.
+// push adds an item that reads x before any other inputs, and returns it in the given dims.
 func (r *reader) push(x value, it item, dims ...int) value {
-	if it.input = x.item; it.shape == (plan.Shape{}) {
+	if it.inputs = append([]int{x.item}, it.inputs...); it.shape == (ops.Shape{}) {
 		it.shape = r.items[x.item].shape
 	}
 	r.items = append(r.items, it)
@@ -69,7 +70,7 @@ func (r *reader) push(x value, it item, dims ...int) value {
 }
 
 func (r *reader) activate(x value, function string) value {
-	return r.push(x, item{kind: "act", text: ":" + function}, x.dims...)
+	return r.push(x, item{op: ops.Activation{Function: function}}, x.dims...)
 }
 
 func (r *reader) view(n node, x value) (_ value, err error) {
@@ -100,7 +101,7 @@ func (r *reader) linear(n node, x value) (_ value, err error) {
 	if weight.dims[1] != x.dims[1] {
 		return x, errDamaged
 	}
-	it := item{kind: "fc", text: fmt.Sprint(":", weight.dims[0]), shape: plan.Shape{Channels: weight.dims[0], Height: 1, Width: 1}}
+	it := item{op: ops.Dense{Units: weight.dims[0]}, shape: ops.Vector(weight.dims[0])}
 	err = r.setParameters(&it, n, weight, n.input(2).constant)
 	return r.push(x, it, x.dims[0], weight.dims[0]), err
 }
@@ -113,20 +114,24 @@ func (r *reader) norm(n node, x value) (_ value, err error) {
 		return x, errDamaged
 	}
 	groups := n.whole("num_groups", x.dims[1])
-	if groups < 1 || shape.Channels%groups != 0 {
+	if groups < 1 || shape.Channels()%groups != 0 {
 		return x, fmt.Errorf("its %d groups are not of whole channels of %v", groups, shape)
 	}
-	it := item{kind: "norm", text: fmt.Sprint(":", groups), shape: shape}
-	if epsilon := n.real("epsilon", 1e-5); epsilon != 1e-5 {
-		it.text += ":eps=" + strconv.FormatFloat(float64(epsilon), 'g', -1, 32)
-	}
+	it := item{op: ops.GroupNorm{Groups: groups, Norm: ops.Norm{Epsilon: n.epsilon()}}}
 	if r.isOwn(scale) || !scale.isAll(1) || !shift.isAll(0) {
-		if len(scale.values) != shape.Channels || x.dims[1] != shape.Channels {
+		if len(scale.values) != shape.Channels() || x.dims[1] != shape.Channels() {
 			return x, errors.New("its scale is not one for each channel; export with another opset_version")
 		}
-		err = r.setParameters(&it, n, &constant{[]int{shape.Channels}, scale.values, scale.name, scale.isStored}, shift)
+		err = r.setParameters(&it, n, &constant{[]int{shape.Channels()}, scale.values, scale.name, scale.isStored},
+			shift)
 	}
 	return r.push(x, it, x.dims...), err
+}
+
+// epsilon is a norm layer's, as it was written in Python: the shortest decimal that rounds to the file's float32.
+func (n node) epsilon() float64 {
+	epsilon, _ := strconv.ParseFloat(fmt.Sprint(n.real("epsilon", 1e-5)), 64)
+	return epsilon
 }
 
 func (r *reader) onImage(n node, x value) (value, error) {
@@ -134,26 +139,28 @@ func (r *reader) onImage(n node, x value) (value, error) {
 	switch n.OpType {
 	case "Pad":
 		pads, fill := n.wholes("pads", 1), n.input(2).constant
-		if len(pads) != 8 || !slices.Equal(pads, []int{0, 0, pads[2], pads[2], 0, 0, pads[2], pads[2]}) || pads[2] < 0 ||
-			cmp.Or(n.text("mode"), "constant") != "constant" || n.real("value", 0) != 0 || fill != nil && !fill.isAll(0) {
+		if len(pads) != 8 || !slices.Equal(pads, []int{0, 0, pads[2], pads[2], 0, 0, pads[2], pads[2]}) ||
+			pads[2] < 0 || cmp.Or(n.text("mode"), "constant") != "constant" || n.real("value", 0) != 0 || fill != nil &&
+			!fill.isAll(0) {
 			return x, errors.New("only padding with zeros, by the same on every side, is supported")
 		}
 		x.pad = pads[2]
 		return x, nil
 	case "ReduceMean", "GlobalAveragePool":
-		axes, dims := n.wholes("axes", 1), []int{x.dims[0], in.Channels, 1, 1}
+		axes, dims := n.wholes("axes", 1), []int{x.dims[0], in.Channels(), 1, 1}
 		if n.OpType == "ReduceMean" && (len(axes) != 2 || (axes[0]+4)%4*((axes[1]+4)%4) != 2*3) {
-			return x, fmt.Errorf("only the mean over an image's height and width is supported, not over the axes %v", axes)
+			return x, fmt.Errorf("only the mean over an image's height and width is supported, not over the axes %v",
+				axes)
 		}
 		if n.whole("keepdims", 1) == 0 {
 			dims = dims[:2]
 		}
-		return r.push(x, item{kind: "avgpool", text: ":all", shape: shapeOf(dims)}, dims...), nil
+		return r.push(x, item{op: ops.MeanPool{}, shape: ops.Image(in.Channels(), 1, 1)}, dims...), nil
 	}
 
 	size, weight := n.wholes("kernel_shape", noInput), n.input(1).constant
 	if n.OpType == "Conv" {
-		if weight == nil || len(weight.dims) != 4 || n.whole("group", 1) != 1 || weight.dims[1] != in.Channels {
+		if weight == nil || len(weight.dims) != 4 || n.whole("group", 1) != 1 || weight.dims[1] != in.Channels() {
 			return x, errors.New("a convolution with groups is not supported")
 		}
 		size = weight.dims[2:]
@@ -162,33 +169,33 @@ func (r *reader) onImage(n node, x value) (value, error) {
 	if err != nil {
 		return x, err
 	}
-	it := item{kind: "pool", text: fmt.Sprintf(":%d:stride=%d:pad=%d", w.Size, w.Stride, w.Pad), shape: w.Slide(in, in.Channels)}
+	it := item{op: ops.MaxPool{Window: w}, shape: w.Slide(in, in.Channels())}
 	switch n.OpType {
 	case "Conv":
 		if isFolded(weight) {
-			return x, fmt.Errorf("the exporter has folded another layer into its weights, as it does BatchNorm. %w", errBatchNorm)
+			return x, fmt.Errorf("the exporter has folded another layer into its weights, as it does BatchNorm. %w",
+				errBatchNorm)
 		}
-		it.kind, it.text, it.shape.Channels = "conv", fmt.Sprint(":", weight.dims[0], it.text), weight.dims[0]
+		it.op, it.shape = ops.Conv{Filters: weight.dims[0], Window: w}, w.Slide(in, weight.dims[0])
 		err = r.setParameters(&it, n, weight, n.input(2).constant)
 	case "AveragePool":
-		if it.kind = "avgpool"; w.Pad > x.pad && n.whole("count_include_pad", 0) == 0 {
-			if it.text += ":count-pad=false"; x.pad > 0 {
-				err = errUnsupported
-			}
+		skipsPad := w.Pad > x.pad && n.whole("count_include_pad", 0) == 0
+		if it.op = (ops.MeanPool{Window: w, CountsPad: !skipsPad}); skipsPad && x.pad > 0 {
+			err = errUnsupported
 		}
 	}
-	return r.push(x, it, x.dims[0], it.shape.Channels, it.shape.Height, it.shape.Width), err
+	return r.push(x, it, x.dims[0], it.shape.Channels(), it.shape.Height(), it.shape.Width()), err
 }
 
 // window is a node's, on an image that has some padding already.
-func (n node) window(size []int, in plan.Shape, padded int) (w plan.Window, err error) {
+func (n node) window(size []int, in ops.Shape, padded int) (w ops.Window, err error) {
 	same := func(what string, list []int, absent int) int {
 		if len(list) > 0 && slices.Min(list) != slices.Max(list) {
 			err = fmt.Errorf("its %s %.60s must be the same for every side", what, fmt.Sprint(list))
 		}
 		return append(list, absent)[0]
 	}
-	w = plan.Window{
+	w = ops.Window{
 		Size: same("size", size, 0), Stride: same("strides", n.wholes("strides", noInput), 1),
 		Pad: padded + same("pads", n.wholes("pads", noInput), 0),
 	}
@@ -203,13 +210,12 @@ func (n node) window(size []int, in plan.Shape, padded int) (w plan.Window, err 
 	default:
 		return w, errors.New(`padding="same" is supported for odd sizes and a stride of 1`)
 	}
-	if w.Size < 1 || w.Stride < 1 || w.Pad < 0 || max(w.Size, w.Pad) > maxWindow || w.Slide(in, 1).Size() == 0 {
+	if w.Size < 1 || w.Stride < 1 || w.Pad < 0 || max(w.Size, w.Pad) > ops.MaxWindow || w.Slide(in, 1).Size() == 0 {
 		return w, fmt.Errorf("its window %+v does not fit its input of %v", w, in)
 	}
-	if n.whole("ceil_mode", 0) != 0 && ((in.Height+2*w.Pad-w.Size)%w.Stride != 0 || (in.Width+2*w.Pad-w.Size)%w.Stride != 0) {
+	if n.whole("ceil_mode", 0) != 0 && ((in.Height()+2*w.Pad-w.Size)%w.Stride != 0 ||
+		(in.Width()+2*w.Pad-w.Size)%w.Stride != 0) {
 		return w, errors.New("ceil_mode is not supported where it adds a window")
 	}
 	return w, nil
 }
-
-const maxWindow = 1 << 10

@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	pb "github.com/advancedclimatesystems/gonnx/onnx"
-
-	"genbound/graph"
+	"gorgonia.org/tensor"
 )
 
 // The exporters rename, merge and drop parameters. This file gets the state_dict's names back.
@@ -42,18 +41,20 @@ func (r *reader) readSignature(g *pb.GraphProto) error {
 }
 
 // checkSignature wants the weights that were found to be exactly the module's parameters, if the file lists those.
-func (r *reader) checkSignature(found graph.Weights) error {
+func (r *reader) checkSignature(found map[string]*tensor.Dense) error {
 	if len(r.owned) == 0 {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.owned)) {
 		if found[name] == nil {
-			return fmt.Errorf("no layer has the parameter %.80q; remove it if it is unused, or else %s", name, keepNames)
+			return fmt.Errorf("no layer has the parameter %.80q; remove it if it is unused, or else %s", name,
+				keepNames)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		if !r.owned[name] {
-			return fmt.Errorf("%.80q would be trained, but is no parameter of the module; make it one, or %s", name, keepNames)
+			return fmt.Errorf("%.80q would be trained, but is no parameter of the module; make it one, or %s", name,
+				keepNames)
 		}
 	}
 	return nil
@@ -84,7 +85,8 @@ func isFolded(weight *constant) bool { return strings.HasPrefix(weight.name, "on
 // module is the path of the module that a node came from, such as layers.0.norm1. The older exporter names that node
 // /layers/layers.0/norm1/Mul, and adds a number for a second call of the module.
 func (r *reader) module(n node) string {
-	if scope := innermostScope.FindStringSubmatch(metadata(n.NodeProto, nodeMetadata, "pkg.torch.onnx.name_scopes")); scope != nil {
+	if scope := innermostScope.FindStringSubmatch(metadata(n.NodeProto, nodeMetadata,
+		"pkg.torch.onnx.name_scopes")); scope != nil {
 		return scope[1]
 	}
 	var path []string
@@ -119,10 +121,13 @@ func (r *reader) setParameters(it *item, n node, weight, bias *constant) error {
 	}
 	it.weight, it.weightName = weight, name
 	if bias == nil && r.owned[it.standardBiasName()] { // it also drops a bias of zeros
-		it.bias, it.biasName, it.biasIsImplied = &constant{values: make([]float32, weight.dims[0])}, it.standardBiasName(), true
+		it.bias = &constant{values: make([]float32, weight.dims[0])}
+		it.biasName = it.standardBiasName()
+		it.biasIsImplied = true
 		return nil
 	}
-	if bias == nil || len(r.owned) > 0 && !r.owned[it.standardBiasName()] && !r.isOwn(bias) && bias.isAll(0) { // or makes one up
+	// Or makes one up.
+	if bias == nil || len(r.owned) > 0 && !r.owned[it.standardBiasName()] && !r.isOwn(bias) && bias.isAll(0) {
 		return nil
 	}
 	return r.setBias(it, bias)

@@ -1,7 +1,7 @@
-// Package onnx turns a model that PyTorch exported into a layer list, with its weights under the names of the module's
-// state_dict.
+// Package onnx turns a model that PyTorch exported into a model's nodes, with its weights under the names of the
+// module's state_dict.
 //
-// It runs the file's graph on symbols: each value is a constant, or one of the list's items seen in some shape.
+// It runs the file's graph on symbols: each value is a constant, or the output of one of our nodes seen in some shape.
 package onnx
 
 import (
@@ -13,25 +13,30 @@ import (
 	"strings"
 
 	pb "github.com/advancedclimatesystems/gonnx/onnx"
+	"gorgonia.org/tensor"
 
-	"genbound/graph"
-	"genbound/internal/plan"
+	"genbound/internal/ops"
 )
 
 // Model is what was understood of a file.
 type Model struct {
-	Layers  string     // for [graph.Spec]
-	Input   plan.Shape // a vector of d values is d×1×1
-	Outputs int
-	Weights graph.Weights
+	Graph   *ops.Graph
+	Weights map[string]*tensor.Dense
 }
 
-// Spec is the model on inputs of its own size.
-func (m *Model) Spec() graph.Spec {
-	return graph.Spec{
-		Layers: m.Layers, Channels: m.Input.Channels, Height: m.Input.Height, Width: m.Input.Width,
-		Classes: max(2, m.Outputs), OneLogit: m.Outputs == 1,
+// Outputs is the number of logits.
+func (m *Model) Outputs() int { return m.Graph.Shape(m.Graph.Output()).Size() }
+
+// On is the model for a data set's shape. One that takes vectors also takes images of as many values.
+func (m *Model) On(data ops.Shape) (*ops.Graph, error) {
+	switch own := m.Graph.Input; {
+	case own.AsImage() == data:
+		return m.Graph, nil
+	case own.Size() != data.Size() || own.Positions() > 1:
+		return nil, fmt.Errorf("takes inputs of %v, and the data has %v; export it with an example of that shape", own,
+			data)
 	}
+	return m.Graph.On(data)
 }
 
 // IsPath tells a file's name from a layer list or a model's name.
@@ -79,7 +84,7 @@ type reader struct {
 	stored  map[string]*pb.TensorProto // that no node has read yet
 	claimed float64
 	values  map[string]value
-	items   []item          // the first is the image
+	items   []item          // the first is the input
 	owned   map[string]bool // the module's parameters, if the file lists them
 	modules map[string]bool // whose parameters have been read
 }
@@ -90,8 +95,8 @@ type node struct {
 	inputs []value
 }
 
-var errBatchNorm = errors.New("BatchNorm mixes a batch's examples, so none has a gradient of its own and no bound holds; " +
-	"use nn.GroupNorm in its place")
+var errBatchNorm = errors.New("BatchNorm mixes a batch's examples, so none has a gradient of its own and no bound " +
+	"holds; use nn.GroupNorm in its place")
 
 func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 	if len(g.Node) > maxNodes {
@@ -113,9 +118,10 @@ func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 		return nil, fmt.Errorf("%s: %w", output.madeBy, errArithmetic)
 	}
 	if !known || !output.isWhole() || len(output.dims) > 2 || r.items[output.item].shape.Positions() != 1 {
-		return nil, errors.New("its output must be one vector of logits for each example, from a linear layer or a global pool")
+		return nil, errors.New("its output must be one vector of logits for each example, from a linear layer or a " +
+			"global pool")
 	}
-	model, err := r.list(output.item)
+	model, err := r.model(output.item)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +131,8 @@ func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 func (r *reader) readInput(g *pb.GraphProto) error {
 	inputs := slices.DeleteFunc(g.Input, func(input *pb.ValueInfoProto) bool { return r.stored[input.Name] != nil })
 	if len(inputs) != 1 || len(g.Output) != 1 {
-		return fmt.Errorf("it has %d inputs and %d outputs, and must take the images and give the logits", len(inputs), len(g.Output))
+		return fmt.Errorf("it has %d inputs and %d outputs, and must take the images and give the logits", len(inputs),
+			len(g.Output))
 	}
 	var dims []int
 	for _, dim := range inputs[0].GetType().GetTensorType().GetShape().GetDim() {
@@ -135,7 +142,8 @@ func (r *reader) readInput(g *pb.GraphProto) error {
 		dims[0] = 2 // for a batch of any size
 	}
 	if len(dims) < 2 || len(dims) > 4 || slices.Min(dims) < 1 || slices.Max(dims) > maxSize || !isModest(dims) {
-		return fmt.Errorf("its input has the shape %.60s, and must be a batch of images or vectors of a fixed size", fmt.Sprint(dims))
+		return fmt.Errorf("its input has the shape %.60s, and must be a batch of images or vectors of a fixed size",
+			fmt.Sprint(dims))
 	}
 	r.items, r.values[inputs[0].Name] = []item{{shape: shapeOf(dims)}}, value{dims: dims}
 	return nil
@@ -151,14 +159,14 @@ func isModest(dims []int) bool {
 }
 
 // shapeOf is one example's part of a batch of vectors, grey images or images.
-func shapeOf(dims []int) plan.Shape {
+func shapeOf(dims []int) ops.Shape {
 	switch len(dims) {
 	case 3:
-		return plan.Shape{Channels: 1, Height: dims[1], Width: dims[2]}
+		return ops.Image(1, dims[1], dims[2])
 	case 4:
-		return plan.Shape{Channels: dims[1], Height: dims[2], Width: dims[3]}
+		return ops.Image(dims[1], dims[2], dims[3])
 	}
-	return plan.Shape{Channels: product(dims[1:]), Height: 1, Width: 1}
+	return ops.Vector(product(dims[1:]))
 }
 
 func (r *reader) run(proto *pb.NodeProto, output string) (err error) {

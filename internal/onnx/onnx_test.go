@@ -16,6 +16,9 @@ import (
 	"genbound/graph"
 	"genbound/internal/dataset"
 	"genbound/internal/expect"
+	"genbound/internal/network"
+	"genbound/internal/ops"
+	"genbound/internal/plan"
 	"genbound/internal/store"
 	"genbound/sgld"
 )
@@ -33,18 +36,22 @@ func firstOfTheSample(t *testing.T) sgld.Examples {
 	data, err := source.Prepare(dataset.Options{N: len(source.Train.Labels)})
 	expect.Success(t, err)
 	pixels := data.Train.Images.Float32s()[:examples*784]
-	return sgld.Examples{Images: tensor.New(tensor.WithShape(examples, 1, 28, 28), tensor.WithBacking(pixels)), Labels: data.Train.Labels[:examples]}
+	return sgld.Examples{Images: tensor.New(tensor.WithShape(examples, 1, 28, 28), tensor.WithBacking(pixels)),
+		Labels: data.Train.Labels[:examples]}
 }
 
 // oneStep is a full-batch step without noise.
-func oneStep(t *testing.T, export *Model, data sgld.Examples, clip float64) (sqMean float64, after graph.Weights) {
+func oneStep(t *testing.T, export *Model, data sgld.Examples, clip float64) (sqMean float64, after network.Weights) {
 	t.Helper()
-	model, err := graph.New(export.Spec())
+	onImages, err := export.On(ops.Image(1, 28, 28))
+	expect.Success(t, err)
+	model, err := network.FromGraph(onImages, plan.CrossEntropy)
 	expect.Success(t, err)
 	device, err := cpu.New(1)
 	expect.Success(t, err)
-	trainer, err := sgld.New(device, model, export.Weights, data, data, sgld.Settings{
-		Batch: examples, Steps: 1, Rate: sgld.Constant(rate), Sigma: sgld.Constant(0), Clip: clip, EvalEvery: 1, LogEvery: 1,
+	trainer, err := sgld.New(device, (*graph.Model)(model), export.Weights, data, data, sgld.Settings{
+		Batch: examples, Steps: 1, Rate: sgld.Constant(rate), Sigma: sgld.Constant(0), Clip: clip, EvalEvery: 1,
+		LogEvery: 1,
 	})
 	expect.Success(t, err)
 	expect.Success(t, trainer.Run(t.Context(), sgld.Observer{Row: func(row sgld.Row) error {
@@ -61,12 +68,13 @@ func oneStep(t *testing.T, export *Model, data sgld.Examples, clip float64) (sqM
 // PyTorch's figures are from one backward pass for each example, in float64.
 func TestExportsAgreeWithPyTorch(t *testing.T) {
 	data := firstOfTheSample(t)
-	for _, name := range strings.Fields("lenet-script lenet-dynamo residual-script residual-dynamo residual-dynamo-21 " +
-		"convolutional-script convolutional-dynamo convolutional-dynamo-unoptimized") {
+	for _, name := range strings.Fields("lenet-script lenet-dynamo residual-script residual-dynamo " +
+		"residual-dynamo-21 convolutional-script convolutional-dynamo convolutional-dynamo-unoptimized") {
 		t.Run(name, func(t *testing.T) {
 			export, err := Read(filepath.Join("testdata", name+".onnx"))
 			expect.Success(t, err)
-			steps, figures, err := store.ReadWeights(filepath.Join("testdata", strings.Split(name, "-")[0]+".safetensors"))
+			steps, figures, err := store.ReadWeights(filepath.Join("testdata",
+				strings.Split(name, "-")[0]+".safetensors"))
 			expect.Success(t, err)
 			figure := func(key string) float64 {
 				value, err := strconv.ParseFloat(figures[key], 64)
@@ -99,9 +107,10 @@ func TestBothExportersGiveOneList(t *testing.T) {
 	for _, exporter := range []string{"script", "dynamo"} {
 		export, err := Read("testdata/lenet-" + exporter + ".onnx")
 		expect.Success(t, err)
-		model, err := graph.New(export.Spec())
+		model, err := network.FromGraph(export.Graph, plan.CrossEntropy)
 		expect.Success(t, err)
 		expect.Equal(t, exporter, model.String(),
-			"conv:3:5:pad=2:act=tanh:name=0,avgpool:2,conv:4:5:act=tanh:name=3,avgpool:2,fc:12:act=tanh:name=7,out:name=9")
+			"conv:3:5:pad=2:act=tanh:name=0,avgpool:2,conv:4:5:act=tanh:name=3,avgpool:2,"+
+				"fc:12:act=tanh:name=7,out:name=9")
 	}
 }

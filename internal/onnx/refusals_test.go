@@ -13,8 +13,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
-	"genbound/graph"
 	"genbound/internal/expect"
+	"genbound/internal/network"
+	"genbound/internal/plan"
 )
 
 // copied is a fixture in a folder of its own, with any external data.
@@ -70,7 +71,9 @@ func TestBatchNormAndSharedWeightsAreNamed(t *testing.T) {
 func TestWhatIsNotSupportedIsNamed(t *testing.T) {
 	lenet := copyOf(t, "lenet-script")
 	for message, edit := range map[string]func(*pb.GraphProto){
-		`"/1/Tanh", of type "Sigmoid": it is not supported`: func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Sigmoid" },
+		`"/1/Tanh", of type "Sigmoid": it is not supported`: func(g *pb.GraphProto) {
+			first(g, "Tanh").OpType = "Sigmoid"
+		},
 		"BatchNorm mixes":          func(g *pb.GraphProto) { first(g, "Tanh").OpType = "BatchNormalization" },
 		"must end with its logits": func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Softmax" },
 		"no part of a GELU":        func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Erf" },
@@ -83,9 +86,15 @@ func TestWhatIsNotSupportedIsNamed(t *testing.T) {
 		"same for every side": func(g *pb.GraphProto) {
 			set(first(g, "Conv"), &pb.AttributeProto{Name: "strides", Ints: []int64{1, 2}})
 		},
-		"with groups":         func(g *pb.GraphProto) { set(first(g, "Conv"), &pb.AttributeProto{Name: "group", I: 3}) },
-		"only a Linear":       func(g *pb.GraphProto) { set(first(g, "Gemm"), &pb.AttributeProto{Name: "alpha", F: 2}) },
-		"batch of 2 first":    func(g *pb.GraphProto) { set(first(g, "Flatten"), &pb.AttributeProto{Name: "axis", I: 2}) },
+		"with groups": func(g *pb.GraphProto) {
+			set(first(g, "Conv"), &pb.AttributeProto{Name: "group", I: 3})
+		},
+		"only a Linear": func(g *pb.GraphProto) {
+			set(first(g, "Gemm"), &pb.AttributeProto{Name: "alpha", F: 2})
+		},
+		"batch of 2 first": func(g *pb.GraphProto) {
+			set(first(g, "Flatten"), &pb.AttributeProto{Name: "axis", I: 2})
+		},
 		"2 outputs":           func(g *pb.GraphProto) { g.Output = append(g.Output, g.Output[0]) },
 		"vector of logits":    func(g *pb.GraphProto) { g.Output[0].Name = first(g, "Conv").Output[0] },
 		"no earlier node":     func(g *pb.GraphProto) { slices.Reverse(g.Node) },
@@ -101,7 +110,8 @@ func TestWhatIsNotSupportedIsNamed(t *testing.T) {
 
 func TestNoParameterIsLostOrMadeUp(t *testing.T) {
 	lenet := copyOf(t, "lenet-dynamo")
-	_, err := lenet.read(bytes.Replace(lenet.content, []byte("PARAMETER target='9.bias'"), []byte("   BUFFER target='9.bias'"), 1))
+	_, err := lenet.read(bytes.Replace(lenet.content, []byte("PARAMETER target='9.bias'"),
+		[]byte("   BUFFER target='9.bias'"), 1))
 	expect.Error(t, err, `"9.bias" would be trained`)
 	_, err = lenet.readEdited(func(g *pb.GraphProto) { g.Output[0].Name = first(g, "Gemm").Output[0] })
 	expect.Error(t, err, `no layer has the parameter "9.bias"`)
@@ -136,22 +146,25 @@ func TestExternalDataStaysInItsFolder(t *testing.T) {
 	for _, location := range []string{"../outside", outside, "link", "missing", ""} {
 		expect.Error(t, with("location", location), "must lie inside the model's folder")
 	}
-	for _, entry := range [][2]string{{"offset", "-1"}, {"offset", "9223372036854775807"}, {"length", "4"}, {"location", "."}} {
+	for _, entry := range [][2]string{{"offset", "-1"}, {"offset", "9223372036854775807"}, {"length", "4"},
+		{"location", "."}} {
 		expect.Error(t, with(entry[0], entry[1]), "cut off, or belongs to another export")
 	}
 }
 
-// Whatever is read must be a model that takes its own weights, or be refused by package graph.
+// Whatever is read must be a model that takes its own weights, or be refused by package network.
 func TestDamagedFilesNeverPanic(t *testing.T) {
 	source := rand.New(rand.NewPCG(1, 1))
-	opTypes := strings.Fields("Add Mul Div Sub Erf Greater Where Identity Relu Gelu LogSoftmax Reshape Flatten Squeeze Unsqueeze Gemm " +
-		"MatMul InstanceNormalization GroupNormalization Conv MaxPool AveragePool GlobalAveragePool ReduceMean Pad Constant Shape " +
-		"Cast CastLike Transpose ConstantOfShape Expand Concat Gather Slice Range")
+	opTypes := strings.Fields("Add Mul Div Sub Erf Greater Where Identity Relu Gelu LogSoftmax Reshape Flatten " +
+		"Squeeze Unsqueeze Gemm MatMul InstanceNormalization GroupNormalization Conv MaxPool AveragePool " +
+		"GlobalAveragePool ReduceMean Pad Constant Shape Cast CastLike Transpose ConstantOfShape Expand Concat " +
+		"Gather Slice Range")
 	odd := func() int64 { return []int64{0, 1, -1, 2, -2, 3, 5, 1 << 20, -1 << 40, 1<<63 - 1}[source.IntN(10)] }
 	damage := func(g *pb.GraphProto) {
 		for range 1 + source.IntN(3) {
 			n, other := g.Node[source.IntN(len(g.Node))], g.Node[source.IntN(len(g.Node))]
-			stored, names := g.Initializer[source.IntN(len(g.Initializer))], slices.Concat(other.Input, other.Output, []string{""})
+			stored := g.Initializer[source.IntN(len(g.Initializer))]
+			names := slices.Concat(other.Input, other.Output, []string{""})
 			switch choice := source.IntN(8); {
 			case choice == 0:
 				n.Input = n.Input[:source.IntN(1+len(n.Input))]
@@ -166,7 +179,8 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 				stored.Dims = append(stored.Dims, 1)[source.IntN(2):]
 				slices.Reverse(stored.Dims)
 			case choice == 5:
-				*stored = pb.TensorProto{Name: stored.Name, DataType: int32(pb.TensorProto_INT64), Dims: []int64{source.Int64N(4)}}
+				*stored = pb.TensorProto{Name: stored.Name, DataType: int32(pb.TensorProto_INT64),
+					Dims: []int64{source.Int64N(4)}}
 				stored.Int64Data = []int64{odd(), odd(), odd()}[:stored.Dims[0]]
 			default:
 				n.OpType = opTypes[source.IntN(len(opTypes))]
@@ -174,7 +188,8 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 		}
 	}
 	accepted := 0
-	for _, name := range strings.Fields("lenet-script lenet-dynamo residual-script residual-dynamo residual-dynamo-21 convolutional-script") {
+	for _, name := range strings.Fields("lenet-script lenet-dynamo residual-script residual-dynamo " +
+		"residual-dynamo-21 convolutional-script") {
 		file := copyOf(t, name)
 		for round := range 600 {
 			content := slices.Clone(file.content)
@@ -195,9 +210,10 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 			if export == nil {
 				continue
 			}
-			if model, err := graph.New(export.Spec()); err == nil {
+			if model, err := network.FromGraph(export.Graph, plan.CrossEntropy); err == nil {
 				accepted++
-				if err := model.Check(export.Weights); err != nil && !strings.Contains(err.Error(), " holds ") { // a NaN or an infinity
+				// A NaN or an infinity.
+				if err := model.Check(export.Weights); err != nil && !strings.Contains(err.Error(), " holds ") {
 					t.Errorf("%s, round %d: %v", name, round, err)
 				}
 			}

@@ -1,13 +1,10 @@
 package ops
 
 import (
-	"fmt"
+	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/stat/distuv"
-	"gorgonia.org/gorgonia"
-
-	"genbound/internal/plan"
 )
 
 // Function is a function of one value. Each device has a kernel of the same name.
@@ -22,7 +19,7 @@ type Function struct {
 
 // Functions are the activations, by their names in a layer list.
 var Functions = map[string]Function{
-	plan.ReLU: {
+	"relu": {
 		Value: func(z float64) float64 { return max(z, 0) },
 		Slope: func(z float64) float64 {
 			if z > 0 {
@@ -49,63 +46,43 @@ var Functions = map[string]Function{
 	},
 }
 
-// Activation is y = f(z), value by value. Operand: z.
+// Activation is y = f(x), value by value.
 type Activation struct {
-	signature
-	function string
+	Function string // a key of [Functions]
 }
 
-// ApplyActivation adds one of [Functions] to z's graph.
-func ApplyActivation(name, function string, z *gorgonia.Node) (*gorgonia.Node, error) {
-	return gorgonia.ApplyOp(Activation{newSignature(name, z.Shape(), z), function}, z)
+// ReLU is the one activation that devices fuse into the layer before it.
+var ReLU = Activation{"relu"}
+
+func (op Activation) String() string { return op.Function }
+
+func (op Activation) Traits() Traits {
+	return Traits{Kind: op.Function, Smooth: Functions[op.Function].Smooth}
 }
 
-// Do computes y.
-func (op Activation) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
-	result, y := op.zeros()
-	for i, z := range Values(operands[0]) {
-		y[i] = Functions[op.function].Value(z)
+func (op Activation) Fit(inputs []Shape) (Shape, []Param, error) { return inputs[0], nil, nil }
+
+func (op Activation) Forward(o Operands, y []float64) {
+	for i, z := range o.X() {
+		y[i] = Functions[op.Function].Value(z)
 	}
-	return result, nil
 }
 
-// SymDiff adds the gradient of z.
-func (op Activation) SymDiff(operands gorgonia.Nodes, _, dy *gorgonia.Node) (gorgonia.Nodes, error) {
-	z := operands[0]
-	dz, err := gorgonia.ApplyOp(activationGradient{op.gradientOf(z, dy, z), op.function}, dy, z)
-	return gorgonia.Nodes{dz}, err
+func (op Activation) Backward(_ int, o Operands, delta, gradient []float64) {
+	for i, z := range o.X() {
+		gradient[i] = Functions[op.Function].Slope(z) * delta[i]
+	}
 }
 
-func (op Activation) lower(in plan.Shape) *plan.Layer {
-	return &plan.Layer{Kind: plan.Activation, Function: op.function, Out: in}
-}
-
-func (op Activation) order(inputs []int) (int, error) {
-	if !Functions[op.function].Homogeneous {
-		return 0, fmt.Errorf("%s is not homogeneous: scaling its input does not scale its output", op.name)
+func (op Activation) Order(inputs []int) (int, error) {
+	if !Functions[op.Function].Homogeneous {
+		return 0, errors.New("scaling its input does not scale its output")
 	}
 	return inputs[0], nil
 }
 
-func (op Activation) lipschitz(inputs []float64, _ []float32) float64 {
-	return inputs[0] * Functions[op.function].Steepest
+func (op Activation) Lipschitz(inputs []float64, _, _ Shape, _ []float32) float64 {
+	return inputs[0] * Functions[op.Function].Steepest
 }
 
-func (op Activation) smooth() bool { return Functions[op.function].Smooth }
-
-func (op Activation) kinks(z, _ []float64) []float64 { return z }
-
-// activationGradient is ∂z = f′(z)·∂y. Operands: ∂y, z.
-type activationGradient struct {
-	pullback
-	function string
-}
-
-func (op activationGradient) Do(operands ...gorgonia.Value) (gorgonia.Value, error) {
-	result, dz := op.zeros()
-	dy := Values(operands[0])
-	for i, z := range Values(operands[1]) {
-		dz[i] = Functions[op.function].Slope(z) * dy[i]
-	}
-	return result, nil
-}
+func (op Activation) Kinks(o Operands, _ []float64) []float64 { return o.X() }

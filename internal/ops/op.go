@@ -1,101 +1,108 @@
-// Package ops holds the layers as Gorgonia operations on one example, each with its derivative and the other
-// properties of an [Op], and lowers a graph of them to a plan.
+// Package ops says what a model is: a list of nodes, each an operation on the values of earlier ones.
 //
-// Values are float64 in PyTorch's layouts, and each Do is the plain definition, so that Gorgonia's
-// tape machine is the reference for the devices. No operation sees two examples, so no model can
-// mix them.
+// Each operation has a file, with its plain definition in float64 and all that the rest of the program may assume of
+// it. That definition is the reference for the devices. It takes one example, in PyTorch's layout, so no model can mix
+// examples.
 package ops
 
-import (
-	"fmt"
-	"hash"
-	"hash/fnv"
-	"slices"
+import "fmt"
 
-	"github.com/chewxy/hm"
-	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
+// Op is an operation, such as a convolution. Its value is comparable, and holds its settings but no weights.
+type Op interface {
+	// String describes it to a user.
+	fmt.Stringer
+	Traits() Traits
+	// Fit returns the shape of its output and its parameters, without their names. The error says why the inputs do
+	// not suit it.
+	Fit(inputs []Shape) (Shape, []Param, error)
+	// Forward writes the output to y, which starts as zeros.
+	Forward(o Operands, y []float64)
+	// Backward writes the gradient of the k-th of [Operands.Values] to an array of zeros. delta is the output's
+	// gradient.
+	Backward(k int, o Operands, delta, gradient []float64)
+	// Order is the power of c by which the output grows when all weights grow by c, given those of the inputs. The
+	// error says why there is no such power.
+	Order(inputs []int) (int, error)
+	// Lipschitz bounds how far the output moves in L2, given how far each input does. The weights are its first
+	// parameter, if it has one.
+	Lipschitz(inputs []float64, in, out Shape, weights []float32) float64
+}
+
+// Traits are the facts about an operation that need no computing.
+type Traits struct {
+	// Kind names its nodes, as in conv1 and conv2.
+	Kind string
+	// Smooth is false for one that has kinks. It must then be [Kinked].
+	Smooth bool
+	// TakesReLU lets a ReLU that follows it be fused into it, which each device's kernel must then apply.
+	TakesReLU bool
+	// Multiplies tells one whose every output is a sum of [Param.FanIn] products. Benchmarks count those.
+	Multiplies bool
+}
+
+// Kinked is an operation that is not smooth.
+type Kinked interface {
+	// Kinks are the distances of its input from each kink, given its output y.
+	Kinks(o Operands, y []float64) []float64
+}
+
+// Operands are what an operation works on.
+type Operands struct {
+	In     []Shape
+	Out    Shape
+	Values [][]float64 // of its inputs, and then of its parameters
+}
+
+// X is the first input.
+func (o Operands) X() []float64 { return o.Values[0] }
+
+// Param is the k-th parameter, or nil if the operation has no more than k.
+func (o Operands) Param(k int) []float64 {
+	if at := len(o.In) + k; at < len(o.Values) {
+		return o.Values[at]
+	}
+	return nil
+}
+
+// The k of [Op.Backward], for an operation with one input.
+const (
+	ofInput = iota
+	ofWeight
+	ofBias
 )
 
-// Network is a model's forward and backward graph, and the nodes that others need from it.
-type Network struct {
-	Graph *gorgonia.ExprGraph
-	// Image is [channels, height, width]. Target is the one-hot label. Seed is d(objective)/d(Loss).
-	Image, Target, Seed *gorgonia.Node
-	Logits, Loss        *gorgonia.Node
-	ImageGradient       *gorgonia.Node
-	// Gradients[i] belongs to Parameters[i].
-	Parameters, Gradients gorgonia.Nodes
+// Role is what a parameter does. It decides how the parameter starts out.
+type Role int
+
+// The roles. An operation has a Weight and perhaps a Bias, or a Scale and perhaps a Shift, or nothing.
+const (
+	Weight Role = iota
+	Bias
+	Scale // of a norm layer, which starts as 1
+	Shift // of a norm layer, which starts as 0
+)
+
+// Param is a tensor that training changes.
+type Param struct {
+	Name  string
+	Dims  []int // as in PyTorch
+	Role  Role
+	FanIn int // the number of inputs to one of the layer's units
+	// Row is the shape that the tensor is a list of, such as one filter. Devices keep each with its channels innermost.
+	Row Shape
 }
 
-// Operands returns a node's inputs in order.
-func (n *Network) Operands(node *gorgonia.Node) gorgonia.Nodes {
-	var operands gorgonia.Nodes
-	for children := n.Graph.From(node.ID()); children.Next(); {
-		operands = append(operands, children.Node().(*gorgonia.Node))
+// Size is the number of values.
+func (p Param) Size() int { return int(volume(p.Dims...)) }
+
+// IsAdded tells a bias or a shift from what multiplies.
+func (p Param) IsAdded() bool { return p.Role == Bias || p.Role == Shift }
+
+// weightAndBias are the parameters of so many units, each with a row of weights.
+func weightAndBias(units int, row Shape, rowDims []int, hasBias bool) []Param {
+	params := []Param{{Dims: append([]int{units}, rowDims...), Role: Weight, FanIn: row.Size(), Row: row}}
+	if hasBias {
+		params = append(params, Param{Dims: []int{units}, Role: Bias, FanIn: row.Size(), Row: Vector(1)})
 	}
-	return operands
-}
-
-// Values returns the numbers in a float64 tensor.
-func Values(value gorgonia.Value) []float64 { return value.(*tensor.Dense).Float64s() }
-
-// signature is the part of [gorgonia.Op] that follows from a name and shapes.
-type signature struct {
-	name     string // unique in its graph, since Gorgonia merges nodes that hash alike
-	operands []tensor.Shape
-	result   tensor.Shape
-}
-
-func newSignature(name string, result tensor.Shape, operands ...*gorgonia.Node) signature {
-	s := signature{name: name, result: result.Clone()}
-	for _, operand := range operands {
-		s.operands = append(s.operands, operand.Shape().Clone())
-	}
-	return s
-}
-
-func (s signature) String() string        { return s.name }
-func (s signature) Arity() int            { return len(s.operands) }
-func (s signature) ReturnsPtr() bool      { return false }
-func (s signature) CallsExtern() bool     { return false }
-func (s signature) OverwritesInput() int  { return -1 }
-func (s signature) WriteHash(h hash.Hash) { _, _ = fmt.Fprint(h, s.name, s.operands) }
-
-func (s signature) DiffWRT(operands int) []bool { return slices.Repeat([]bool{true}, operands) }
-
-// pullback is the signature of an operation that takes a gradient from another's output to its input.
-type pullback struct {
-	signature
-	forward string
-}
-
-func (p pullback) through() string { return p.forward }
-
-func (s signature) gradientOf(x *gorgonia.Node, operands ...*gorgonia.Node) pullback {
-	return pullback{newSignature(s.name+" ∂x", x.Shape(), operands...), s.name}
-}
-
-func (s signature) Hashcode() uint32 {
-	h := fnv.New32a()
-	s.WriteHash(h)
-	return h.Sum32()
-}
-
-func (s signature) Type() hm.Type {
-	var types []hm.Type
-	for _, shape := range s.operands {
-		types = append(types, gorgonia.TensorType{Dims: len(shape), Of: tensor.Float64})
-	}
-	return hm.NewFnType(append(types, gorgonia.TensorType{Dims: len(s.result), Of: tensor.Float64})...)
-}
-
-func (s signature) InferShape(...gorgonia.DimSizer) (tensor.Shape, error) {
-	return s.result.Clone(), nil
-}
-
-// zeros returns a zeroed result and its numbers.
-func (s signature) zeros() (gorgonia.Value, []float64) {
-	values := make([]float64, s.result.TotalSize())
-	return tensor.New(tensor.WithShape(s.result...), tensor.WithBacking(values)), values
+	return params
 }

@@ -12,13 +12,28 @@ var ErrMemory = errors.New("too little memory")
 // ErrDevice marks a failure of the hardware or its driver, so that another device may do better.
 var ErrDevice = errors.New("the device failed")
 
-// Device is a processor that can run plans.
+// Device is a processor that can run plans. Programs outside genbound can only name it and pass it on.
 type Device interface {
 	// String names the hardware and whatever else decides the bits of a result.
 	String() string
+	isDevice()
+}
+
+// Loader is what each device implements, beside embedding [IsDevice].
+type Loader interface {
 	// Load allocates a plan's buffers for chunks of at most maxChunk examples. The device may
 	// choose fewer, from the plan's shapes alone: never from free memory or the thread count.
 	Load(p *Plan, maxChunk int) (Engine, error)
+}
+
+// IsDevice marks a type as a [Device].
+type IsDevice struct{}
+
+func (IsDevice) isDevice() {}
+
+// Load calls the device's [Loader.Load].
+func Load(device Device, p *Plan, maxChunk int) (Engine, error) {
+	return device.(Loader).Load(p, maxChunk)
 }
 
 // Vector is a parameter vector on a device. Zero means none.

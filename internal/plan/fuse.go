@@ -1,12 +1,16 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"genbound/internal/ops"
+)
 
 // Fuse merges kernels where that saves a trip through memory, and changes no result but by rounding:
 //
-//	a product, norm or sum, a ReLU  the ReLU joins the layer before it
-//	a convolution, then a pool      the pool joins it too, and its δ stays pooled
-//	a pullback, then a ReLU's       the ReLU's becomes a mask on the first one's result
+//	a layer, then a ReLU         the ReLU joins the layer, if its operation takes one
+//	a convolution, then a pool   the pool joins it too, and its δ stays pooled
+//	a pullback, then a ReLU's    the ReLU's becomes a mask on the first one's result
 func (p *Plan) Fuse() {
 	p.fuseForward()
 	p.fuseBackward()
@@ -33,19 +37,19 @@ func (p *Plan) newFusion() fusion {
 func (p *Plan) fuseForward() {
 	f, readers := p.newFusion(), map[Buffer]int{}
 	for _, layer := range p.Forward {
-		if readers[layer.Input]++; layer.Kind == Add && layer.Other != layer.Input {
-			readers[layer.Other]++
+		for _, input := range slices.Compact(slices.Sorted(slices.Values(layer.Inputs))) {
+			readers[input]++
 		}
 	}
 	makers, reluOf := map[Buffer]*Layer{}, map[*Layer]*Layer{}
 	for _, layer := range p.Forward {
-		switch before := makers[layer.Input]; {
-		case before == nil || readers[layer.Input] != 1 || !before.takesReLU():
-		case layer.Function == ReLU && !before.ReLU:
+		switch before := makers[layer.Input()]; {
+		case before == nil || readers[layer.Input()] != 1 || !before.takesReLU():
+		case layer.Op == ops.ReLU && !before.ReLU:
 			before.ReLU, reluOf[before] = true, layer
 			f.absorb(before, layer)
 			layer = before
-		case layer.Kind == Pool && before.Kind == Conv:
+		case Is[ops.MaxPool](layer) && Is[ops.Conv](before):
 			f.absorbPool(before, reluOf[before], layer)
 			layer = before
 		}
@@ -59,8 +63,8 @@ func (p *Plan) fuseBackward() {
 	for _, pullbacks := range [][]Pullback{p.Backward, p.ToInput} {
 		for i := 1; i < len(pullbacks); i++ {
 			relu, before := pullbacks[i], &pullbacks[i-1]
-			if relu.Layer.Function == ReLU && before.Result == relu.Delta && before.Layer.Input == relu.Layer.Output &&
-				before.Layer.Kind != Activation {
+			if relu.Layer.Op == ops.ReLU && before.Result == relu.Delta && before.X() == relu.Layer.Output &&
+				!Is[ops.Activation](before.Layer) {
 				before.Masked = true
 				f.skip(relu.Layer)
 			}
@@ -71,13 +75,13 @@ func (p *Plan) fuseBackward() {
 
 // takesReLU tells a layer whose kernel can end with one.
 func (l *Layer) takesReLU() bool {
-	return l.IsProduct() && l.Pool == NoPool || l.Kind == Norm || l.Kind == Add
+	return l.Op.Traits().TakesReLU && l.Pool() == NoPool
 }
 
 // absorb lets a layer's kernel write the next one's output. A ReLU's pullback may then read that in place of its
 // input: it has the same sign.
 func (f fusion) absorb(layer, next *Layer) {
-	f.absorbed[next], f.renamed[next.Input], layer.Out = true, next.Output, next.Out
+	f.absorbed[next], f.renamed[next.Input()], layer.Out = true, next.Output, next.Out
 }
 
 // absorbPool moves the convolution's ReLU, if it has one, behind the pool, with which it commutes.
@@ -85,7 +89,7 @@ func (f fusion) absorbPool(conv, relu, pool *Layer) {
 	if relu != nil {
 		relu.In, relu.Out, f.Buffers[f.pullbacks[relu].Result] = pool.Out, pool.Out, pool.Out
 	}
-	conv.Pool = pool.Pool
+	conv.FusedPool = new(pool.Op.(ops.MaxPool))
 	f.absorb(conv, pool)
 	f.skip(pool)
 }
@@ -138,16 +142,19 @@ func (p *Plan) references() map[*Buffer]bool {
 		}
 	}
 	add(&p.Input, &p.Logits, &p.LogitGrad, &p.InputGradient)
-	for _, layer := range p.Forward {
-		add(&layer.Input, &layer.Other, &layer.Output)
+	for _, layer := range p.Layers() {
+		for i := range layer.Inputs {
+			add(&layer.Inputs[i])
+		}
+		add(&layer.Output)
 	}
 	for _, pullbacks := range [][]Pullback{p.Backward, p.ToInput} {
-		for i, pullback := range pullbacks {
-			add(&pullbacks[i].Delta, &pullbacks[i].Other, &pullbacks[i].Result, &pullback.Layer.Input, &pullback.Layer.Output)
+		for i := range pullbacks {
+			add(&pullbacks[i].Delta, &pullbacks[i].Other, &pullbacks[i].Result)
 		}
 	}
 	for i := range p.Weights {
-		add(&p.Weights[i].Delta, &p.Weights[i].X)
+		add(&p.Weights[i].Delta)
 	}
 	return all
 }

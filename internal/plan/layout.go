@@ -1,43 +1,25 @@
 package plan
 
 import (
-	"slices"
-
 	"gorgonia.org/tensor"
+
+	"genbound/internal/ops"
 )
 
-// Parameter is one named tensor inside the parameter vector.
+// Parameter is a tensor at its place in the parameter vector.
 type Parameter struct {
-	Name   string
-	Dims   []int // as in PyTorch
+	ops.Param
 	Offset int
-	FanIn  int // of its layer
-	// Row is the shape of one unit's weights, which the vector holds with channels innermost.
-	// A bias has rows of one value.
-	Row Shape
-	// IsScale tells the factors of a Norm, which start as 1, and IsShift its biases, which start as 0.
-	IsScale, IsShift bool
 }
 
-// Size is the number of values.
-func (p Parameter) Size() int { return p.Dims[0] * p.Row.Size() }
-
-// IsBias tells a bias from a weight.
-func (p Parameter) IsBias() bool { return len(p.Dims) == 1 && !p.IsScale }
-
-// AddParameter appends a layer's weight or bias to the parameter vector, and returns its offset.
-func (p *Plan) AddParameter(name string, dims []int, layer *Layer) int {
-	parameter := Parameter{Name: name, Dims: slices.Clone(dims), Offset: p.Size, FanIn: layer.FanIn(), Row: layer.In}
-	switch {
-	case layer.Kind == Norm:
-		parameter.Row, parameter.IsScale, parameter.IsShift = Shape{1, 1, 1}, layer.Weight == NoBias, layer.Weight != NoBias
-	case parameter.IsBias():
-		parameter.Row = Shape{1, 1, 1}
-	case layer.Kind == Conv:
-		parameter.Row.Height, parameter.Row.Width = layer.Filter.Size, layer.Filter.Size
+// AddParameters appends a layer's parameters to the parameter vector.
+func (p *Plan) AddParameters(layer *Layer, params []ops.Param) {
+	offsets := []int{Absent, Absent}
+	for i, param := range params {
+		offsets[i] = p.Size
+		p.Parameters, p.Size = append(p.Parameters, Parameter{param, p.Size}), p.Size+param.Size()
 	}
-	p.Parameters, p.Size = append(p.Parameters, parameter), p.Size+parameter.Size()
-	return parameter.Offset
+	layer.Params, layer.Weight, layer.Bias = params, offsets[0], offsets[1]
 }
 
 // Flatten lays tensors that fit the model out as a parameter vector.
@@ -60,18 +42,19 @@ func (p *Plan) Unflatten(vector []float32) map[string]*tensor.Dense {
 	return tensors
 }
 
-// ChannelsLast copies images of the given shape from [C][H][W] order to [H][W][C].
-func ChannelsLast(dst, src []float32, shape Shape) {
-	transposeEach(dst, src, shape.Channels, shape.Positions())
+// ChannelsLast copies examples of the given shape from PyTorch's order to the devices'. Only images differ: they go
+// from [C][H][W] to [H][W][C].
+func ChannelsLast(dst, src []float32, shape ops.Shape) {
+	transposeEach(dst, src, shape, shape.Channels(), shape.Positions())
 }
 
 // ChannelsFirst undoes [ChannelsLast].
-func ChannelsFirst(dst, src []float32, shape Shape) {
-	transposeEach(dst, src, shape.Positions(), shape.Channels)
+func ChannelsFirst(dst, src []float32, shape ops.Shape) {
+	transposeEach(dst, src, shape, shape.Positions(), shape.Channels())
 }
 
-func transposeEach(dst, src []float32, rows, columns int) {
-	if rows == 1 || columns == 1 {
+func transposeEach(dst, src []float32, shape ops.Shape, rows, columns int) {
+	if !shape.IsImage() || rows == 1 || columns == 1 {
 		copy(dst, src)
 		return
 	}

@@ -16,8 +16,15 @@ type Action interface{ isAction() }
 // Pass takes examples forward through the model and, as far as it is asked to, backward.
 type Pass struct {
 	Weights Vector
-	Set     Set
-	Count   int
+	Batch
+	Objective
+	Wanted
+}
+
+// Batch is the examples of a pass.
+type Batch struct {
+	Set   Set
+	Count int
 	// Drawn takes the examples from the block's indices, not from the start of the set.
 	Drawn bool
 	// Fill, if not nil, augments the examples: each is seen through its [View] among the block's indices, and a pixel
@@ -25,23 +32,29 @@ type Pass struct {
 	Fill []float32
 	// UsualCount, if set, is the count for which a device makes its [Choices], so that passes of many sizes share them.
 	UsualCount int
+}
 
-	Norms bool
-	Clip  float64 // C_L, or 0 for none; needs Norms. A device may scale the buffers of δ by the clip factors
+// Objective is what a pass goes backward from. The zero value is the plan's loss, after the pass's own way forward.
+type Objective struct {
+	Scaled *ScaledLoss // if not nil, in place of the plan's loss
+	// GivenDelta goes backward from what the caller wrote to [Plan.LogitGrad]. The batch must fit in one chunk.
+	GivenDelta bool
+	// SkipForward starts from the activations that a forward pass left, for the same examples.
+	SkipForward bool
+}
+
+// Wanted is what a pass computes beside the loss and the right answers.
+type Wanted struct {
+	Gradient Vector // receives ḡ
+	ToInput  bool   // fills [Plan.InputGradient]
+	Norms    bool
+	Clip     float64 // C_L, or 0 for none; needs Norms. A device may scale the buffers of δ by the clip factors
 	// Report returns the examples' ‖g_i‖² before clipping in [Block.Norms], as [Report][Count]; it needs
 	// Norms. Line k sums the weight layers up to the k-th of the last Report ones, so the last is the whole.
 	Report int
 	// Direction, if set, is a vector v, and takes the examples as pairs. Each pair's [PairProducts] then follow the
 	// pass's reported norms. It needs Norms, an even Count, and no Gradient.
 	Direction Vector
-	Gradient  Vector // receives ḡ
-	ToInput   bool   // also fills [Plan.InputGradient]
-	// GivenDelta goes backward from what the caller wrote to [Plan.LogitGrad], not from the plan's
-	// loss. Count must fit in one chunk.
-	GivenDelta bool
-	// SkipForward starts from the activations that a forward pass left, for the same examples.
-	SkipForward bool
-	Scaled      *ScaledLoss // if not nil, in place of the plan's loss
 }
 
 // View is how an example is seen at one step. Pixel (y, x) comes from (y + down, x′ + right), where x′ is x or, if the

@@ -14,8 +14,10 @@ func TestPhiloxKnownAnswers(t *testing.T) {
 		got, want [4]uint32
 	}{
 		{philox(0, 0, 0, 0), [4]uint32{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}},
-		{philox(math.MaxUint64, math.MaxUint32, math.MaxUint64, math.MaxUint32), [4]uint32{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}},
-		{philox(0x299f31d0a4093822, 0x85a308d3, 0x0370734413198a2e, 0x243f6a88), [4]uint32{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}},
+		{philox(math.MaxUint64, math.MaxUint32, math.MaxUint64, math.MaxUint32),
+			[4]uint32{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}},
+		{philox(0x299f31d0a4093822, 0x85a308d3, 0x0370734413198a2e, 0x243f6a88),
+			[4]uint32{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}},
 	} {
 		if c.got != c.want {
 			t.Errorf("got %x, want %x", c.got, c.want)

@@ -6,77 +6,82 @@ import (
 	"path/filepath"
 	"slices"
 
-	"genbound/graph"
-	"genbound/internal/config"
+	"genbound/internal/network"
 	"genbound/internal/onnx"
-	"genbound/internal/plan"
+	"genbound/internal/ops"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // The model and the initial weights, where files give them.
 
-// useExport takes the layers from the ONNX file that --model names.
-func (j *Job) useExport(in *Inputs) error {
-	export, err := once(&in.exports, j.Settings.Model, onnx.Read)
+// importModel builds the model of an ONNX file, on the data's own shape.
+func (r *Resolver) importModel(outline network.Spec) (*model, error) {
+	export, err := once(&r.exports, outline.Layers, onnx.Read)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	own := plan.Shape{Channels: j.Spec.Channels, Height: j.Spec.Height, Width: j.Spec.Width}
-	if export.Input != own && (export.Input.Size() != own.Size() || export.Input.Positions() > 1) {
-		return fmt.Errorf("%s takes inputs of %v, and the data has %v; export it with an example of that shape",
-			j.Settings.Model, export.Input, own)
+	if max(2, export.Outputs()) != outline.Classes {
+		return nil, fmt.Errorf("%s has %d outputs, and the data has %d classes; change its last layer", outline.Layers,
+			export.Outputs(), outline.Classes)
 	}
-	if max(2, export.Outputs) != j.Spec.Classes {
-		return fmt.Errorf("%s has %d outputs, and the data has %d classes; change its last layer", j.Settings.Model,
-			export.Outputs, j.Spec.Classes)
+	graph, err := export.On(ops.Image(outline.Channels, outline.Height, outline.Width))
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", outline.Layers, err)
 	}
-	j.Spec.Layers, j.Spec.OneLogit = export.Layers, export.Outputs == 1
-	if j.digest, err = digest(export.Layers, export.Weights); err == nil {
-		j.Settings.Model, err = filepath.Abs(j.Settings.Model)
+	built, err := network.FromGraph(graph, outline.Loss)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	m := &model{Network: built}
+	m.digest, err = digest(built.List().Explicit(), export.Weights)
+	return m, err
 }
 
 // start is a file's weights, under a model's names.
 type start struct {
-	weights           graph.Weights
+	weights           network.Weights
 	normalize, digest string
 }
 
 type startKey struct {
 	path  string
-	model *graph.Model
+	model *network.Network
 }
 
 // useStart reads the file that --init names.
-func (j *Job) useStart(in *Inputs) (err error) {
-	s := j.Settings
-	if j.start, err = once(&in.starts, startKey{s.Init, j.Model}, in.readStart); err != nil {
-		return j.behindFrontEnd(fmt.Errorf("--init: %w", err))
+func (r *Resolver) useStart(s *Spec) (err error) {
+	settings := s.Settings
+	if settings.Init, err = filepath.Abs(settings.Init); err != nil {
+		return err
 	}
-	j.digest += j.start.digest
-	if wanted := j.start.normalize; slices.Contains([]string{"unit", "standard", "none"}, wanted) && wanted != s.Normalize {
+	if s.start, err = once(&r.starts, startKey{settings.Init, s.Model}, r.readStart); err != nil {
+		return s.behindFrontEnd(fmt.Errorf("--init: %w", err))
+	}
+	s.digest += s.start.digest
+	if wanted := s.start.normalize; slices.Contains([]string{"unit", "standard", "none"}, wanted) &&
+		wanted != settings.Normalize {
 		// A run that began with the default keeps it.
-		if saved, _ := config.ReadSavedIfAny(s.Out); s.NormalizeGiven || saved != nil && saved.Settings.Normalize == s.Normalize {
-			j.warnings = append(j.warnings, fmt.Sprintf("the weights in %s are for --normalize %s, and this run has %s",
-				s.Init, wanted, s.Normalize))
+		if saved, _ := stored.ReadIfAny(settings.Out); settings.NormalizeGiven || saved != nil &&
+			saved.Settings.Normalize == settings.Normalize {
+			s.warnings = append(s.warnings, fmt.Sprintf("the weights in %s are for --normalize %s, and this run has %s",
+				settings.Init, wanted, settings.Normalize))
 		} else {
-			s.Normalize, s.NormalizeGiven = wanted, true
+			settings.Normalize, settings.NormalizeGiven = wanted, true
 		}
 	}
-	if s.Train != nil && s.Train.Features != "" && s.Normalize != "unit" {
+	if settings.Features != "" && settings.Normalize != "unit" {
 		return frontEndError{fmt.Errorf("the weights in %s are for --normalize %s, and --features takes pixels/255; "+
-			"give --features none", s.Init, s.Normalize)}
+			"give --features none", settings.Init, settings.Normalize)}
 	}
-	s.Init, err = filepath.Abs(s.Init)
-	return err
+	return nil
 }
 
-func (in *Inputs) readStart(key startKey) (_ *start, err error) {
-	var weights graph.Weights
+func (r *Resolver) readStart(key startKey) (_ *start, err error) {
+	var weights network.Weights
 	var metadata map[string]string
 	if onnx.IsPath(key.path) {
-		export, err := once(&in.exports, key.path, onnx.Read)
+		export, err := once(&r.exports, key.path, onnx.Read)
 		if err != nil {
 			return nil, err
 		}
@@ -84,16 +89,17 @@ func (in *Inputs) readStart(key startKey) (_ *start, err error) {
 	} else if weights, metadata, err = store.ReadWeights(key.path); err != nil {
 		return nil, fmt.Errorf("give uniform, he, zero, prior, or a safetensors or ONNX file: %w", err)
 	}
-	s := &start{normalize: metadata["normalize"]}
-	if s.weights, err = key.model.Match(weights); err != nil {
-		return nil, fmt.Errorf("%s does not fit the model: %w; give weights of the same --model and data", key.path, err)
+	from := &start{normalize: metadata["normalize"]}
+	if from.weights, err = key.model.Match(weights); err != nil {
+		return nil, fmt.Errorf("%s does not fit the model: %w; give weights of the same --model and data", key.path,
+			err)
 	}
-	s.digest, err = digest("", s.weights)
-	return s, err
+	from.digest, err = digest("", from.weights)
+	return from, err
 }
 
 // digest is of what a file holds, however it was saved.
-func digest(layers string, weights graph.Weights) (string, error) {
+func digest(layers string, weights network.Weights) (string, error) {
 	content, err := store.EncodeWeights(weights, map[string]string{"layers": layers})
 	return fmt.Sprintf("%.16x", sha256.Sum256(content)), err
 }

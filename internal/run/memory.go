@@ -14,28 +14,20 @@ const (
 )
 
 // savingCopies are made for a checkpoint: four of each vector that outlasts a step.
-func (j *Job) savingCopies() int64 {
-	vectors := int64(1)
-	if t := j.Settings.Train; t != nil {
-		vectors += map[string]int64{"momentum": 1, "nesterov": 1, "entropy": 2, "adam": 2}[t.Method]
-		if t.Average != "off" {
-			vectors += 2
-		}
-	}
-	return 4 * vectors
-}
+func (s *Spec) savingCopies() int64 { return 4 * s.Cost(0).Vectors }
 
 // checkRoom fails unless so many more copies of the weights fit in memory.
-func (j *Job) checkRoom(copies int64) error {
-	weights := j.Model.Plan().Size
+func (s *Spec) checkRoom(copies int64) error {
+	weights := s.Model.Plan().Size
 	if err := hostmem.Check(4 * copies * int64(weights)); err != nil {
-		return fmt.Errorf("%w: %d weights need %w; choose a smaller --model or ask for more", plan.ErrMemory, weights, err)
+		return fmt.Errorf("%w: %d weights need %w; choose a smaller --model or ask for more", plan.ErrMemory, weights,
+			err)
 	}
 	return nil
 }
 
 // HostBytes is roughly the memory that the run needs on the host, beside the data that it shares with others.
-func (j *Job) HostBytes() int64 {
-	return 4 * ((j.Settings.N+int64(j.TestCount()))*int64(j.Spec.Channels*j.Spec.Height*j.Spec.Width) +
-		weightCopies*int64(j.Model.Plan().Size))
+func (s *Spec) HostBytes() int64 {
+	return 4 * ((s.Settings.N+int64(s.TestCount()))*int64(s.Input.Size()) +
+		weightCopies*int64(s.Model.Plan().Size))
 }

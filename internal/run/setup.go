@@ -11,10 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"genbound/internal/checkpoint"
-	"genbound/internal/config"
 	"genbound/internal/dataset"
-	"genbound/internal/guarantee"
 	"genbound/internal/hostmem"
 	"genbound/internal/plan"
 	"genbound/internal/store"
@@ -36,61 +33,57 @@ type Options struct {
 
 // Run is a run that is ready for its next step.
 type Run struct {
-	*Job
+	*Spec
 	Options
-	loop    loop
-	folder  *store.Folder
-	summary store.Summary
+	Folder  *store.Folder // once its loop has started
+	Summary store.Summary
+	loop    Loop
 	config  []byte
 
 	trainingSince, savedAt time.Time
 }
 
 // Setup loads the device, and then claims the folder and resumes from its checkpoint, if it has one.
-func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
-	r := &Run{Job: j, Options: options}
-	if err := j.checkRoom(weightCopies); err != nil {
+func (s *Spec) Setup(ctx context.Context, options Options) (*Run, error) {
+	r := &Run{Spec: s, Options: options}
+	if err := s.checkRoom(weightCopies); err != nil {
 		return nil, err
 	}
-	initial, err := j.initialWeights()
+	initial, err := s.initialWeights()
 	if err != nil {
 		return nil, err
 	}
-	if r.config, err = j.Settings.TOML(); err != nil {
+	if r.config, err = s.Settings.TOML(); err != nil {
 		return nil, err
 	}
-	inputs, err := j.inputs(ctx, options.Log)
+	inputs, err := s.inputs(ctx, options.Log)
 	if err != nil {
 		return nil, err
 	}
-	data, err := inputs.Prepare(j.Settings.Drawing())
+	data, err := inputs.Prepare(s.Command().Drawing())
 	if err != nil {
 		return nil, err
 	}
 	r.describe(data)
-	for _, text := range r.summary.Notes {
+	for _, text := range r.Summary.Notes {
 		r.Warn(text)
 	}
-	newLoop := newSteps
-	if j.Settings.Margin != nil {
-		newLoop = newEpochs
-	}
-	if err := j.checkRoom(startingCopies); err != nil {
+	if err := s.checkRoom(startingCopies); err != nil {
 		return nil, err
 	}
-	if r.loop, err = newLoop(r, initial, data); err != nil {
+	if r.loop, err = s.Command().Start(r, initial, data); err != nil {
 		return nil, err
 	}
 	if r.Loaded != nil {
 		r.Loaded()
 	}
 	hostmem.CollectInTime()
-	if err = j.checkRoom(j.savingCopies()); err == nil {
-		r.folder, err = store.Claim(ctx, j.Settings.Out, r.loop.header(), r.Warn)
+	if err = s.checkRoom(s.savingCopies()); err == nil {
+		r.Folder, err = store.Claim(ctx, s.Settings.Out, r.loop.Header(), r.Warn)
 	}
 	if err == nil {
 		if err = r.begin(); err != nil {
-			err = errors.Join(err, r.folder.Release())
+			err = errors.Join(err, r.Folder.Release())
 		}
 	}
 	if err != nil {
@@ -102,123 +95,48 @@ func (j *Job) Setup(ctx context.Context, options Options) (*Run, error) {
 
 func (r *Run) describe(data *dataset.Prepared) {
 	if r.features != nil { // it is of the images, not of the vector
-		data.Mean, data.Deviation = data.Mean[:r.source.Shape.Channels], data.Deviation[:r.source.Shape.Channels]
+		data.Mean, data.Deviation = data.Mean[:r.Source.Shape.Channels], data.Deviation[:r.Source.Shape.Channels]
 	}
-	r.summary = store.Summary{
+	r.Summary = store.Summary{
 		FormatVersion: store.FormatVersion, Version: r.Version, Edition: r.edition, Status: store.Running,
-		Notes: slices.Concat(r.source.Notes, r.warnings),
+		Notes: slices.Concat(r.Source.Notes, r.warnings),
 		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size, Digest: r.digest},
 		Data: store.Data{
-			Name: r.source.Name, Fingerprint: r.source.Fingerprint, Train: len(data.Train.Labels), Test: len(data.Test.Labels),
-			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.featureName(),
-			Shape:   [3]int{r.Spec.Channels, r.Spec.Height, r.Spec.Width},
-			Classes: r.Spec.Classes, Normalization: store.Normalization(data.Normalization),
-			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.source.Repeats.Dropped,
+			Name: r.Source.Name, Fingerprint: r.Source.Fingerprint, Train: len(data.Train.Labels),
+			Test:    len(data.Test.Labels),
+			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.Settings.Features,
+			Shape:   r.inputDims(),
+			Classes: r.Classes, Normalization: store.Normalization(data.Normalization),
+			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.Source.Repeats.Dropped,
 		},
 	}
-	for class, label := range r.source.Labels {
+	for class, label := range r.Source.Labels {
 		if label != strconv.Itoa(class) {
-			r.summary.Data.Labels = r.source.Labels
+			r.Summary.Data.Labels = r.Source.Labels
 		}
 	}
 }
 
-// begin writes nothing until all is checked. The summary goes first: it marks a new folder as ours,
-// and tells readers of an old one that its log is about to change.
-func (r *Run) begin() error {
-	saved, err := r.Saved() // again, now that no other process can change it
-	if err != nil {
-		return err
-	}
-	from, err := r.folder.Recover(r.Warn)
-	if err != nil {
-		return err
-	}
-	var step int64
-	if from != nil {
-		if from.PlannedStep == nil && saved != nil {
-			from.PlannedStep = new(guarantee.BudgetOf(saved).PlannedStep)
-		}
-		if err := r.restore(from); err != nil {
-			return err
-		}
-		if err := r.loop.resume(saved); err != nil {
-			return err
-		}
-		if from, err = r.folder.Recover(func(string) {}); err != nil { // the log may have been restated
-			return err
-		}
-		step = from.Step
-	}
-	if saved != nil {
-		r.summary.Segments = segmentsUpTo(step, saved.Summary.Segments)
-	}
-	r.summary.Segments = append(r.summary.Segments, store.Segment{
-		Device: r.Device.String(), Version: r.Version, FromStep: step, ToStep: step, Slurm: slurmIDs(),
-		Started: r.Started.UTC().Truncate(time.Second), SetupSeconds: time.Since(r.Started).Seconds(),
-	})
-	if err := r.folder.WriteSummary(&r.summary); err != nil {
-		return err
-	}
-	if err := r.folder.WriteConfig(r.config); err != nil {
-		return err
-	}
-	return r.folder.OpenLog(from)
-}
+// Note adds a note to the summary.
+func (r *Run) Note(text string) { r.Summary.Notes = append(r.Summary.Notes, text) }
 
-// restore trusts the checkpoint's own settings, since config.toml may have been edited.
-func (r *Run) restore(from *checkpoint.Checkpoint) error {
-	table, err := config.DecodeTable("the checkpoint's settings", strings.NewReader(from.Settings))
-	if err != nil {
-		return err
-	}
-	anySize := r.summary
-	anySize.Data.Train = len(r.source.Train.Labels)
-	settings, err := config.ParseSaved(table, &anySize)
-	if err != nil {
-		return fmt.Errorf("%s holds a checkpoint of a run on other data (%w); choose another --out", r.Settings.Out, err)
-	}
-	if err := r.checkContinues(settings, from.Fingerprint, from.Digest, from.Step); err != nil {
-		return err
-	}
-	if from.LabelsChecked != r.labelsChecked && slices.Contains(r.source.Train.ClassCounts(r.source.Classes), 0) {
-		return fmt.Errorf("%s holds a checkpoint whose labels may differ from this run's, and only its lost %s would tell; "+
-			"choose another --out", r.Settings.Out, store.SummaryFile)
-	}
-	r.summary.Edition = from.Edition
-	return r.loop.Restore(from.State)
-}
-
-// segmentsUpTo makes the earlier segments end where the run goes on.
-func segmentsUpTo(step int64, segments []store.Segment) []store.Segment {
-	for i := range segments {
-		segments[i].FromStep, segments[i].ToStep = min(segments[i].FromStep, step), min(segments[i].ToStep, step)
-		if i == len(segments)-1 { // it may have been killed between its checkpoint and its summary
-			segments[i].ToStep = step
-		}
-	}
-	return segments
-}
-
-func (r *Run) note(text string) { r.summary.Notes = append(r.summary.Notes, text) }
-
-func (r *Run) segment() *store.Segment { return &r.summary.Segments[len(r.summary.Segments)-1] }
+func (r *Run) segment() *store.Segment { return &r.Summary.Segments[len(r.Summary.Segments)-1] }
 
 // From is the step that the run starts or resumes at.
 func (r *Run) From() int64 { return r.segment().FromStep }
 
 // Announce describes the run.
 func (r *Run) Announce(log io.Writer) {
-	data, name := r.summary.Data, r.Settings.Data
+	data, name := r.Summary.Data, r.Settings.Data
 	if data.Name != "" {
 		name += " (" + data.Name + ")"
 	}
 	_, _ = fmt.Fprintf(log, "data:   %s, %d training and %d test images of %v, %d classes, from %s\n",
-		name, data.Train, data.Test, r.source.Shape, data.Classes, r.source.Format)
+		name, data.Train, data.Test, r.Source.Shape, data.Classes, r.Source.Format)
 	if data.Features != "" {
 		_, _ = fmt.Fprintf(log, "inputs: %d features, from %s\n", data.Shape[0], data.Features)
 	}
-	_, _ = fmt.Fprintf(log, "model:  %s, %d weights\n", r.summary.Model.Layers, r.summary.Model.Weights)
+	_, _ = fmt.Fprintf(log, "model:  %s, %d weights\n", r.Summary.Model.Layers, r.Summary.Model.Weights)
 	if r.From() > 0 {
 		_, _ = fmt.Fprintf(log, "resuming at %s %d of %d\n", r.Settings.Unit(), r.From(), r.Settings.Steps)
 	}

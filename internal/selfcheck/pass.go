@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"genbound/cpu"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -71,11 +72,11 @@ func checkRows(card Card, p *plan.Plan, pass plan.Pass, rows int, own func(int) 
 func ordinaryWeights(source *rand.Rand, p *plan.Plan) (weights []float32) {
 	for _, parameter := range p.Parameters {
 		deviation := 1 / math.Sqrt(float64(parameter.FanIn))
-		if len(parameter.Dims) == 1 {
+		if parameter.Role != ops.Weight {
 			deviation = 0.25
 		}
 		values := normalValues(source, parameter.Size(), deviation)
-		for i := 0; parameter.IsScale && i < len(values); i++ {
+		for i := 0; parameter.Role == ops.Scale && i < len(values); i++ {
 			values[i]++
 		}
 		weights = append(weights, values...)
@@ -101,12 +102,13 @@ type passCheck struct {
 	err       error
 }
 
-func attempt(card Card, p *plan.Plan, pass plan.Pass, rows int, values Values, source *rand.Rand) (_ comparison, err error) {
+func attempt(card Card, p *plan.Plan, pass plan.Pass, rows int, values Values, source *rand.Rand) (_ comparison,
+	err error) {
 	processor, err := cpu.New(0)
 	if err != nil {
 		return comparison{}, err
 	}
-	onCPU, err := processor.Load(p, rows)
+	onCPU, err := plan.Load(processor, p, rows)
 	if err != nil {
 		return comparison{}, err
 	}
@@ -156,8 +158,10 @@ func (c *passCheck) runPass(s session, pass plan.Pass) *plan.Block {
 
 // forwardWith is the pass without its gradients.
 func (c *passCheck) forwardWith(weights plan.Vector) plan.Pass {
-	return plan.Pass{Weights: weights, Count: c.pass.Count, UsualCount: c.pass.UsualCount, Drawn: c.pass.Drawn,
-		Fill: c.pass.Fill}
+	return plan.Pass{
+		Weights: weights,
+		Batch:   plan.Batch{Count: c.pass.Count, UsualCount: c.pass.UsualCount, Drawn: c.pass.Drawn, Fill: c.pass.Fill},
+	}
 }
 
 func (c *passCheck) run(tolerance float64, source *rand.Rand) {
@@ -184,115 +188,4 @@ func (c *passCheck) run(tolerance float64, source *rand.Rand) {
 	backward := c.pass
 	backward.SkipForward = true
 	c.compareResults(got, c.runPass(c.cpu, backward))
-}
-
-// activation is a buffer that the gradients depend on, with the CPU's values.
-type activation struct {
-	name   string
-	buffer plan.Buffer
-	values []float32
-}
-
-// activationsOnCPU also sets the limit. A deep network can magnify rounding a thousandfold, so the limit is at least
-// what a nudge of the weights by a tenth of the tolerance does to the activations.
-func (c *passCheck) activationsOnCPU(tolerance float64, source *rand.Rand) []activation {
-	nudged := normalValues(source, c.plan.Size, tolerance/10)
-	for i, weight := range c.weights {
-		nudged[i] = weight * (1 + nudged[i])
-	}
-	c.cpu.newVector(nudged)
-	c.runPass(c.cpu, c.forwardWith(nudgedVector))
-	activations := neededActivations(c.plan)
-	for i, a := range activations {
-		activations[i].values = c.readBuffer(c.cpu, a.buffer)
-	}
-	c.runPass(c.cpu, c.forwardWith(weightsVector))
-	c.limit = tolerance
-	for i, a := range activations {
-		activations[i].values = c.readBuffer(c.cpu, a.buffer)
-		if moved, _, _ := relativeError(a.values, activations[i].values, 0); moved > c.limit {
-			c.limit = moved
-		}
-	}
-	c.inconclusive = c.limit > 10*tolerance
-	return activations
-}
-
-// neededActivations leaves out the branches of sums, which a card need not write.
-func neededActivations(p *plan.Plan) []activation {
-	needed := map[plan.Buffer]bool{p.Logits: true}
-	for _, pullback := range p.Pullbacks(&plan.Pass{ToInput: true}) {
-		if pullback.Masked || pullback.Layer.Kind != plan.Add {
-			needed[pullback.Layer.Input] = true
-		}
-	}
-	activations := []activation{{name: "a pixel of the batch", buffer: p.Input}}
-	for _, layer := range p.Forward {
-		if needed[layer.Output] {
-			activations = append(activations, activation{name: "an output of " + layer.Name, buffer: layer.Output})
-		}
-	}
-	return activations
-}
-
-func (c *passCheck) readBuffer(s session, buffer plan.Buffer) []float32 {
-	values := make([]float32, c.pass.Count*c.plan.Buffers[buffer].Size())
-	s.do(func() error { return s.ReadBuffer(buffer, values) })
-	return values
-}
-
-// takeOverForward compares the card's activations and winners with the CPU's, and then puts them in their place.
-func (c *passCheck) takeOverForward(activations []activation) {
-	for _, a := range activations {
-		got := c.readBuffer(c.card, a.buffer)
-		compare(&c.comparison, a.name, got, a.values, 0)
-		c.cpu.do(func() error { return c.cpu.WriteBuffer(a.buffer, got) })
-	}
-	for _, layer := range c.plan.Forward {
-		if layer.MaxPools() && c.pass.Backward() {
-			c.takeOverWinners(layer)
-		}
-	}
-}
-
-func (c *passCheck) compareResults(got, want *plan.Block) {
-	count := c.pass.Count
-	for line := range c.pass.Report {
-		compare(&c.comparison, "an example's squared gradient norm up to "+c.plan.Weights[line].Layer.Name,
-			got.Norms[line*count:][:count], want.Norms[line*count:][:count], 1e-6*want.Stats[0].MaxSquaredNorm)
-	}
-	if c.pass.Direction != 0 {
-		c.comparePairs(got.Norms[c.pass.Report*count:], want.Norms[(c.pass.Report-1)*count:])
-	}
-	if c.pass.Gradient != 0 {
-		onCard, onCPU := c.card.readVector(gradientVector), c.cpu.readVector(gradientVector)
-		for _, pair := range c.plan.Weights {
-			start, size := pair.Layer.Weight, pair.Layer.ParameterCount()
-			compare(&c.comparison, "an entry of the gradient of "+pair.Layer.Name, onCard[start:][:size],
-				onCPU[start:][:size], 1e-3*math.Sqrt(want.Stats[0].SquaredMean))
-		}
-	}
-	if c.pass.ToInput {
-		compare(&c.comparison, "an entry of the gradient in the pixels", c.readBuffer(c.card, c.plan.InputGradient),
-			c.readBuffer(c.cpu, c.plan.InputGradient), 0)
-	}
-	c.compareStats(&c.pass, got.Stats[0], want.Stats[0])
-	// Both have scored the same logits, so not even a tie can part their counts.
-	if got, want := got.Stats[0].Correct, want.Stats[0].Correct; got != want && !c.inconclusive {
-		c.compareNumber("the number of right answers", got, want, 0)
-	}
-}
-
-// comparePairs takes the CPU's products behind its squared norms. A product may be near 0, so its error is relative to
-// a tenth of the most that it could be.
-func (c *passCheck) comparePairs(got, normsAndProducts []float64) {
-	norms, want := normsAndProducts[:c.pass.Count], normsAndProducts[c.pass.Count:]
-	_, direction, _ := relativeError(c.weights, c.weights, 0)
-	for pair := range len(norms) / 2 {
-		first, second := math.Sqrt(norms[2*pair]), math.Sqrt(norms[2*pair+1])
-		for i, most := range []float64{first * second, first * direction, second * direction} {
-			at := pair*plan.PairProducts + i
-			c.compareNumber("a product of twins' gradients", got[at], want[at], most/10)
-		}
-	}
 }

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 
 	"genbound/cpu"
-	"genbound/graph"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -17,8 +17,8 @@ const (
 	smallChunk = 4
 )
 
-// Small is a script cut down for [Script], or nil if it cannot be: an attack's passes count on what the host has written
-// between them.
+// Small is a script cut down for [Script], or nil if it cannot be: an attack's passes count on what the host has
+// written between them.
 func Small(script *plan.Script) *plan.Script {
 	small := &plan.Script{Scalars: script.Scalars, Laplace: script.Laplace, MaxSteps: 2}
 	for _, action := range script.Actions {
@@ -44,7 +44,7 @@ func Small(script *plan.Script) *plan.Script {
 // Script does two steps of a [Small] script, which works on so many vectors, on both devices. Its model is linear, so
 // there is no tie for rounding to flip. It returns a [*MismatchError] if they disagree.
 func Script(card Card, script *plan.Script, vectors int) (err error) {
-	model, err := graph.New(graph.Spec{Layers: "out", Channels: 2, Height: 4, Width: 4, Classes: 3})
+	model, err := network.New(network.Spec{Layers: "out", Channels: 2, Height: 4, Width: 4, Classes: 3})
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func Script(card Card, script *plan.Script, vectors int) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, onCard.Close()) }()
-	onCPU, err := processor.Load(p, smallChunk)
+	onCPU, err := plan.Load(processor, p, smallChunk)
 	if err != nil {
 		return err
 	}

@@ -147,7 +147,8 @@ func normalValues(source *rand.Rand, count int, deviation float64) []float32 {
 func NewExamples(p *plan.Plan, images []float32, labels []int32) plan.Examples {
 	shape := p.Buffers[p.Input]
 	return plan.Examples{Labels: labels,
-		Images: tensor.New(tensor.WithShape(len(labels), shape.Channels, shape.Height, shape.Width), tensor.WithBacking(images))}
+		Images: tensor.New(tensor.WithShape(len(labels), shape.Channels(), shape.Height(), shape.Width()),
+			tensor.WithBacking(images))}
 }
 
 func randomExamples(source *rand.Rand, p *plan.Plan, count int, deviation float64) plan.Examples {

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"genbound/cpu"
-	"genbound/graph"
 	"genbound/internal/bench"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -35,33 +35,37 @@ func newFakeCard(tb testing.TB, kernels string, fault fakeCard) Card {
 	expect.Success(tb, err)
 	tb.Setenv("GENBOUND_CPU_KERNELS", "")
 	return Card{Tolerance: 1e-4, Load: func(p *plan.Plan, chunk int) (Engine, error) {
-		engine, err := device.Load(p, chunk)
+		engine, err := plan.Load(device, p, chunk)
 		fault.winnersKeeper, _ = engine.(winnersKeeper)
 		return fault, err
 	}}
 }
 
-func checkStep(tb testing.TB, card Card, spec graph.Spec, batch int, seed uint64) error {
+func checkStep(tb testing.TB, card Card, spec network.Spec, batch int, seed uint64) error {
 	tb.Helper()
-	model, err := graph.New(spec)
+	model, err := network.New(spec)
 	expect.Success(tb, err)
 	p := model.Plan()
-	return Pass(card, p, plan.Pass{Count: batch, Drawn: true, Norms: true, Gradient: 1}, func(examples int) (Values, error) {
+	return Pass(card, p, plan.Pass{
+		Batch:  plan.Batch{Count: batch, Drawn: true},
+		Wanted: plan.Wanted{Norms: true, Gradient: 1},
+	}, func(examples int) (Values, error) {
 		return Values{p.Flatten(model.He(seed)), randomExamples(rand.New(rand.NewPCG(seed, 0)), p, examples, 1)}, nil
 	})
 }
 
-var pooled = graph.Spec{Layers: "pool:2:stride=1,conv:4:2:pad=1,pool:2,fc:6", Channels: 2, Height: 6, Width: 6, Classes: 3}
+var pooled = network.Spec{Layers: "pool:2:stride=1,conv:4:2:pad=1,pool:2,fc:6", Channels: 2, Height: 6, Width: 6,
+	Classes: 3}
 
 func TestOneWrongWinnerIsCaught(t *testing.T) {
 	expect.Success(t, checkStep(t, newFakeCard(t, "portable", fakeCard{}), pooled, 5, 0))
-	for _, kind := range []plan.Kind{plan.Pool, plan.Conv} {
+	for _, kind := range []string{"pool", "conv"} {
 		for figure, spoil := range map[string]func(int32) int32{
 			"the response that won": func(winner int32) int32 { return 1 - min(winner, 1) }, // within the first window
 			"the position that won": func(int32) int32 { return -1 },
 		} {
 			card := newFakeCard(t, "portable", fakeCard{winners: func(layer *plan.Layer, winners []int32) {
-				if layer.Kind == kind {
+				if layer.Op.Traits().Kind == kind {
 					winners[0] = spoil(winners[0])
 				}
 			}})

@@ -42,8 +42,8 @@ func Find(paths []string, warn func(string)) (folders []string, err error) {
 			}
 		}
 		if dropped != nil {
-			warn(fmt.Sprintf("Runs that the sweep in %s no longer has are left out, unless you give their own folders: %.300s", path,
-				strings.Join(dropped, ", ")))
+			warn(fmt.Sprintf("Runs that the sweep in %s no longer has are left out, unless you give their own "+
+				"folders: %.300s", path, strings.Join(dropped, ", ")))
 		}
 		if len(folders) == before {
 			return nil, fmt.Errorf("%s holds no run; give the --out folder of one, or a folder of such folders", path)

@@ -31,7 +31,8 @@ const (
 	previousFile   = "checkpoint.previous"
 )
 
-const runFiles = `config\.toml|(steps|epochs)\.csv|summary\.json|examples\.csv|checkpoint(\.previous)?|weights(-\d+|-loss-[-.e\d]+)?\.safetensors`
+const runFiles = `config\.toml|(steps|epochs)\.csv|summary\.json|examples\.csv|checkpoint(\.previous)?|` +
+	`weights(-\d+|-loss-[-.e\d]+)?\.safetensors`
 
 var (
 	runFile = regexp.MustCompile(`^(` + runFiles + `)$`)

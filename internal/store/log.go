@@ -56,7 +56,8 @@ func (l *stepLog) add(cells []string) {
 	start := len(l.pending)
 	l.pending = append(append(l.pending, strings.Join(cells, ",")...), '\n')
 	row := l.pending[start:]
-	l.end = checkpoint.Prefix{Bytes: l.end.Bytes + int64(len(row)), CRC32: crc32.Update(l.end.CRC32, crc32.IEEETable, row)}
+	l.end = checkpoint.Prefix{Bytes: l.end.Bytes + int64(len(row)), CRC32: crc32.Update(l.end.CRC32, crc32.IEEETable,
+		row)}
 }
 
 // Append adds a step's row. Unless it is urgent, it waits for others that come within a second.

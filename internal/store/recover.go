@@ -64,8 +64,8 @@ func (f *Folder) Recover(warn func(string)) (*checkpoint.Checkpoint, error) {
 		return c, nil
 	}
 	if flaws != nil {
-		return nil, fmt.Errorf("%s cannot be resumed: %s. Nothing was changed; restore its files, or move the folder away to start again",
-			f.path, strings.Join(flaws, "; "))
+		return nil, fmt.Errorf("%s cannot be resumed: %s. Nothing was changed; restore its files, or move the folder "+
+			"away to start again", f.path, strings.Join(flaws, "; "))
 	}
 	return nil, f.checkUnstarted()
 }

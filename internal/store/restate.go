@@ -19,8 +19,8 @@ type Restatement struct {
 	PlannedStep *int64 // for checkpoints that have none
 }
 
-// Restate rewrites the log, and has the checkpoints vouch for its rows as they become. They are written first, and go on
-// vouching for the rows as they were, so a kill at any moment loses nothing. A log that was saved by another program
+// Restate rewrites the log, and has the checkpoints vouch for its rows as they become. They are written first, and go
+// on vouching for the rows as they were, so a kill at any moment loses nothing. A log that was saved by another program
 // is left alone. Call it before [Folder.OpenLog].
 func (f *Folder) Restate(r Restatement) error {
 	before, err := os.ReadFile(f.file(f.log.name))
@@ -67,7 +67,9 @@ func (r Restatement) apply(log []byte) (restated []byte, ends map[int64]int64) {
 		switch cells := strings.Split(text, ","); {
 		case !isWhole:
 		case read == int64(len(line)) && cells[0] == "step" && !strings.ContainsAny(text, "\r\""):
-			added := slices.DeleteFunc(slices.Clone(r.Columns), func(name string) bool { return slices.Contains(cells, name) })
+			added := slices.DeleteFunc(slices.Clone(r.Columns), func(name string) bool {
+				return slices.Contains(cells, name)
+			})
 			header, columns = cells, slices.Concat(cells, added)
 			line = strings.Join(columns, ",") + "\n"
 		case len(cells) == len(header):

@@ -22,9 +22,10 @@ func TestARestatedLogKeepsItsCheckpointsAtEveryMoment(t *testing.T) {
 		expect.Success(t, f.Append(int64(step), []string{Text(step), cell}, true))
 		expect.Success(t, f.Save(checkpoint.Checkpoint{State: checkpoint.State{Step: int64(step)}}))
 	}
-	restatement := Restatement{Columns: []string{"x", "y"}, PlannedStep: new(int64(7)), Change: func(row map[string]string) {
-		row["x"], row["y"] = row["x"]+row["x"], row["step"]
-	}}
+	restatement := Restatement{Columns: []string{"x", "y"}, PlannedStep: new(int64(7)),
+		Change: func(row map[string]string) {
+			row["x"], row["y"] = row["x"]+row["x"], row["step"]
+		}}
 	restate := func(from, want string) {
 		t.Helper()
 		expect.Success(t, os.WriteFile(log, []byte(from), 0o644))
@@ -42,7 +43,8 @@ func TestARestatedLogKeepsItsCheckpointsAtEveryMoment(t *testing.T) {
 			expect.Success(t, os.WriteFile(log, []byte(content), 0o644))
 			c, err := f.Recover(func(text string) { t.Error(text) })
 			expect.Success(t, err)
-			expect.Equal(t, "its step, its prefix and the planned step", []any{Text(c.Step), int(c.Log.Bytes), *c.PlannedStep},
+			expect.Equal(t, "its step, its prefix and the planned step",
+				[]any{Text(c.Step), int(c.Log.Bytes), *c.PlannedStep},
 				[]any{step, strings.Index(content, "\n"+step) + 1, int64(7)})
 		}
 		_ = os.Remove(filepath.Join(path, checkpointFile))

@@ -52,6 +52,14 @@ type Summary struct {
 	Segments      []Segment      `json:"segments"`
 }
 
+// CommandName is that of the command that made the run.
+func (s *Summary) CommandName() string {
+	if s.Margin != nil {
+		return "margin"
+	}
+	return "train"
+}
+
 // LastStep is the step at which the run ended or was stopped. A run that is under way, was killed or
 // failed has none, and its log may end anywhere.
 func (s *Summary) LastStep() (step int64, ended bool) {
@@ -124,11 +132,12 @@ type Model struct {
 
 // Bound is one bound's final value and standing.
 type Bound struct {
-	Column    string           `json:"column"`
-	Name      string           `json:"name"`
-	Value     *Number          `json:"value"`                    // nil if there is no formula for the run
-	Error     *Number          `json:"standard_error,omitempty"` // of one that is estimated from twins
-	Vacuous   bool             `json:"vacuous"`                  // at least 1, which the gap of a 0/1 loss cannot exceed
+	Column string  `json:"column"`
+	Name   string  `json:"name"`
+	Value  *Number `json:"value"`                    // nil if there is no formula for the run
+	Error  *Number `json:"standard_error,omitempty"` // of one that is estimated from twins
+	// At least 1, which the gap of a 0/1 loss cannot exceed.
+	Vacuous   bool             `json:"vacuous"`
 	Condition bounds.Condition `json:"condition"`
 	Reason    string           `json:"reason,omitempty"`
 }

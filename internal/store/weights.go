@@ -62,9 +62,12 @@ var torchFile = [][]byte{[]byte("PK\x03\x04"), []byte("\x80\x02\x8a\x0a")}
 
 func decodeWeights(content []byte) (map[string]*tensor.Dense, error) {
 	file, err := safetensors.Deserialize(content)
-	if err != nil && slices.ContainsFunc(torchFile, func(start []byte) bool { return bytes.HasPrefix(content, start) }) {
+	if err != nil && slices.ContainsFunc(torchFile, func(start []byte) bool {
+		return bytes.HasPrefix(content, start)
+	}) {
 		return nil, errors.New("it looks like a PyTorch .pt file, which only Python can read. Convert it with: " +
-			`import torch, safetensors.torch as st; st.save_file(torch.load("FILE.pt", map_location="cpu"), "FILE.safetensors")`)
+			`import torch, safetensors.torch as st; ` +
+			`st.save_file(torch.load("FILE.pt", map_location="cpu"), "FILE.safetensors")`)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is cut off or not a safetensors file (%.200s)", err.Error())
@@ -73,7 +76,8 @@ func decodeWeights(content []byte) (map[string]*tensor.Dense, error) {
 	for _, named := range file.Tensors() {
 		view := named.TensorView
 		if layer, isBatchNorm := strings.CutSuffix(named.Name, ".num_batches_tracked"); isBatchNorm {
-			return nil, fmt.Errorf("its layer %q is a BatchNorm, which mixes examples; use GroupNorm in its place", layer)
+			return nil, fmt.Errorf("its layer %q is a BatchNorm, which mixes examples; use GroupNorm in its place",
+				layer)
 		}
 		decode := floatDecoders[view.DType()]
 		if decode == nil || view.DataLen() == 0 || len(view.Shape()) == 0 {
@@ -94,8 +98,10 @@ func decodeWeights(content []byte) (map[string]*tensor.Dense, error) {
 }
 
 var floatDecoders = map[safetensors.DType]func([]byte) float32{
-	safetensors.F16:  func(b []byte) float32 { return float16.Frombits(binary.LittleEndian.Uint16(b)).Float32() },
-	safetensors.BF16: func(b []byte) float32 { return math.Float32frombits(uint32(binary.LittleEndian.Uint16(b)) << 16) },
-	safetensors.F32:  func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) },
-	safetensors.F64:  func(b []byte) float32 { return float32(math.Float64frombits(binary.LittleEndian.Uint64(b))) },
+	safetensors.F16: func(b []byte) float32 { return float16.Frombits(binary.LittleEndian.Uint16(b)).Float32() },
+	safetensors.BF16: func(b []byte) float32 {
+		return math.Float32frombits(uint32(binary.LittleEndian.Uint16(b)) << 16)
+	},
+	safetensors.F32: func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) },
+	safetensors.F64: func(b []byte) float32 { return float32(math.Float64frombits(binary.LittleEndian.Uint64(b))) },
 }

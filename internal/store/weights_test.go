@@ -7,8 +7,8 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"genbound/graph"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 	"genbound/internal/random"
 )
 
@@ -18,7 +18,7 @@ func file(header string, data ...byte) []byte {
 
 func TestRoundTripAndDamage(t *testing.T) {
 	values := []float32{1, -2.5, 1e-40, 4, 5, 6}
-	content, err := EncodeWeights(graph.Weights{"fc1.weight": tensor.New(tensor.WithShape(2, 3),
+	content, err := EncodeWeights(network.Weights{"fc1.weight": tensor.New(tensor.WithShape(2, 3),
 		tensor.WithBacking(values))}, map[string]string{"layers": "out"})
 	expect.Success(t, err)
 	weights, err := decodeWeights(content)
@@ -45,8 +45,8 @@ func TestEveryFloatTypeIsRead(t *testing.T) {
 	for dtype, bytes := range map[string][]byte{
 		"F16": {0, 0xc1}, "BF16": {0x20, 0xc0}, "F32": {0, 0, 0x20, 0xc0}, "F64": {0, 0, 0, 0, 0, 0, 4, 0xc0},
 	} {
-		weights, err := decodeWeights(file(fmt.Sprintf(`{"b":{"dtype":%q,"shape":[2],"data_offsets":[0,%d]}}`, dtype, 2*len(bytes)),
-			append(make([]byte, len(bytes)), bytes...)...))
+		weights, err := decodeWeights(file(fmt.Sprintf(`{"b":{"dtype":%q,"shape":[2],"data_offsets":[0,%d]}}`, dtype,
+			2*len(bytes)), append(make([]byte, len(bytes)), bytes...)...))
 		expect.Success(t, err)
 		expect.Equal(t, dtype, weights["b"].Float32s(), []float32{0, -2.5})
 	}
@@ -56,9 +56,10 @@ func TestOtherTensorsAndFilesAreRefusedByName(t *testing.T) {
 	for message, content := range map[string][]byte{
 		`"fc1.bias" is I16`:              file(`{"fc1.bias":{"dtype":"I16","shape":[1],"data_offsets":[0,2]}}`, 0, 0),
 		`"fc1.bias" is F32 of shape [0]`: file(`{"fc1.bias":{"dtype":"F32","shape":[0],"data_offsets":[0,0]}}`),
-		`"bn" is a BatchNorm`:            file(`{"bn.num_batches_tracked":{"dtype":"U8","shape":[],"data_offsets":[0,1]}}`, 0),
-		"PyTorch .pt file":               []byte("PK\x03\x04 and the rest of an archive"),
-		"save_file(torch.load(":          []byte("\x80\x02\x8a\x0a and the rest of a pickle"),
+		`"bn" is a BatchNorm`: file(
+			`{"bn.num_batches_tracked":{"dtype":"U8","shape":[],"data_offsets":[0,1]}}`, 0),
+		"PyTorch .pt file":      []byte("PK\x03\x04 and the rest of an archive"),
+		"save_file(torch.load(": []byte("\x80\x02\x8a\x0a and the rest of a pickle"),
 	} {
 		_, err := decodeWeights(content)
 		expect.Error(t, err, message)

@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
-	"genbound/graph"
 	"genbound/internal/bench"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -18,38 +18,27 @@ const (
 	forwardShare = 0.4
 )
 
-// marginPasses is an epoch's cost in passes over the training set: its tries, each with an evaluation, and
-// the KKT residuals. The loss-based rate settles at two rollbacks to an epoch.
-var marginPasses = map[string]float64{"constant": 1 + forwardShare + 1, "loss-based": 3*(1+forwardShare) + 1}
-
 // Estimate is the seconds that the runs still need on one device, from a glance at each model's step
 // for each power of two of the batch. It needs [Sweep.Check] first.
 func Estimate(ctx context.Context, device plan.Device, runs []*Run) (seconds float64, err error) {
 	type workload struct {
-		spec      graph.Spec
+		model     *network.Network
 		magnitude int
 	}
 	perExample := map[workload]float64{}
 	for _, r := range runs {
-		s := r.Settings
-		batch := min(int(s.Batch), largestTimedBatch)
-		w := workload{r.job.Spec, math.Ilogb(float64(batch))}
+		state, _ := r.State()
+		cost := r.spec.Cost(state.Step)
+		batch := min(cost.Batch, largestTimedBatch)
+		w := workload{r.spec.Model, math.Ilogb(float64(batch))}
 		if perExample[w] == 0 {
-			step, err := bench.Glance(ctx, device, r.job.Spec, r.job.Model, batch)
+			step, err := bench.Glance(ctx, device, w.model, batch)
 			if err != nil {
 				return 0, err
 			}
 			perExample[w] = step.Seconds() / float64(batch)
 		}
-		state, _ := r.State()
-		steps, tests := float64(s.Steps-state.Step), r.job.TestCount()
-		if s.Margin != nil {
-			seconds += perExample[w] * steps * float64(s.N) * marginPasses[s.Margin.Schedule]
-			continue
-		}
-		evaluated := (1 + steps/float64(s.EvalEvery)) * float64(int(s.N)+tests)
-		seconds += perExample[w] * (steps*float64(int(s.Batch)+s.Train.ProbeCount(tests)+2*int(min(s.Train.Twins,
-			s.Batch))) + forwardShare*evaluated)
+		seconds += perExample[w] * (cost.Gradients + forwardShare*cost.Evaluations)
 	}
 	return seconds, nil
 }

@@ -3,10 +3,10 @@ package sweep
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -26,15 +26,16 @@ type File struct {
 	preset config.Values // those of Train that a preset gave, and not the user
 }
 
-var sections = []string{"seeds", "train", "margin", "grid", "case"}
-
 func parse(table config.Table) (*File, error) {
+	sections := append([]string{"seeds", "grid", "case"}, config.CommandNames()...)
 	for _, key := range table.Keys() {
-		if _, isSetting := config.Lookup(key); isSetting && key != "seed" {
-			return nil, table.Errorf(key, "%s is a setting of a run; put it under [train], or under [grid] with a list of values", key)
+		if _, isSetting := config.Lookup(key); isSetting && key != "seed" && !slices.Contains(sections, key) {
+			return nil, table.Errorf(key,
+				"%s is a setting of a run; put it under [train], or under [grid] with a list of values", key)
 		}
 		if !slices.Contains(sections, key) {
-			return nil, table.Errorf(key, "a sweep has no key %q; the nearest is %q", key, config.Nearest(key, sections))
+			return nil, table.Errorf(key, "a sweep has no key %q; the nearest is %q", key,
+				config.Nearest(key, sections))
 		}
 	}
 	f := &File{Seeds: 1, Grid: map[string][]string{}}
@@ -45,12 +46,12 @@ func parse(table config.Table) (*File, error) {
 		}
 		f.Seeds = int(count)
 	}
-	command := "train"
-	if table.Entries["margin"] != nil {
-		command = "margin"
-		if table.Entries["train"] != nil {
-			return nil, table.Errorf(command, "a sweep has [train] or [margin], not both")
-		}
+	command := f.Train.Command()
+	given := slices.DeleteFunc(config.CommandNames(), func(name string) bool { return table.Entries[name] == nil })
+	if len(given) > 1 {
+		return nil, table.Errorf(given[1], "a sweep has [%s] or [%s], not both", given[0], given[1])
+	} else if len(given) == 1 {
+		command = given[0]
 	}
 	train, err := table.Inner(command)
 	if err != nil {
@@ -59,7 +60,7 @@ func parse(table config.Table) (*File, error) {
 	if f.Train, err = settingsIn(train); err != nil {
 		return nil, err
 	}
-	if command == "margin" {
+	if command != (config.Values{}).Command() {
 		f.Train[config.CommandKey] = command
 	}
 	if err := f.parseGrid(table); err != nil {
@@ -126,8 +127,9 @@ func (f *File) parseCases(table config.Table) error {
 }
 
 func checkVariable(table config.Table, key string) error {
-	if slices.Contains(config.PlaceKeys, key) || slices.Contains(config.EndingKeys, key) || key == config.CommandKey {
-		return table.Errorf(key, "a sweep cannot vary %s; put it under [train] or [margin]", key)
+	if setting, _ := config.Lookup(key); setting.Passive {
+		return table.Errorf(key, "a sweep cannot vary %s; put it under [%s]", key,
+			strings.Join(config.CommandNames(), "] or ["))
 	}
 	return nil
 }
@@ -157,7 +159,7 @@ func (f *File) TOML() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := bytes.NewBuffer(fmt.Appendf(nil, "seeds = %d\n\n[%s]\n%s", f.Seeds, cmp.Or(f.Train[config.CommandKey], "train"), train))
+	file := bytes.NewBuffer(fmt.Appendf(nil, "seeds = %d\n\n[%s]\n%s", f.Seeds, f.Train.Command(), train))
 	for i, key := range f.axes() {
 		if i == 0 {
 			file.WriteString("\n[grid]\n")

@@ -13,6 +13,7 @@ import (
 	"genbound/internal/config"
 	"genbound/internal/run"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // ResolvedFile is the sweep as it was last run, in its folder.
@@ -21,11 +22,11 @@ const ResolvedFile = "sweep.resolved.toml"
 // Check fits every run to its data and model, and gives it the folder in which it was begun, if that
 // has another name: names change when an axis is added or removed.
 func (s *Sweep) Check(warn func(string)) error {
-	var inputs run.Inputs
+	var resolver run.Resolver
 	for _, saved := range s.stored() {
-		inputs.Follow(saved)
+		resolver.Follow(saved)
 	}
-	err := s.check(&inputs)
+	err := s.check(&resolver)
 	if errors.Is(err, run.ErrFrontEnd) && s.file.giveWay("features") {
 		warn("the preset's front end for pictures does not go with this data or model, and is left out")
 		expanded, err := s.file.Expand()
@@ -33,24 +34,24 @@ func (s *Sweep) Check(warn func(string)) error {
 			return err
 		}
 		*s = *expanded
-		return s.check(&inputs)
+		return s.check(&resolver)
 	}
 	return err
 }
 
-func (s *Sweep) check(inputs *run.Inputs) (err error) {
+func (s *Sweep) check(resolver *run.Resolver) error {
 	seen, paths := map[string]*Run{}, map[string]map[string]string{"data": {}, "test-data": {}, "init": {}, "model": {}}
 	for _, r := range s.Runs {
 		given := r.Settings.Values()
-		if r.job, err = inputs.Check(r.Settings); err != nil {
-			return fmt.Errorf("%s: %w", r.Name, err)
+		if err := r.resolve(resolver); err != nil {
+			return err
 		}
 		for key, resolved := range r.Settings.Values() {
 			if paths[key] != nil {
 				paths[key][given[key]] = resolved
 			}
 		}
-		key := fmt.Sprint(r.job.Identity(), r.Settings.Steps)
+		key := fmt.Sprint(r.spec.Identity(), r.Settings.Steps)
 		if same := seen[key]; same != nil {
 			return fmt.Errorf("%s and %s are the same run on this data; drop one", same.Name, r.Name)
 		}
@@ -60,10 +61,19 @@ func (s *Sweep) check(inputs *run.Inputs) (err error) {
 		s.file.respell(key, resolved)
 	}
 	for _, r := range s.adopt() { // its folder says how its data is read
-		if r.job, err = inputs.Check(r.Settings); err != nil {
-			return fmt.Errorf("%s: %w", r.Name, err)
+		if err := r.resolve(resolver); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func (r *Run) resolve(resolver *run.Resolver) error {
+	spec, err := resolver.Resolve(r.request)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.Name, err)
+	}
+	r.spec, r.Settings = spec, spec.Settings
 	return nil
 }
 
@@ -77,7 +87,9 @@ func (s *Sweep) adopt() (moved []*Run) {
 	homeless := map[string][]*Run{}
 	for _, r := range s.Runs {
 		if !strays[r.Name] {
-			homeless[r.job.Identity()] = append(homeless[r.job.Identity()], r)
+			for _, identity := range slices.Compact([]string{r.spec.Identity(), r.spec.IdentityByPaths()}) {
+				homeless[identity] = append(homeless[identity], r)
+			}
 		}
 		delete(strays, r.Name)
 	}
@@ -85,11 +97,11 @@ func (s *Sweep) adopt() (moved []*Run) {
 		if !strays[entry.Name()] {
 			continue
 		}
-		saved, err := config.ReadSaved(filepath.Join(s.Out, entry.Name()))
+		saved, err := stored.Read(filepath.Join(s.Out, entry.Name()))
 		if err != nil {
 			continue
 		}
-		identity := run.SavedIdentity(saved)
+		identity := saved.Identity()
 		runs := homeless[identity] // several if the number of steps is varied
 		i := slices.IndexFunc(runs, func(r *Run) bool { return r.Settings.Steps == saved.Settings.Steps })
 		namesItsLength := strings.Contains("_"+entry.Name(), "_"+saved.Settings.Unit()+"s=") // and so must keep it
@@ -152,15 +164,15 @@ type State struct {
 
 // State looks at the run's folder. After [Sweep.Check] it fails if another run is there.
 func (r *Run) State() (State, error) {
-	peek := func() (*config.Saved, error) { return config.ReadSavedIfAny(r.Settings.Out) }
-	if r.job != nil {
-		peek = r.job.Saved
+	peek := func() (*stored.Saved, error) { return stored.ReadIfAny(r.Settings.Out) }
+	if r.spec != nil {
+		peek = r.spec.Saved
 	}
 	saved, err := peek()
 	if saved == nil || err != nil {
 		return State{}, err
 	}
-	return State{saved.Summary.Status, saved.Reached(), saved.Ended(r.Settings)}, nil
+	return State{saved.Summary.Status, saved.Reached(), run.Ended(saved, r.Settings)}, nil
 }
 
 // Unfinished returns the runs that have work left.

@@ -26,10 +26,12 @@ type Sweep struct {
 
 // Run is one run of a sweep.
 type Run struct {
-	Index    int
-	Name     string // of its folder
-	Settings *config.Run
-	job      *run.Job // once checked
+	Index int
+	Name  string // of its folder
+	// Settings are those of the request and, once the sweep is checked, those of the spec.
+	Settings *config.Settings
+	request  config.Request
+	spec     *run.Spec
 }
 
 // Expand lists the runs, and checks all that can be checked without the data.
@@ -39,7 +41,8 @@ func (f *File) Expand() (*Sweep, error) {
 		count *= float64(len(values))
 	}
 	if count > MaxRuns {
-		return nil, fmt.Errorf("this sweep has %.0f runs, and the limit is %d; split it, or take fewer values or seeds", count, MaxRuns)
+		return nil, fmt.Errorf("this sweep has %.0f runs, and the limit is %d; split it, or take fewer values or seeds",
+			count, MaxRuns)
 	}
 	points, err := f.points()
 	if err != nil {
@@ -50,13 +53,14 @@ func (f *File) Expand() (*Sweep, error) {
 	for offset := range int64(f.Seeds) {
 		for _, p := range points {
 			first, _ := config.Typed("seed", cmp.Or(p.values["seed"], "0")).(int64)
-			settings, err := p.parse(config.Values{"seed": strconv.FormatInt(first+offset, 10)})
+			request, err := p.parse(config.Values{"seed": strconv.FormatInt(first+offset, 10)})
 			if err != nil {
 				return nil, err
 			}
 			// Settings that differ only in a key that does not apply make one run.
-			if key := fmt.Sprint(settings.Identity(), settings.Steps, settings.Data, "\n", settings.TestData); !seen[key] {
-				seen[key], s.Runs = true, append(s.Runs, &Run{Index: len(s.Runs), Settings: settings})
+			key := fmt.Sprint(request.Identity(), request.Paths(), request.Steps, request.Data, "\n", request.TestData)
+			if !seen[key] {
+				seen[key], s.Runs = true, append(s.Runs, &Run{Index: len(s.Runs), request: request})
 			}
 		}
 	}
@@ -69,16 +73,16 @@ type point struct {
 	varied, values config.Values
 }
 
-func (p point) parse(with config.Values) (*config.Run, error) {
-	settings, err := config.Parse(config.Values{"out": "."}.Override(p.values).Override(with))
+func (p point) parse(with config.Values) (config.Request, error) {
+	request, err := config.Parse(config.Values{"out": "."}.Override(p.values).Override(with))
 	if err == nil || len(p.varied) == 0 {
-		return settings, err
+		return request, err
 	}
 	var parts []string
 	for _, key := range p.varied.Keys() {
 		parts = append(parts, key+" = "+p.varied[key])
 	}
-	return nil, fmt.Errorf("with %s: %w", strings.Join(parts, ", "), err)
+	return request, fmt.Errorf("with %s: %w", strings.Join(parts, ", "), err)
 }
 
 // points leaves out of each point the keys that do not apply to it, and refuses one that applies to none.
@@ -111,7 +115,8 @@ func (f *File) points() (points []point, err error) {
 		if unused := f.Train.Override(p.varied).Without(used.Keys()...); len(unused) > 0 {
 			_, why := point{values: p.values}.parse(unused)
 			return nil, fmt.Errorf("no run of the sweep has a use for %s: %w", strings.Join(unused.Keys(), " or "),
-				cmp.Or(why, errors.New("it is for mini-batches with Gaussian noise; drop it"))) // relaxed, which needs n to be refused
+				// Relaxed, which needs n to be refused.
+				cmp.Or(why, errors.New("it is for mini-batches with Gaussian noise; drop it")))
 		}
 	}
 	return points, nil
@@ -129,10 +134,12 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.+-]+`)
 func (s *Sweep) name() {
 	var all []config.Values
 	for _, r := range s.Runs {
-		all = append(all, r.Settings.Values().Without("seed"))
+		all = append(all, r.request.Values().Without("seed"))
 	}
 	keys := slices.DeleteFunc(config.Varied(all...), func(key string) bool {
-		return s.file.Grid[key] == nil && !slices.ContainsFunc(s.file.Cases, func(c config.Values) bool { return c[key] != "" })
+		return s.file.Grid[key] == nil && !slices.ContainsFunc(s.file.Cases, func(c config.Values) bool {
+			return c[key] != ""
+		})
 	})
 	for i, r := range s.Runs {
 		name := ""
@@ -145,7 +152,7 @@ func (s *Sweep) name() {
 				name += key + "=" + shorten(unsafeInName.ReplaceAllString(value, "-"), value, maxValueLength) + "_"
 			}
 		}
-		s.place(r, fmt.Sprintf("%sseed=%d", shorten(name, name, maxNameLength), r.Settings.Seed))
+		s.place(r, fmt.Sprintf("%sseed=%d", shorten(name, name, maxNameLength), r.request.Seed))
 	}
 }
 
@@ -158,7 +165,10 @@ func shorten(safe, text string, limit int) string {
 	return fmt.Sprintf("%x~%s", digest[:4], strings.TrimLeft(safe[max(0, len(safe)-limit):], "-"))
 }
 
-func (s *Sweep) place(r *Run, name string) { r.Name, r.Settings.Out = name, filepath.Join(s.Out, name) }
+func (s *Sweep) place(r *Run, name string) {
+	r.Name, r.request = name, r.request.In(filepath.Join(s.Out, name))
+	r.Settings = r.request.Settings
+}
 
 // Select returns the runs of a list such as 3 or 0,4-7.
 func (s *Sweep) Select(list string) (runs []*Run, err error) {
@@ -171,7 +181,8 @@ func (s *Sweep) Select(list string) (runs []*Run, err error) {
 		first, firstErr := strconv.Atoi(from)
 		last, lastErr := strconv.Atoi(to)
 		if firstErr != nil || lastErr != nil || first > last || last >= len(s.Runs) {
-			return nil, fmt.Errorf("--index must be a run's number from 0 to %d, or a list such as 0,4-7, not %q", len(s.Runs)-1, item)
+			return nil, fmt.Errorf("--index must be a run's number from 0 to %d, or a list such as 0,4-7, not %q",
+				len(s.Runs)-1, item)
 		}
 		for i := first; i <= last; i++ {
 			chosen[i] = true

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"genbound/internal/config"
 	"genbound/internal/guarantee"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // A certificate pays for every run that its sweep has ever had, since its reader may pick the best.
@@ -23,7 +23,7 @@ func (s *Sweep) history() []byte {
 		known[line], known[name+"\t"] = true, true
 	}
 	for _, r := range s.Runs {
-		line := fmt.Sprintf("%s\t%.8x", r.Name, sha256.Sum256([]byte(r.job.Identity())))
+		line := fmt.Sprintf("%s\t%.8x", r.Name, sha256.Sum256([]byte(r.spec.Identity())))
 		hasBegun := store.IsRun(r.Settings.Out)
 		// An older sweep has the name alone for a run that it planned.
 		if isCounted := known[line] || known[r.Name] || hasBegun && known[r.Name+"\t"]; !isCounted {
@@ -34,10 +34,10 @@ func (s *Sweep) history() []byte {
 }
 
 // stored are the runs in the sweep's folder that can be read, those that it no longer has too.
-func (s *Sweep) stored() (runs []*config.Saved) {
+func (s *Sweep) stored() (runs []*stored.Saved) {
 	entries, _ := os.ReadDir(s.Out)
 	for _, entry := range entries {
-		if saved, err := config.ReadSaved(filepath.Join(s.Out, entry.Name())); err == nil {
+		if saved, err := stored.Read(filepath.Join(s.Out, entry.Name())); err == nil {
 			runs = append(runs, saved)
 		}
 	}
@@ -48,7 +48,7 @@ func (s *Sweep) stored() (runs []*config.Saved) {
 func (s *Sweep) Restate(ctx context.Context, warn func(string)) {
 	loaders, elsewhere := map[string]guarantee.Loader{}, guarantee.NewLoader()
 	for _, r := range s.Runs {
-		loaders[r.Settings.Out] = r.job.Loader()
+		loaders[r.Settings.Out] = r.spec.Loader()
 	}
 	for _, saved := range s.stored() {
 		load := loaders[saved.Path]

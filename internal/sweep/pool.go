@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"genbound/cpu"
+	"genbound/internal/devices"
 	"genbound/internal/hostmem"
 	"genbound/internal/plan"
-	"genbound/internal/run"
 )
 
 // RunsPerGPU is how many runs share a card by default. More gain little, and put off the first results.
@@ -36,7 +36,7 @@ type place struct {
 // the default number. Runs that share the CPU divide its threads, unless the settings give a number.
 func NewPool(runs []*Run, perDevice int, log io.Writer) (*Pool, error) {
 	settings := runs[0].Settings
-	opened, err := run.OpenDevices(settings.Device, int(settings.Threads), settings.TF32, len(runs))
+	opened, err := devices.OpenAll(settings.Device, int(settings.Threads), settings.TF32, len(runs))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func NewPool(runs []*Run, perDevice int, log io.Writer) (*Pool, error) {
 func fitOnHost(runs []*Run, bytes int64) int {
 	var largest int64
 	for _, r := range runs {
-		largest = max(largest, r.job.HostBytes())
+		largest = max(largest, r.spec.HostBytes())
 	}
 	return int(bytes / 4 / largest)
 }

@@ -41,7 +41,7 @@ func (c *cramped) Load(p *plan.Plan, chunk int) (plan.Engine, error) {
 		return nil, plan.ErrMemory
 	}
 	c.inUse.Add(1)
-	engine, err := c.Device.Load(p, chunk)
+	engine, err := plan.Load(c.Device, p, chunk)
 	return crampedEngine{engine, c}, err
 }
 

@@ -47,8 +47,8 @@ func Load(name string) (*File, error) {
 	if preset := Preset(name); preset != nil {
 		table, err = config.DecodeTable(name, bytes.NewReader(preset))
 	} else if table, err = config.ReadTable(name); errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%q is neither a file nor a preset; the nearest preset is %q, and `genbound sweep --list` has them all",
-			name, config.Nearest(name, Presets()))
+		err = fmt.Errorf("%q is neither a file nor a preset; the nearest preset is %q, and `genbound sweep --list` "+
+			"has them all", name, config.Nearest(name, Presets()))
 	}
 	if err != nil {
 		return nil, err

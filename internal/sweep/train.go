@@ -106,7 +106,8 @@ func (t *tally) train(ctx context.Context, a *attempt, at *place, options run.Op
 }
 
 // trainAt also reports whether other runs held memory at the place when this one began or ended.
-func (t *tally) trainAt(ctx context.Context, r *Run, at *place, options run.Options) (outcome string, shared bool, err error) {
+func (t *tally) trainAt(ctx context.Context, r *Run, at *place, options run.Options) (outcome string, shared bool,
+	err error) {
 	at.loading.Lock()
 	options.Started, options.Loaded = time.Now(), sync.OnceFunc(at.loading.Unlock)
 	t.locked(func() { shared, at.loaded = at.loaded > 0, at.loaded+1 })
@@ -117,7 +118,7 @@ func (t *tally) trainAt(ctx context.Context, r *Run, at *place, options run.Opti
 	if ctx.Err() != nil { // it came while the run waited for its turn
 		return "", shared, context.Cause(ctx)
 	}
-	prepared, err := r.job.Setup(ctx, options)
+	prepared, err := r.spec.Setup(ctx, options)
 	if err != nil {
 		return "", shared, err
 	}

@@ -20,7 +20,8 @@ static const char *blas_load(const char *path, blas_library *blas, int version[3
   return 0;
 }
 
-static blas_status blas_start(const blas_library *blas, blas_handle *handle, CUstream stream, CUdeviceptr workspace, size_t bytes,
+static blas_status blas_start(const blas_library *blas, blas_handle *handle, CUstream stream, CUdeviceptr workspace,
+	size_t bytes,
                               int math) {
   blas_status status = blas->cublasCreate_v2(handle);
   if (status) *handle = 0;
@@ -33,7 +34,8 @@ static blas_status blas_start(const blas_library *blas, blas_handle *handle, CUs
 static blas_status blas_stop(const blas_library *blas, blas_handle handle) { return blas->cublasDestroy_v2(handle); }
 
 static blas_status blas_multiply(const blas_library *blas, blas_handle handle, int transpose_a, int transpose_b,
-                                 int m, int n, int k, CUdeviceptr a, int lda, CUdeviceptr b, int ldb, float beta, CUdeviceptr c) {
+                                 int m, int n, int k, CUdeviceptr a, int lda, CUdeviceptr b, int ldb, float beta,
+	CUdeviceptr c) {
   const float alpha = 1;
   return blas->cublasSgemm_v2(handle, transpose_a, transpose_b, m, n, k, &alpha, (const float *)a, lda,
                               (const float *)b, ldb, &beta, (float *)c, m);

@@ -58,7 +58,8 @@ type Graph struct{ executable C.CUgraphExec }
 // Capture records what enqueue puts on the stream, without running it.
 func Capture(stream cu.Stream, enqueue func() error) (Graph, error) {
 	// Relaxed, since cuBLAS may load its kernels on their first use.
-	if err := check("starting a capture", C.cuStreamBeginCapture(handle(stream), C.CU_STREAM_CAPTURE_MODE_RELAXED)); err != nil {
+	if err := check("starting a capture",
+		C.cuStreamBeginCapture(handle(stream), C.CU_STREAM_CAPTURE_MODE_RELAXED)); err != nil {
 		return Graph{}, err
 	}
 	var captured C.CUgraph

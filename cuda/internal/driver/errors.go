@@ -27,7 +27,8 @@ func (e Error) advice() string {
 	case C.CUDA_ERROR_OUT_OF_MEMORY:
 		return "the card is full; stop other jobs on it (nvidia-smi lists them), or choose another"
 	case C.CUDA_ERROR_DEVICE_UNAVAILABLE:
-		return "the card is busy or in exclusive mode; wait for the job that has it (nvidia-smi lists it), or choose another"
+		return "the card is busy or in exclusive mode; wait for the job that has it (nvidia-smi lists it), or choose " +
+			"another"
 	case C.CUDA_ERROR_STUB_LIBRARY:
 		return "libcuda.so.1 is the toolkit's stub, not a driver; take the folder lib64/stubs off LD_LIBRARY_PATH, " +
 			"and give a container --gpus all or --nv"

@@ -34,7 +34,8 @@ var known sync.Map
 
 func path(key string) (name string, inFolder bool) {
 	folder, err := os.UserCacheDir()
-	return filepath.Join(folder, "genbound", "choices", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(key)))), err == nil
+	return filepath.Join(folder, "genbound", "choices", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(key)))),
+		err == nil
 }
 
 // Get returns the entry for a key, if there is one whose way is valid.

@@ -3,15 +3,12 @@
 package reference
 
 import (
-	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 
-	"genbound/internal/ops"
+	"genbound/internal/network"
 )
 
 // Tensors are a model's parameters or their gradients, in the graph's order and PyTorch's layouts.
@@ -47,36 +44,14 @@ type Result struct {
 	Logits, ImageGradient []float64
 	Loss                  float64
 	Gradient              Tensors
-	// Margin is [ops.Network.Clearance]. Below about 1e-6, float32 may take another branch.
+	// Margin is [autodiff.Result.Clearance]. Below about 1e-6, float32 may take another branch.
 	Margin float64
 }
 
-// Run takes one example forward and backward. It uses the network's nodes, so calls on one network
-// must not overlap.
-func Run(network *ops.Network, weights Tensors, image []float64, label int) (result Result, err error) {
-	target := make([]float64, network.Target.Shape().TotalSize())
-	target[label] = 1
-	err = errors.Join(bind(network.Image, image), bind(network.Target, target), bind(network.Seed, []float64{1}))
-	for i, parameter := range network.Parameters {
-		err = errors.Join(err, bind(parameter, weights[i]))
-	}
-	if err != nil {
-		return result, err
-	}
-	machine := gorgonia.NewTapeMachine(network.Graph, gorgonia.TraceExec())
-	defer func() { err = errors.Join(err, machine.Close()) }()
-	if err := machine.RunAll(); err != nil {
-		return result, err
-	}
-
-	result = Result{
-		Logits: read(network.Logits), ImageGradient: read(network.ImageGradient),
-		Loss: read(network.Loss)[0], Margin: network.Clearance(),
-	}
-	for _, gradient := range network.Gradients {
-		result.Gradient = append(result.Gradient, read(gradient))
-	}
-	return result, nil
+// Run takes one example forward and backward. Calls on one model must not overlap.
+func Run(model *network.Network, weights Tensors, image []float64, label int) (Result, error) {
+	r, err := model.Autodiff().Run(weights, image, label)
+	return Result{r.Logits, r.InputGradient, r.Loss, r.Gradient, r.Clearance}, err
 }
 
 // ClippedMean is the mean of the examples' gradients, each first clipped to a norm of at most
@@ -95,9 +70,3 @@ func ClippedMean(results []Result, clip float64) Tensors {
 	}
 	return mean
 }
-
-func bind(node *gorgonia.Node, values []float64) error {
-	return gorgonia.Let(node, tensor.New(tensor.WithShape(node.Shape()...), tensor.WithBacking(slices.Clone(values))))
-}
-
-func read(node *gorgonia.Node) []float64 { return slices.Clone(ops.Values(node.Value())) }

@@ -5,15 +5,16 @@ import (
 	"math"
 	"testing"
 
-	"genbound/graph"
 	"genbound/internal/conformance/reference"
 	"genbound/internal/expect"
+	"genbound/internal/network"
+	"genbound/internal/plan"
 	"genbound/internal/random"
 )
 
-func run(t *testing.T, model *graph.Model, weights reference.Tensors, image []float64, label int) reference.Result {
+func run(t *testing.T, model *network.Network, weights reference.Tensors, image []float64, label int) reference.Result {
 	t.Helper()
-	result, err := reference.Run(model.Network(), weights, image, label)
+	result, err := reference.Run(model, weights, image, label)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -21,22 +22,26 @@ func run(t *testing.T, model *graph.Model, weights reference.Tensors, image []fl
 }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
-	for _, spec := range []graph.Spec{
+	for _, spec := range []network.Spec{
 		{Layers: "out", Channels: 1, Height: 1, Width: 1},
-		{Layers: "fc:5,fc:4:bias=false", Channels: 2, Height: 2, Width: 3, Loss: graph.SquaredError},
-		{Layers: "fc:4", Channels: 1, Height: 2, Width: 2, Loss: graph.Bounded},
+		{Layers: "fc:5,fc:4:bias=false", Channels: 2, Height: 2, Width: 3, Loss: plan.SquaredError},
+		{Layers: "fc:4", Channels: 1, Height: 2, Width: 2, Loss: plan.Bounded},
 		{Layers: "fc:6", Channels: 1, Height: 2, Width: 2, Classes: 2, OneLogit: true},
-		{Layers: "fc:7", Channels: 1, Height: 2, Width: 2, Classes: 2, OneLogit: true, Loss: graph.Bounded},
+		{Layers: "fc:7", Channels: 1, Height: 2, Width: 2, Classes: 2, OneLogit: true, Loss: plan.Bounded},
 		{Layers: "conv:3:3:pad=1,pool:3:stride=2:pad=1,conv:4:2,fc:6", Channels: 2, Height: 6, Width: 5},
-		{Layers: "res(res(conv:2:1),conv:3:3:stride=2:pad=1:act=none),fc:4,res(fc:4)", Channels: 2, Height: 4, Width: 3},
+		{Layers: "res(res(conv:2:1),conv:3:3:stride=2:pad=1:act=none),fc:4,res(fc:4)", Channels: 2, Height: 4,
+			Width: 3},
 		{Layers: "conv:2:2:act=tanh,fc:4:act=tanh", Channels: 2, Height: 3, Width: 3},
-		{Layers: "conv:4:2:act=gelu,norm:2:act=softplus,avgpool:2:stride=1:pad=1,norm:1:affine=false", Channels: 1, Height: 3, Width: 4},
-		{Layers: "norm:1:bias=false,avgpool:3:stride=2:pad=1:count-pad=false,conv:3:1,add:3,avgpool:all,end", Channels: 2, Height: 3, Width: 4},
-		{Layers: "pool:2:stride=1,conv:3:2:stride=2,pool:2:stride=1,pool:2,out:bias=false", Channels: 1, Height: 7, Width: 8},
+		{Layers: "conv:4:2:act=gelu,norm:2:act=softplus,avgpool:2:stride=1:pad=1,norm:1:affine=false", Channels: 1,
+			Height: 3, Width: 4},
+		{Layers: "norm:1:bias=false,avgpool:3:stride=2:pad=1:count-pad=false,conv:3:1,add:3,avgpool:all,end",
+			Channels: 2, Height: 3, Width: 4},
+		{Layers: "pool:2:stride=1,conv:3:2:stride=2,pool:2:stride=1,pool:2,out:bias=false", Channels: 1, Height: 7,
+			Width: 8},
 	} {
 		t.Run(spec.Layers, func(t *testing.T) {
 			spec.Classes = cmp.Or(spec.Classes, 3)
-			model, err := graph.New(spec)
+			model, err := network.New(spec)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -78,8 +83,8 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 
 // A 2×2 image of ones under a 1×1 filter ties in the whole window.
 func TestTiesGoToTheFirstPositionAndReLUIsFlatAtZero(t *testing.T) {
-	model, err := graph.New(graph.Spec{
-		Layers: "conv:1:1,pool:2,out:bias=false", Channels: 1, Height: 2, Width: 2, Classes: 2, Loss: graph.SquaredError,
+	model, err := network.New(network.Spec{
+		Layers: "conv:1:1,pool:2,out:bias=false", Channels: 1, Height: 2, Width: 2, Classes: 2, Loss: plan.SquaredError,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -94,14 +99,16 @@ func TestTiesGoToTheFirstPositionAndReLUIsFlatAtZero(t *testing.T) {
 }
 
 func TestObjectivesOfOneLogit(t *testing.T) {
-	for loss, want := range map[graph.Loss][2]float64{
-		graph.CrossEntropy: {math.Log(1 + math.Exp(1.5)), math.Log(1 + math.Exp(-1.5))},
-		graph.Bounded:      {1 / (1 + math.Exp(-1.5)), 1 / (1 + math.Exp(1.5))},
+	for loss, want := range map[plan.Loss][2]float64{
+		plan.CrossEntropy: {math.Log(1 + math.Exp(1.5)), math.Log(1 + math.Exp(-1.5))},
+		plan.Bounded:      {1 / (1 + math.Exp(-1.5)), 1 / (1 + math.Exp(1.5))},
 	} {
-		model, err := graph.New(graph.Spec{Layers: "out:bias=false", Channels: 1, Height: 1, Width: 1, Classes: 2, OneLogit: true, Loss: loss})
+		model, err := network.New(network.Spec{Layers: "out:bias=false", Channels: 1, Height: 1, Width: 1, Classes: 2,
+			OneLogit: true, Loss: loss})
 		expect.Success(t, err)
 		for label := range want {
-			expect.Near(t, "loss", run(t, model, reference.Tensors{{3}}, []float64{0.5}, label).Loss, want[label], 1e-12)
+			expect.Near(t, "loss", run(t, model, reference.Tensors{{3}}, []float64{0.5}, label).Loss, want[label],
+				1e-12)
 		}
 	}
 }

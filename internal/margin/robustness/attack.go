@@ -23,9 +23,13 @@ const (
 type programs struct{ begin, restart, iterate, search, project, bisect program }
 
 func (n *Network) compile() {
-	forward := &plan.Pass{Weights: n.weights, Set: n.Inputs, Count: n.Count}
-	backward := &plan.Pass{Weights: n.weights, Set: n.Inputs, Count: n.Count, ToInput: true, GivenDelta: true,
-		SkipForward: true}
+	forward := &plan.Pass{Weights: n.weights, Batch: plan.Batch{Set: n.Inputs, Count: n.Count}}
+	backward := &plan.Pass{
+		Weights:   n.weights,
+		Batch:     plan.Batch{Set: n.Inputs, Count: n.Count},
+		Objective: plan.Objective{GivenDelta: true, SkipForward: true},
+		Wanted:    plan.Wanted{ToInput: true},
+	}
 	move := func(kind plan.MoveKind) *plan.Move { return &plan.Move{Attack: &n.Attack, Kind: kind} }
 	n.begin = n.newProgram(move(plan.Begin), forward, move(plan.Appraise))
 	n.restart, n.search = n.newProgram(move(plan.Restart)), n.newProgram(move(plan.Search))

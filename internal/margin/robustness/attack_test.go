@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"genbound/cpu"
-	"genbound/graph"
 	"genbound/internal/conformance/reference"
 	"genbound/internal/dataset"
 	"genbound/internal/expect"
+	"genbound/internal/network"
 )
 
 const size = 2 * 5 * 5
@@ -21,8 +21,8 @@ var scaling = dataset.Normalization{Mean: []float64{0.5, 0.4}, Deviation: []floa
 
 // attacked is a model with its own predictions as labels, and the attack's images.
 type attacked struct {
-	model         *graph.Model
-	weights       graph.Weights
+	model         *network.Network
+	weights       network.Weights
 	images, found []float32
 	unrefined     []float32
 	labels        []int32
@@ -30,9 +30,11 @@ type attacked struct {
 
 func attackModel(t *testing.T, layers string, classes int, effort Effort) attacked {
 	t.Helper()
-	model, err := graph.New(graph.Spec{Layers: layers, Channels: 2, Height: 5, Width: 5, Classes: classes, OneLogit: classes == 2})
+	model, err := network.New(network.Spec{Layers: layers, Channels: 2, Height: 5, Width: 5, Classes: classes,
+		OneLogit: classes == 2})
 	expect.Success(t, err)
-	a, source := attacked{model: model, weights: model.He(3), images: make([]float32, 12*size)}, rand.New(rand.NewPCG(4, 5))
+	a := attacked{model: model, weights: model.He(3), images: make([]float32, 12*size)}
+	source := rand.New(rand.NewPCG(4, 5))
 	for i := range a.images {
 		a.images[i] = min(1, max(0, 1.2*source.Float32()-0.1)) // some lie on the box
 	}
@@ -63,7 +65,7 @@ func (a attacked) plain(t *testing.T, image []float32) []float64 {
 	for i, pixel := range image {
 		inputs[i] = (float64(pixel) - scaling.Mean[i/25]) / scaling.Deviation[i/25]
 	}
-	result, err := reference.Run(a.model.Network(), theta, inputs, 0)
+	result, err := reference.Run(a.model, theta, inputs, 0)
 	expect.Success(t, err)
 	return append(make([]float64, max(0, 2-len(result.Logits))), result.Logits...)
 }
@@ -77,7 +79,8 @@ func (a attacked) distance(t *testing.T, i int) float64 {
 	return math.Sqrt(SquaredDistance(found, a.images[i*size:][:size]))
 }
 
-// The nearest point of the box beyond a hyperplane with the normal w is clamp(x − t·w), for the least t that gets there.
+// The nearest point of the box beyond a hyperplane with the normal w is clamp(x − t·w), for the least t that gets
+// there.
 func TestItRecoversALinearModelsDistances(t *testing.T) {
 	a, worst := attackModel(t, "out", 2, Effort{9, 1000}), 0.0
 	for i, label := range a.labels {
@@ -96,14 +99,16 @@ func TestItRecoversALinearModelsDistances(t *testing.T) {
 		got, want := a.distance(t, i), math.Sqrt(SquaredDistance(moved, image))
 		expect.Near(t, "distance", got, want, 0.01)
 		if worst = max(worst, got/want-1); want > 0.05 { // Adam's steps are too coarse for less
-			expect.Near(t, "distance before it is refined", math.Sqrt(SquaredDistance(a.unrefined[i*size:][:size], image)), want, 0.01)
+			expect.Near(t, "distance before it is refined",
+				math.Sqrt(SquaredDistance(a.unrefined[i*size:][:size], image)), want, 0.01)
 		}
 	}
 	t.Logf("at most %.2g above the known distances", worst)
 }
 
 func TestTheCertificateIsBelowTheAttack(t *testing.T) {
-	for _, layers := range []string{"out", "conv:4:3:pad=1,pool:3:stride=2:pad=1,fc:40", "pool:2:stride=1,conv:5:2:stride=2"} {
+	for _, layers := range []string{"out", "conv:4:3:pad=1,pool:3:stride=2:pad=1,fc:40",
+		"pool:2:stride=1,conv:5:2:stride=2"} {
 		a := attackModel(t, layers, 4, Effort{7, 400})
 		beta := Lipschitz(a.model, a.model.Plan().Flatten(a.weights), scaling)
 		for i := range a.labels {
@@ -117,7 +122,8 @@ func TestTheCertificateIsBelowTheAttack(t *testing.T) {
 }
 
 func TestLipschitzCountsEveryFactor(t *testing.T) {
-	model, err := graph.New(graph.Spec{Layers: "conv:1:3:pad=1,pool:3:stride=2,out", Channels: 2, Height: 5, Width: 5, Classes: 3})
+	model, err := network.New(network.Spec{Layers: "conv:1:3:pad=1,pool:3:stride=2,out", Channels: 2, Height: 5,
+		Width: 5, Classes: 3})
 	expect.Success(t, err)
 	ones := slices.Repeat([]float32{1}, model.Plan().Size) // a matrix of ones has the norm √(rows·columns)
 	const scale, difference, convolution, pool = 4, math.Sqrt2, 3, 2

@@ -11,11 +11,12 @@ import (
 	"strconv"
 	"strings"
 
-	"genbound/graph"
-	"genbound/internal/config"
 	"genbound/internal/dataset"
+	"genbound/internal/layerlist"
+	"genbound/internal/network"
 	"genbound/internal/onnx"
 	"genbound/internal/store"
+	"genbound/internal/stored"
 )
 
 // Request is what the user asks for.
@@ -31,8 +32,8 @@ type Request struct {
 // subject is a saved model that fits the data.
 type subject struct {
 	Model
-	graph         *graph.Model
-	weights       graph.Weights
+	graph         *network.Network
+	weights       network.Weights
 	normalization dataset.Normalization
 	labels        []int32
 	identity      string // of everything that decides its result
@@ -67,8 +68,11 @@ func Check(request Request) (*Job, error) {
 	if j.source, err = j.source.Drawn(j.seed); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(j.source.Test.Channels(), func(c dataset.Channel) bool { return c.Min < -1e-6 || c.Max > 1+1e-6 }) {
-		return nil, fmt.Errorf("the attack keeps each value from 0 to 1, and %s has others; scale it, and train again", j.Data)
+	if slices.ContainsFunc(j.source.Test.Channels(), func(c dataset.Channel) bool {
+		return c.Min < -1e-6 || c.Max > 1+1e-6
+	}) {
+		return nil, fmt.Errorf("the attack keeps each value from 0 to 1, and %s has others; scale it, and train again",
+			j.Data)
 	}
 	j.Count = min(j.Count, len(j.source.Test.Labels))
 	for i, name := range distinctNames(files) {
@@ -82,7 +86,8 @@ func Check(request Request) (*Job, error) {
 		}
 	}
 	slices.SortStableFunc(j.subjects, func(a, b *subject) int {
-		return cmp.Or(cmp.Compare(filepath.Dir(a.Path), filepath.Dir(b.Path)), cmp.Compare(a.Figures["epoch"], b.Figures["epoch"]))
+		return cmp.Or(cmp.Compare(filepath.Dir(a.Path), filepath.Dir(b.Path)),
+			cmp.Compare(a.Figures["epoch"], b.Figures["epoch"]))
 	})
 	return j, nil
 }
@@ -108,7 +113,7 @@ func (j *Job) findFiles() (files []string, fingerprint string, err error) {
 			}
 		}
 		files = append(files, own...)
-		if run, _ := config.ReadSaved(folder); run != nil && given { // the same classes, from other files
+		if run, _ := stored.Read(folder); run != nil && given { // the same classes, from other files
 			j.reading.Classes, j.reading.AsIs = run.Settings.Classes, run.Reading().AsIs
 		} else if run != nil {
 			var seed uint64
@@ -116,9 +121,13 @@ func (j *Job) findFiles() (files []string, fingerprint string, err error) {
 				seed = uint64(run.Settings.DataSeed)
 			}
 			if j.Data != "" && (fingerprint != run.Summary.Data.Fingerprint || seed != j.seed) {
-				return nil, "", fmt.Errorf("%s was trained on other data than the runs before it; give --data, or attack it by itself", path)
+				return nil, "", fmt.Errorf("%s was trained on other data than the runs before it; give --data, or "+
+					"attack it by itself", path)
 			}
-			j.Data, j.reading, j.seed, fingerprint = run.Settings.Data, run.Reading(), seed, run.Summary.Data.Fingerprint
+			j.Data = run.Settings.Data
+			j.reading = run.Reading()
+			j.seed = seed
+			fingerprint = run.Summary.Data.Fingerprint
 		}
 	}
 	return files, fingerprint, nil
@@ -131,7 +140,8 @@ func distinctNames(files []string) (names []string) {
 		whole, seen := true, map[string]bool{}
 		for _, file := range files {
 			parts := strings.Split(strings.TrimSuffix(filepath.Clean(file), ".safetensors"), string(filepath.Separator))
-			names, whole = append(names, strings.Join(parts[max(0, len(parts)-depth):], "/")), whole && depth >= len(parts)
+			names = append(names, strings.Join(parts[max(0, len(parts)-depth):], "/"))
+			whole = whole && depth >= len(parts)
 			seen[names[len(names)-1]] = true
 		}
 		if whole || len(seen) == len(files) {
@@ -158,13 +168,18 @@ func (j *Job) load(path string) (*subject, error) {
 		}
 	}
 	shape := j.source.Shape
-	spec := graph.Spec{Layers: cmp.Or(j.Layers, metadata["layers"]), Channels: shape.Channels, Height: shape.Height, Width: shape.Width}
+	spec := network.Spec{Layers: cmp.Or(j.Layers, metadata["layers"]), Channels: shape.Channels, Height: shape.Height,
+		Width: shape.Width}
 	if onnx.IsPath(spec.Layers) {
 		export, err := onnx.Read(spec.Layers)
 		if err != nil {
 			return nil, err
 		}
-		spec.Layers = export.Layers
+		list, err := layerlist.Describe(export.Graph)
+		if err != nil {
+			return nil, err
+		}
+		spec.Layers = list.String()
 	}
 	if spec.Layers == "" {
 		return nil, fmt.Errorf("it does not name its layers; give --model")
@@ -174,7 +189,7 @@ func (j *Job) load(path string) (*subject, error) {
 	for _, spec.OneLogit = range []bool{true, false} {
 		binary = spec.OneLogit && j.source.Classes > 2
 		if spec.Classes, err = j.source.ClassesFor(binary); err == nil {
-			s.graph, err = graph.New(spec)
+			s.graph, err = network.New(spec)
 		}
 		if err == nil {
 			if s.weights, err = s.graph.Match(weights); err == nil {
@@ -195,7 +210,8 @@ func (j *Job) load(path string) (*subject, error) {
 		return nil, err
 	}
 	content, err := store.EncodeWeights(weights, nil)
-	s.identity = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(content, s.graph, s.normalization, j.source.Fingerprint, j.Rounds, j.Iterations)))
+	s.identity = fmt.Sprintf("%x",
+		sha256.Sum256(fmt.Append(content, s.graph, s.normalization, j.source.Fingerprint, j.Rounds, j.Iterations)))
 	return s, err
 }
 
@@ -211,8 +227,10 @@ func (j *Job) normalizationOf(saved string, unit dataset.Normalization) (n datas
 		return standard.Normalization, nil
 	}
 	channels := j.source.Shape.Channels
-	if json.Unmarshal([]byte(saved), &n) != nil || len(n.Mean) != channels || len(n.Deviation) != channels || slices.Min(n.Deviation) <= 0 {
-		return n, fmt.Errorf("it does not say how its %d channels were scaled; give --normalize unit or standard", channels)
+	if json.Unmarshal([]byte(saved), &n) != nil || len(n.Mean) != channels || len(n.Deviation) != channels ||
+		slices.Min(n.Deviation) <= 0 {
+		return n, fmt.Errorf("it does not say how its %d channels were scaled; give --normalize unit or standard",
+			channels)
 	}
 	return n, nil
 }

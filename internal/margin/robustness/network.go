@@ -6,9 +6,9 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"genbound/graph"
 	"genbound/internal/dataset"
 	"genbound/internal/margin"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 )
 
@@ -33,9 +33,10 @@ type program struct {
 }
 
 // NewNetwork loads weights that fit the model, for so many images in equal batches.
-func NewNetwork(device plan.Device, model *graph.Model, weights graph.Weights, scaling dataset.Normalization, images int) (*Network, error) {
+func NewNetwork(device plan.Device, model *network.Network, weights network.Weights, scaling dataset.Normalization,
+	images int) (*Network, error) {
 	p := model.Plan()
-	engine, err := device.Load(p, min(images, maxBatch))
+	engine, err := plan.Load(device, p, min(images, maxBatch))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,8 @@ func NewNetwork(device plan.Device, model *graph.Model, weights graph.Weights, s
 	n.weights, n.err = engine.NewVector(p.Flatten(weights))
 	for _, set := range []*plan.Set{&n.Originals, &n.Best, &n.Inputs} {
 		shape := p.Buffers[p.Input]
-		blank := tensor.New(tensor.WithShape(n.Count, shape.Channels, shape.Height, shape.Width), tensor.Of(tensor.Float32))
+		blank := tensor.New(tensor.WithShape(n.Count, shape.Channels(), shape.Height(), shape.Width()),
+			tensor.Of(tensor.Float32))
 		n.do(func() (err error) {
 			*set, err = engine.Upload(plan.Examples{Images: blank, Labels: make([]int32, n.Count)})
 			return err

@@ -109,7 +109,8 @@ func (r *Result) write(folder string) error {
 	for _, m := range r.Models {
 		name := store.Inert(m.Name)
 		for i, e := range m.Examples {
-			distances = append(distances, []string{name, strconv.Itoa(i), strconv.Itoa(e.Label), number(e.Margin), number(e.LowerBound), e.Distance.String()})
+			distances = append(distances, []string{name, strconv.Itoa(i), strconv.Itoa(e.Label), number(e.Margin),
+				number(e.LowerBound), e.Distance.String()})
 		}
 		for _, epsilon := range epsilons {
 			attacked, certified := m.RobustAccuracy(epsilon)

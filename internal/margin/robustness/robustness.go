@@ -15,8 +15,8 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"genbound/graph"
 	"genbound/internal/dataset"
+	"genbound/internal/network"
 	"genbound/internal/plan"
 	"genbound/internal/store"
 	"genbound/internal/store/lease"
@@ -62,7 +62,8 @@ func (j *Job) Run(ctx context.Context, device plan.Device, observer Observer) (e
 	return result.write(j.Out)
 }
 
-func (j *Job) attack(ctx context.Context, device plan.Device, s *subject, progress func(rounds int, saved bool) error) (err error) {
+func (j *Job) attack(ctx context.Context, device plan.Device, s *subject,
+	progress func(rounds int, saved bool) error) (err error) {
 	net, err := NewNetwork(device, s.graph, s.weights, s.normalization, j.Count)
 	if err != nil {
 		return err
@@ -142,8 +143,9 @@ func readImages(path string, shape dataset.Shape) ([]float32, error) {
 }
 
 func writeImages(path string, pixels []float32, shape dataset.Shape) error {
-	images := tensor.New(tensor.WithShape(len(pixels)/shape.Size(), shape.Channels, shape.Height, shape.Width), tensor.WithBacking(pixels))
-	content, err := store.EncodeWeights(graph.Weights{"images": images}, nil)
+	images := tensor.New(tensor.WithShape(len(pixels)/shape.Size(), shape.Channels, shape.Height, shape.Width),
+		tensor.WithBacking(pixels))
+	content, err := store.EncodeWeights(network.Weights{"images": images}, nil)
 	if err != nil {
 		return err
 	}

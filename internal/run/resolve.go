@@ -1,0 +1,123 @@
+package run
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"genbound/internal/config"
+	"genbound/internal/dataset"
+	"genbound/internal/hostmem"
+	"genbound/internal/network"
+	"genbound/internal/onnx"
+	"genbound/internal/plan"
+	"genbound/internal/stored"
+)
+
+// Resolver makes specs. It loads each data set and builds each model once, however many runs share them.
+// The zero value is ready, and serves one goroutine.
+type Resolver struct {
+	sources  map[sourceKey]*dataset.Source
+	models   map[network.Spec]*model
+	features map[featureKey]*featureSet
+	exports  map[string]*onnx.Model
+	starts   map[startKey]*start
+	elders   map[string]*stored.Saved // see [Resolver.Follow]
+}
+
+// Resolve checks all that can be checked without a device, and writes nothing.
+func (r *Resolver) Resolve(request config.Request) (*Spec, error) {
+	s, err := r.resolve(request.Draft())
+	if err == nil && s.Settings.Reading().AsIs != s.Source.AsIs {
+		// The normalisation that the initial weights are for reads the data in the other way.
+		return r.resolve(s.Settings)
+	}
+	return s, err
+}
+
+func (r *Resolver) resolve(settings *config.Settings) (_ *Spec, err error) {
+	s := &Spec{Settings: settings}
+	if err := r.loadData(s); err != nil {
+		return nil, err
+	}
+	if s.Classes, err = s.Source.ClassesFor(settings.Binary); err != nil {
+		return nil, err
+	}
+	if s.Input = s.Source.Shape; settings.Features != "" {
+		if err := r.useFeatures(s); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.buildModel(s); err != nil {
+		return nil, err
+	}
+	if err := settings.Fit(config.Sizes{
+		Train: len(s.Source.Train.Labels), Test: s.TestCount(), Weights: s.Model.Plan().Size, Shape: s.inputDims(),
+	}); err != nil {
+		return nil, err
+	}
+	if err := s.Command().Accept(s); err != nil {
+		return nil, err
+	}
+	if settings.InitIsFile() {
+		err = r.useStart(s)
+	}
+	return s, err
+}
+
+func (s *Spec) inputDims() [3]int { return [3]int{s.Input.Channels, s.Input.Height, s.Input.Width} }
+
+// model is a network, with the digest of the file that it came from, if it did.
+type model struct {
+	*network.Network
+	digest string
+}
+
+func (r *Resolver) buildModel(s *Spec) (err error) {
+	if s.Settings.ModelIsFile() {
+		if s.Settings.Model, err = filepath.Abs(s.Settings.Model); err != nil {
+			return err
+		}
+	}
+	outline := network.Spec{
+		Layers: s.Settings.Model, Channels: s.Input.Channels, Height: s.Input.Height, Width: s.Input.Width,
+		Classes: s.Classes, OneLogit: s.Settings.Binary,
+	}
+	if err := s.Command().Outline(s, &outline); err != nil {
+		return err
+	}
+	built, err := once(&r.models, outline, r.newModel)
+	if err != nil {
+		return s.behindFrontEnd(fmt.Errorf("--model: %w", err))
+	}
+	s.Model, s.digest = built.Network, built.digest
+	// Refuse a model that could be trained but not saved.
+	if weights := s.Model.Plan().Size; weightCopies*4*int64(weights) > hostmem.Limit() {
+		return fmt.Errorf("%w: %d weights need %d MB of memory, and this process may use %d MB; choose a smaller "+
+			"--model or ask for more memory", plan.ErrMemory, weights, weightCopies*4*weights>>20, hostmem.Limit()>>20)
+	}
+	return nil
+}
+
+func (r *Resolver) newModel(outline network.Spec) (*model, error) {
+	if onnx.IsPath(outline.Layers) {
+		return r.importModel(outline)
+	}
+	built, err := network.New(outline)
+	if err != nil {
+		return nil, err
+	}
+	return &model{Network: built}, nil
+}
+
+// once returns what build gave for a key before, if it succeeded then.
+func once[K comparable, V any](made *map[K]*V, key K, build func(K) (*V, error)) (value *V, err error) {
+	if *made == nil {
+		*made = map[K]*V{}
+	}
+	if value = (*made)[key]; value == nil {
+		if value, err = build(key); err == nil {
+			(*made)[key] = value
+		}
+	}
+	return value, err
+}

@@ -1,0 +1,3 @@
+package sweep
+
+import _ "genbound/internal/commands"
