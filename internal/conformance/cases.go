@@ -106,6 +106,10 @@ func fixedCases() []testCase {
 		{Spec: spec("conv:20:2,norm:5:affine=false,conv:70:1:bias=false,"+
 			"norm:7:bias=false:eps=0.01:act=none,avgpool:all", 2,
 			18, 17, 4), batch: 3, chunk: 2},
+		// Layer norms: on the image, before a padded convolution and a sum, and on vectors.
+		{Spec: spec("layernorm:act=none,conv:4:2,layernorm:flat=true,res(conv:4:3:pad=1,layernorm:act=none),"+
+			"fc:9:act=none,layernorm:bias=false:act=gelu,layernorm:affine=false", 3, 4, 5, 3),
+			batch: 5, chunk: 4, trajectory: true},
 		{Spec: spec("resnet20", 3, 7, 6, 4), batch: 2, chunk: 2},
 		// More positions than a GPU sums in registers, with and without a pool.
 		{Spec: spec("conv:4:3:pad=1,res(conv:4:3:pad=1:act=none,norm:1:act=none),conv:3:2,pool:4", 1, 24, 23, 3),

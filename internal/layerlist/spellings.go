@@ -66,6 +66,12 @@ var spellings = map[string]spelling{
 		op:       func(it Item) ops.Op { return ops.GroupNorm{Groups: it.whole("groups"), Norm: it.norm()} },
 		describe: describing(func(op ops.GroupNorm) fields { return normFields(op.Norm, "groups", op.Groups) }),
 	},
+	"layernorm": {
+		options:  []string{"eps", "affine", "bias", "flat", "act", "name"},
+		usage:    "layernorm[:eps=E][:affine=false][:bias=false][:flat=true][:act=A]",
+		op:       func(it Item) ops.Op { return ops.LayerNorm{Norm: it.norm(), Flat: it.isOn("flat")} },
+		describe: describing(func(op ops.LayerNorm) fields { return normFields(op.Norm, "flat", op.Flat) }),
+	},
 	"act": {
 		places: []string{"act"}, usage: "act:A",
 		describe: describing(func(op ops.Activation) fields { return fieldsOf("act", op.Function) }),
@@ -79,6 +85,7 @@ var spellings = map[string]spelling{
 // defaults are the values of options that are left out. A pool's stride is its size.
 var defaults = fields{
 	"stride": "1", "pad": "0", "bias": "true", "affine": "true", "count-pad": "true", "eps": "1e-05", "act": "relu",
+	"flat": "false",
 }
 
 // checks has a function for each field, which returns a value as it is printed, or says what it must be.
@@ -86,7 +93,7 @@ var checks = map[string]func(value string) (string, error){
 	"units": wholeFrom(1, ops.MaxUnits), "filters": wholeFrom(1, ops.MaxUnits), "groups": wholeFrom(1, ops.MaxUnits),
 	"size": wholeFrom(1, ops.MaxWindow), "stride": wholeFrom(1, ops.MaxWindow), "pad": wholeFrom(0, ops.MaxWindow),
 	"item": wholeFrom(0, ops.MaxUnits),
-	"bias": truth, "affine": truth, "count-pad": truth,
+	"bias": truth, "affine": truth, "count-pad": truth, "flat": truth,
 	"eps": epsilon, "act": activation, "name": escapedName,
 }
 

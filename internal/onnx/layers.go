@@ -12,7 +12,7 @@ import (
 )
 
 var errUnsupported = errors.New("it is not supported. A model may have Linear, Conv2d, max and mean pools, " +
-	"GroupNorm, ReLU, tanh, GELU and softplus, sums of branches, and flattening")
+	"GroupNorm, LayerNorm, ReLU, tanh, GELU and softplus, sums of branches, and flattening")
 
 // apply takes a node that depends on the images.
 func (r *reader) apply(n node, isLast bool) (value, error) {
@@ -51,6 +51,8 @@ func (r *reader) apply(n node, isLast bool) (value, error) {
 		return r.linear(n, x)
 	case "InstanceNormalization", "GroupNormalization":
 		return r.norm(n, x)
+	case "LayerNormalization":
+		return r.layerNorm(n, x)
 	case "Conv", "MaxPool", "AveragePool", "GlobalAveragePool", "ReduceMean", "Pad":
 		if len(x.dims) != 4 || shapeOf(x.dims) != r.items[x.item].shape {
 			return x, fmt.Errorf("its input of shape %v is not the image that the layer before gave", x.dims)
@@ -124,6 +126,32 @@ func (r *reader) norm(n node, x value) (_ value, err error) {
 		}
 		err = r.setParameters(&it, n, &constant{[]int{shape.Channels()}, scale.values, scale.name, scale.isStored},
 			shift)
+	}
+	return r.push(x, it, x.dims...), err
+}
+
+func (r *reader) layerNorm(n node, x value) (_ value, err error) {
+	shape, scale, shift := r.items[x.item].shape, n.input(1).constant, n.input(2).constant
+	op := ops.LayerNorm{Norm: ops.Norm{Epsilon: n.epsilon()}, Flat: len(x.dims) == 2}
+	switch axis := n.whole("axis", -1); {
+	case axis != 1 && axis != 1-len(x.dims) || !op.Flat && !slices.Equal(x.dims[1:], shape.Dims()):
+		return x, errors.New("only a LayerNorm over all of an example's values is supported")
+	case scale == nil:
+		return x, errDamaged
+	}
+	// flat is nil for the ones or zeros that an exporter gives a module which has no such parameter.
+	flat := func(c *constant, parameter string, neutral float32) *constant {
+		isListed := r.owned[strings.TrimPrefix(r.module(n)+parameter, ".")]
+		if c == nil || c.isAll(neutral) && !isListed && (len(r.owned) > 0 || !r.isOwn(c)) {
+			return nil
+		}
+		return &constant{[]int{len(c.values)}, c.values, c.name, c.isStored}
+	}
+	it := item{op: op}
+	if scale, shift = flat(scale, ".weight", 1), flat(shift, ".bias", 0); scale != nil {
+		err = r.setParameters(&it, n, scale, shift)
+	} else if shift != nil {
+		err = errors.New("a LayerNorm with a bias and no weight is not supported")
 	}
 	return r.push(x, it, x.dims...), err
 }
