@@ -74,6 +74,14 @@ def convolutional() -> nn.Module:
     )
 
 
+def layer_norms() -> nn.Module:
+    return nn.Sequential(
+        *[nn.Conv2d(1, 2, 7, 7), nn.LayerNorm([2, 4, 4]), nn.Tanh(), nn.Flatten(), nn.LayerNorm(32, bias=False)],
+        *[nn.Linear(32, 6), nn.LayerNorm(6, eps=0.01, elementwise_affine=False), nn.Linear(6, 6), nn.LayerNorm(6)],
+        *[nn.ReLU(), nn.Linear(6, 10)],
+    )
+
+
 def batch_norm() -> nn.Module:
     return nn.Sequential(nn.Conv2d(1, 2, 3, 9), nn.BatchNorm2d(2), nn.Flatten(), nn.Linear(18, 10))
 
@@ -83,7 +91,7 @@ def shared() -> nn.Module:
     return nn.Sequential(nn.AvgPool2d(14), nn.Flatten(), twice, nn.ReLU(), twice, nn.Linear(4, 10))
 
 
-MODELS: list[Callable[[], nn.Module]] = [lenet, Residual, convolutional]
+MODELS: list[Callable[[], nn.Module]] = [lenet, Residual, convolutional, layer_norms]
 
 
 def read(split: str) -> tuple[Tensor, Tensor]:

@@ -69,7 +69,8 @@ func oneStep(t *testing.T, export *Model, data sgld.Examples, clip float64) (sqM
 func TestExportsAgreeWithPyTorch(t *testing.T) {
 	data := firstOfTheSample(t)
 	for _, name := range strings.Fields("lenet-script lenet-dynamo residual-script residual-dynamo " +
-		"residual-dynamo-21 convolutional-script convolutional-dynamo convolutional-dynamo-unoptimized") {
+		"residual-dynamo-21 convolutional-script convolutional-dynamo convolutional-dynamo-unoptimized " +
+		"layer_norms-script layer_norms-dynamo") {
 		t.Run(name, func(t *testing.T) {
 			export, err := Read(filepath.Join("testdata", name+".onnx"))
 			expect.Success(t, err)
