@@ -16,6 +16,12 @@ linters:
     lll:
       line-length: 120
       tab-width: 4
+  exclusions:
+    rules:
+      # The interface Op documents its methods once for all operations.
+      - path: internal/ops/
+        linters: [revive]
+        text: exported method \w+\.(Traits|Fit|Forward|Backward|Order|Lipschitz|Kinks) should
 
 issues:
   max-issues-per-linter: 0

@@ -19,18 +19,14 @@ type Settings struct {
 // Common are the settings that more than one command may have. Those that a command does not list stay zero.
 type Common struct {
 	Out string
+	Files
 
-	Data                           string
-	TestData, LabelColumn, Classes string
-	TestCount                      int64
-	TestShare                      float64
-	Repeats                        string
-	N                              int64 // 0 until resolved: all
-	Holdout                        int64
-	Corrupt                        float64
-	Binary                         bool
-	Normalize, Features            string
-	Model, Init                    string
+	N                   int64 // 0 until resolved: all
+	Holdout             int64
+	Corrupt             float64
+	Binary              bool
+	Normalize, Features string
+	Model, Init         string
 	// NormalizeGiven is false for a default, which gives way to the data and to what a file of initial weights says.
 	NormalizeGiven bool
 

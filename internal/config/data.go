@@ -9,6 +9,15 @@ import (
 	"genbound/internal/dataset"
 )
 
+// Files say where the data is, and how it is read.
+type Files struct {
+	Data                           string
+	TestData, LabelColumn, Classes string
+	TestCount                      int64
+	TestShare                      float64
+	Repeats                        string
+}
+
 // ReadingKeys are the settings that say how the files of --data are read.
 var ReadingKeys = []string{"test-data", "test-count", "test-share", "label-column", "classes", "repeats", "normalize"}
 

@@ -29,7 +29,7 @@ type Loader interface {
 // IsDevice marks a type as a [Device].
 type IsDevice struct{}
 
-func (IsDevice) isDevice() {}
+func (IsDevice) isDevice() {} //nolint:unused // other packages' devices embed it
 
 // Load calls the device's [Loader.Load].
 func Load(device Device, p *Plan, maxChunk int) (Engine, error) {

@@ -3,15 +3,11 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"genbound/internal/dataset"
 	"genbound/internal/hostmem"
 	"genbound/internal/plan"
 	"genbound/internal/store"
@@ -93,30 +89,6 @@ func (s *Spec) Setup(ctx context.Context, options Options) (*Run, error) {
 	return r, nil
 }
 
-func (r *Run) describe(data *dataset.Prepared) {
-	if r.features != nil { // it is of the images, not of the vector
-		data.Mean, data.Deviation = data.Mean[:r.Source.Shape.Channels], data.Deviation[:r.Source.Shape.Channels]
-	}
-	r.Summary = store.Summary{
-		FormatVersion: store.FormatVersion, Version: r.Version, Edition: r.edition, Status: store.Running,
-		Notes: slices.Concat(r.Source.Notes, r.warnings),
-		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size, Digest: r.digest},
-		Data: store.Data{
-			Name: r.Source.Name, Fingerprint: r.Source.Fingerprint, Train: len(data.Train.Labels),
-			Test:    len(data.Test.Labels),
-			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.Settings.Features,
-			Shape:   r.inputDims(),
-			Classes: r.Classes, Normalization: store.Normalization(data.Normalization),
-			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.Source.Repeats.Dropped,
-		},
-	}
-	for class, label := range r.Source.Labels {
-		if label != strconv.Itoa(class) {
-			r.Summary.Data.Labels = r.Source.Labels
-		}
-	}
-}
-
 // Note adds a note to the summary.
 func (r *Run) Note(text string) { r.Summary.Notes = append(r.Summary.Notes, text) }
 
@@ -124,23 +96,6 @@ func (r *Run) segment() *store.Segment { return &r.Summary.Segments[len(r.Summar
 
 // From is the step that the run starts or resumes at.
 func (r *Run) From() int64 { return r.segment().FromStep }
-
-// Announce describes the run.
-func (r *Run) Announce(log io.Writer) {
-	data, name := r.Summary.Data, r.Settings.Data
-	if data.Name != "" {
-		name += " (" + data.Name + ")"
-	}
-	_, _ = fmt.Fprintf(log, "data:   %s, %d training and %d test images of %v, %d classes, from %s\n",
-		name, data.Train, data.Test, r.Source.Shape, data.Classes, r.Source.Format)
-	if data.Features != "" {
-		_, _ = fmt.Fprintf(log, "inputs: %d features, from %s\n", data.Shape[0], data.Features)
-	}
-	_, _ = fmt.Fprintf(log, "model:  %s, %d weights\n", r.Summary.Model.Layers, r.Summary.Model.Weights)
-	if r.From() > 0 {
-		_, _ = fmt.Fprintf(log, "resuming at %s %d of %d\n", r.Settings.Unit(), r.From(), r.Settings.Steps)
-	}
-}
 
 func slurmIDs() map[string]string {
 	ids := map[string]string{}
