@@ -16,6 +16,8 @@ type Files struct {
 	TestCount                      int64
 	TestShare                      float64
 	Repeats                        string
+	// TestOptional accepts data without a test set. No flag sets it.
+	TestOptional bool
 }
 
 // ReadingKeys are the settings that say how the files of --data are read.
@@ -74,6 +76,7 @@ func (c *Common) Reading() dataset.Reading {
 	return dataset.Reading{
 		TestData: c.TestData, TestCount: c.TestCount, TestShare: c.TestShare, LabelColumn: c.LabelColumn,
 		Classes: c.Classes, Repeats: c.Repeats, AsIs: c.Normalize == "none", OrAsIs: !c.NormalizeGiven,
+		TestOptional: c.TestOptional,
 	}
 }
 

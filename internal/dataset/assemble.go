@@ -19,6 +19,7 @@ type rawSplit struct {
 	channelAxis channelAxis
 	advice      shapeAdvice
 	columns     []string // the names of a table's pixels, if it has a header
+	schema      Schema
 	batches     []batch  // of CIFAR's forms
 	notes       []string // on the files that were left out
 }
@@ -112,11 +113,11 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 	if err != nil {
 		return nil, both, err
 	}
-	both[0], both[1], err = layouts(train, test)
+	both[0], both[1], err = r.layouts(train, test)
 	if err := cmp.Or(err, checkSameColumns(train, test)); err != nil {
 		return nil, both, err
 	}
-	source := &Source{Shape: both[0].Shape, AsIs: r.AsIs, IsVector: train.isVector(both[0].Shape)}
+	source := &Source{Shape: both[0].Shape, AsIs: r.AsIs, IsVector: train.isVector(both[0].Shape), schema: train.schema}
 	if r.isSecondTry && !source.IsVector && rescaleAsPixels(train, test) {
 		source.AsIs, scale = false, "real pixels from 0 to 255, kept as float32"
 	}
@@ -131,7 +132,7 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 	return source, both, nil
 }
 
-// divide drops any copies, and then gives the two splits. With a share, which is drawn later, test is nil.
+// divide drops any copies, and then gives the two splits. With none or a share, which comes later, test is nil.
 func (r Reading) divide(
 	source *Source, rawTrain, rawTest *rawSplit, both [2]layout,
 ) (train, test *namedSplit, err error) {
@@ -162,12 +163,16 @@ func (r Reading) divide(
 }
 
 // layouts finds the layout of each split. A flat CSV file takes its shape from the other split, if that has one.
-func layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) {
+func (r Reading) layouts(train, test *rawSplit) (trainLayout, testLayout layout, err error) {
 	for _, pair := range [][2]*rawSplit{{train, test}, {test, train}} {
 		flat, shaped := pair[0], pair[1]
 		if flat.advice == csvAdvice && len(flat.dims) == 1 && product(shaped.dims) == float64(flat.dims[0]) {
 			flat.dims, flat.channelAxis = shaped.dims, shaped.channelAxis
 		}
+	}
+	if !r.Lenient && len(train.dims) == 1 && train.hasOwnNames() && slices.Equal(train.dims, test.dims) && !test.fortran {
+		row := planes(Shape{Channels: 1, Height: 1, Width: train.dims[0]})
+		return row, row, nil
 	}
 	trainLayout, trainErr := train.layout()
 	testLayout, testErr := test.layout()

@@ -12,6 +12,9 @@ import (
 // noSetError marks files that turn out to hold no data set, so that other files may.
 type noSetError struct{ error }
 
+// incompleteError marks files that are a part of a set.
+type incompleteError struct{ error }
+
 // readOnlySet reads the one set among the candidates. Several are fine if all hold the same examples.
 // inArchive says that their names are no paths that the user could give.
 func (r Reading) readOnlySet(candidates []candidate, files []*disk.File, inArchive bool) (*Source, error) {
@@ -56,7 +59,7 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 		case err != nil && c.confidence == stray:
 			return nil, noSetError{err}
 		case err != nil:
-			return nil, err
+			return nil, incompleteError{err}
 		}
 		return r.readMembers(c.members)
 	}

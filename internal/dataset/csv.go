@@ -67,6 +67,10 @@ func (r Reading) readRows(rows *table.Numeric, sizeHint int, isTest bool) (*rawS
 	split := &rawSplit{pixels: pixels{asIs: r.AsIs, sizeHint: sizeHint}, advice: csvAdvice}
 	if rows.Header != nil {
 		split.columns = slices.Concat(rows.Header[c.skipped:c.label], rows.Header[c.label+c.labelWidth:])
+		split.schema = Schema{Label: rows.Header[c.label:][:c.labelWidth], LeftOut: rows.Header[:c.skipped]}
+		for _, name := range split.columns {
+			split.schema.Columns = append(split.schema.Columns, Column{Name: name})
+		}
 	}
 	if err := split.setStatedShape(rows, width); err != nil {
 		return nil, err

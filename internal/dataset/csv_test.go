@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	csvHeader = "label,p1,p2,p3,p4\n"
+	csvHeader = "label,px1,px2,px3,px4\n"
 	csvRows   = "2,0,51,102,255\n0,204,0,0,153\n1,0,0,255,51\n"
 )
 
@@ -69,9 +69,9 @@ func TestCSVAsItIsSaved(t *testing.T) {
 	}
 	for name, files := range map[string]folder{
 		"decimal commas":    {"train.csv": []byte(fractions(csvRows)), "test.csv": []byte("1,1.0,0,0,\"0,2\"\n")},
-		"the label last":    tables("a,b,c,d,Class\n" + each(`^(\d),(.*)`, "$2,$1")(csvRows)),
+		"the label last":    tables("px1,px2,px3,px4,Class\n" + each(`^(\d),(.*)`, "$2,$1")(csvRows)),
 		"pandas's index":    tables(",label,0,1,2,3\n" + each(`^\d`, "7,$0")(csvRows)),
-		"an unknown header": tables("Ziffer,a,b,c,d\n" + csvRows),
+		"an unknown header": tables("Ziffer,px1,px2,px3,px4\n" + csvRows),
 		"like names": {"mnist_train_small.csv": []byte(csvRows), "mnist_test.csv": tables("")["test.csv"],
 			"houses_test.csv": []byte("1,2\n")},
 		"other endings": {"digits.train": []byte(csvRows), "digits.test": tables("")["test.csv"]},
@@ -151,7 +151,7 @@ func TestBadCSVIsNamed(t *testing.T) {
 		"label,p1,p10,p2,p3\n" + csvRows:       `"p2" comes after "p10"`,
 		"label,1x1,2x1,1x2,2x2\n" + csvRows:    `"1x2" comes after "2x1"`,
 		"label,px0,px1,px2,weight\n" + csvRows: `"weight" is neither`,
-		csvRows + csvHeader + csvRows:          `line 4, column 2 has "p1"`,
+		csvRows + csvHeader + csvRows:          `line 4, column 2 has "px1"`,
 		"a,b,c,d,e,f,g,h,i\n" + csvRows:        "a name for every column",
 		"0,1,2,3,4\n" + csvRows:                "may be a header",
 		csvRows + "1,0,NaN,0,0\n":              "line 4, column 3 has the pixel NaN, which is not finite",

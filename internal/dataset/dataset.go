@@ -39,7 +39,7 @@ func (s Split) shape() Shape {
 	return Shape{Channels: dims[1], Height: dims[2], Width: dims[3]}
 }
 
-func (s Split) isReal() bool { return s.Images.Dtype() == tensor.Float32 }
+func (s Split) isReal() bool { return s.Images != nil && s.Images.Dtype() == tensor.Float32 }
 
 func (s Split) sameImages(other Split) bool {
 	if s.isReal() {
@@ -55,7 +55,7 @@ type Source struct {
 	Format       string   // a phrase on how it is stored, and how that was understood
 	Files        []string // those that were read, relative to the location's folder
 	Name         string   // of a known set, or empty
-	Train, Test  Split
+	Train, Test  Split    // with [Reading.TestOptional], Test may have no examples and nil Images
 	Shape        Shape
 	Classes      int
 	Labels       []string // each class's label in the files
@@ -68,6 +68,7 @@ type Source struct {
 	// Notes are on what is allowed, but may not be meant.
 	Notes []string
 
+	schema    Schema
 	published *Normalization
 	present   []int32 // the classes that have an example
 	unchecked bool    // see [Reading.Unchecked]

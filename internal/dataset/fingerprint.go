@@ -13,7 +13,9 @@ import (
 func (s *Source) fingerprint() {
 	hash := sha256.New()
 	s.Train.digest(hash, s.Classes)
-	s.Test.digest(hash, s.Classes)
+	if s.Test.Images != nil {
+		s.Test.digest(hash, s.Classes)
+	}
 	s.Fingerprint = hex.EncodeToString(hash.Sum(nil))
 }
 

@@ -121,5 +121,6 @@ func TestASquareTableIsAPictureOnlyIfItsColumnsCanBePixels(t *testing.T) {
 		source, err := Reading{TestCount: 1}.readRowsOf(top + labelled(40, 64, 0))
 		expect.Success(t, err)
 		expect.Equal(t, fmt.Sprintf("%.20q is a vector", top), source.IsVector, want)
+		expect.Equal(t, fmt.Sprintf("%.20q is one row", top), source.Shape.Height == 1, want)
 	}
 }

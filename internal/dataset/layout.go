@@ -122,11 +122,14 @@ const smallestImage = 64
 // isVector tells a row of values from a picture, where the layout gave it a shape. A flat row is a picture only if it
 // is large, and any names of its columns are numbers or those of pixels.
 func (s *rawSplit) isVector(shape Shape) bool {
-	isOwnName := func(name string) bool {
+	return min(shape.Height, shape.Width) == 1 || len(s.dims) == 1 && (shape.Size() < smallestImage || s.hasOwnNames())
+}
+
+// hasOwnNames reports whether a table calls its columns by other names than numbers or those of pixels.
+func (s *rawSplit) hasOwnNames() bool {
+	return slices.ContainsFunc(s.columns, func(name string) bool {
 		return !table.IsNumber(name) && !pixelColumn.MatchString(strings.ToLower(name))
-	}
-	return min(shape.Height, shape.Width) == 1 ||
-		len(s.dims) == 1 && (shape.Size() < smallestImage || slices.ContainsFunc(s.columns, isOwnName))
+	})
 }
 
 func (s *rawSplit) flatLayout() (layout, error) {

@@ -73,6 +73,10 @@ func (r Reading) load(name string) (source *Source, err error) {
 	default:
 		source, err = r.readFile(location)
 	}
+	if r.TestOptional && r.TestData == "" && !r.isOneFile() &&
+		(errors.As(err, &noSetError{}) || errors.As(err, &incompleteError{})) {
+		source, err = r.loadWithoutTest(location, err)
+	}
 	if err != nil && isFetched(name) {
 		return nil, fmt.Errorf("%w, or run `genbound data fetch %s`", err, name)
 	} else if err != nil {

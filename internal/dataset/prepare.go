@@ -25,7 +25,7 @@ type Options struct {
 
 // Prepared are a run's examples.
 type Prepared struct {
-	Train, Test    plan.Examples
+	Train, Test    plan.Examples // Test is empty if the source has none
 	Subset         []int         // each training example's index in the source
 	Places         []int         // and in its file, which may have more
 	Holdout, Twins plan.Examples // empty unless asked for
@@ -93,6 +93,9 @@ type preparer struct {
 
 // examples takes the chosen images of a split, in the order given.
 func (p preparer) examples(split Split, chosen []int) plan.Examples {
+	if split.Images == nil {
+		return plan.Examples{}
+	}
 	clean := make([]int32, len(chosen))
 	for i, example := range chosen {
 		clean[i] = split.Labels[example]

@@ -19,16 +19,31 @@ type Reading struct {
 	Repeats              string // [DropRepeats], [IndependentRepeats], or empty if the user has not said
 	AsIs                 bool   // keep the values as they are, not as pixels from black to white
 	OrAsIs               bool   // keep them as they are if they turn out not to be pixels
+	TestOptional         bool   // accept a location that has no test set
 	// Unchecked is for a run that began before labels and scales were checked, and must keep those that it had.
 	Unchecked bool
 	// Lenient is for a run that began before lines, pictures and their order were checked, and must keep its examples.
 	Lenient bool
 
 	isSecondTry bool // the values were not pixels, and are read as they are to see if rescaling helps
+	hasNoTest   bool // the location turned out to have none
 }
 
-// isOneFile reports whether the test set is a part of the only split.
-func (r Reading) isOneFile() bool { return r.TestCount > 0 || r.TestShare > 0 }
+// isOneFile reports whether there is only one split, of which any test set is a part.
+func (r Reading) isOneFile() bool { return r.TestCount > 0 || r.TestShare > 0 || r.hasNoTest }
+
+var errHasTestSet = errors.New("it has a test set of its own; " +
+	"drop --test-count and --test-share, or give the training file alone")
+
+// loadWithoutTest reads a location that holds no whole set, for the given reason. That stands if it has test files.
+func (r Reading) loadWithoutTest(location string, reason error) (*Source, error) {
+	r.hasNoTest = true
+	source, err := r.loadSplitsSeparately(location)
+	if errors.Is(err, errHasTestSet) {
+		return nil, reason
+	}
+	return source, err
+}
 
 // loadSplitsSeparately reads a set whose test examples are elsewhere, or are a part of its only split.
 func (r Reading) loadSplitsSeparately(location string) (source *Source, err error) {
@@ -86,8 +101,7 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one",
 			role, listed(namesOf(chosen)))
 	case r.isOneFile() && chosen[0].role != testRole && len(withRole(all, testRole)) > 0:
-		return nil, errors.New("it has a test set of its own; " +
-			"drop --test-count and --test-share, or give the training file alone")
+		return nil, errHasTestSet
 	case chosen[0].form == archiveForm:
 		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
 			isArchive := func(file *disk.File) bool { return classify(file).form == archiveForm }

@@ -31,13 +31,16 @@ func findRepeats[L comparable](splits []Split, labels ...[]L) [][]int {
 	var bytes []repeats.Set[uint8, L]
 	var reals []repeats.Set[float32, L]
 	for i, split := range splits {
-		if split.isReal() {
+		switch {
+		case split.Images == nil:
+			bytes, reals = append(bytes, repeats.Set[uint8, L]{}), append(reals, repeats.Set[float32, L]{})
+		case split.isReal():
 			reals = append(reals, repeats.Set[float32, L]{Values: split.Images.Float32s(), Labels: labels[i]})
-		} else {
+		default:
 			bytes = append(bytes, repeats.Set[uint8, L]{Values: split.Images.Uint8s(), Labels: labels[i]})
 		}
 	}
-	if reals != nil {
+	if splits[0].isReal() {
 		return repeats.Find(reals...)
 	}
 	return repeats.Find(bytes...)

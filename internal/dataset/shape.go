@@ -3,7 +3,11 @@ package dataset
 import "fmt"
 
 // Shape is how one example's values are arranged. A row of a table is one channel, one pixel high.
-type Shape struct{ Channels, Height, Width int }
+type Shape struct {
+	Channels int `json:"channels"`
+	Height   int `json:"height"`
+	Width    int `json:"width"`
+}
 
 // Size is the number of values.
 func (s Shape) Size() int { return s.Channels * s.Height * s.Width }

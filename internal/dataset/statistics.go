@@ -13,6 +13,9 @@ type Channel struct{ Mean, Deviation, Min, Max float64 }
 
 // Channels measures each channel over all images.
 func (s Split) Channels() (channels []Channel) {
+	if s.Images == nil {
+		return nil
+	}
 	for channel := range s.shape().Channels {
 		if s.isReal() {
 			channels = append(channels, s.measureReals(channel))

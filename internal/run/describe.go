@@ -27,6 +27,7 @@ func (r *Run) describe(data *dataset.Prepared) {
 			Shape:   r.inputDims(),
 			Classes: r.Classes, Normalization: store.Normalization(data.Normalization),
 			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.Source.Repeats.Dropped,
+			Schema: new(r.Source.Schema()),
 		},
 	}
 	for class, label := range r.Source.Labels {

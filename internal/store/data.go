@@ -1,5 +1,7 @@
 package store
 
+import "genbound/internal/dataset"
+
 // Edition is that of the rules under which a run begins, and by which it goes on. In edition 0, own data was normalised
 // by its statistics, repeats and sorted files were not refused, a line or a picture could be passed over in silence,
 // and under --speedup weights were named by the steps taken.
@@ -27,6 +29,8 @@ type Data struct {
 	// Repeats is nil for a run of margin, and for one that is older than their count.
 	Repeats        *Repeats `json:"repeats,omitempty"`
 	DroppedRepeats int      `json:"dropped_repeats,omitempty"`
+	// Schema says how to read new examples. It is nil for a run that is older than schemas.
+	Schema *dataset.Schema `json:"schema,omitempty"`
 }
 
 // Normalization maps a pixel p of channel c to (p/255 − Mean[c]) / Deviation[c].
