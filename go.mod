@@ -7,6 +7,7 @@ require (
 	codeberg.org/go-pdf/fpdf v0.11.1
 	github.com/KimMachineGun/automemlimit v0.7.5
 	github.com/advancedclimatesystems/gonnx v1.1.0
+	github.com/bep/imagemeta v1.2.1
 	github.com/chewxy/hm v1.0.0
 	github.com/expr-lang/expr v1.18.2
 	github.com/gofrs/flock v0.13.2

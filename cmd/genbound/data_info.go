@@ -39,11 +39,17 @@ func printDataInfo(c *cli.Context) error {
 	case c.IsSet("sheet") && !strings.EqualFold(filepath.Ext(sheetPath), ".png"):
 		return fmt.Errorf("--sheet writes a PNG picture, so its name must end in .png, which %q does not", sheetPath)
 	}
-	source, err := loadData(c, c.Args().First())
+	source, err := loadRawData(c, c.Args().First())
 	if err != nil {
 		return err
 	}
-	for _, table := range [][]string{overview(source), classBalance(source), channelStatistics(source)} {
+	tables := [][]string{overview(source), classBalance(source)}
+	if !source.NeedsEncoding() {
+		tables = append(tables, channelStatistics(source))
+	} else if sheetPath != "" {
+		return errors.New("--sheet draws pictures, and this is a table with categories or gaps; drop it")
+	}
+	for _, table := range tables {
 		if err := printTable(c.App.Writer, table); err != nil {
 			return failed(err)
 		}
@@ -68,6 +74,7 @@ func overview(source *dataset.Source) []string {
 		"location\t" + source.Location,
 		"format\t" + source.Format,
 		"files\t" + strings.Join(source.Files, ", "),
+		"read\t" + source.Account(),
 		"name\t" + cmp.Or(source.Name, "not a known set"),
 		fmt.Sprintf("images\t%d training, %d test", len(source.Train.Labels), len(source.Test.Labels)),
 		fmt.Sprintf("shape\t%v (channels × rows × columns)", source.Shape),

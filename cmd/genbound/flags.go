@@ -51,9 +51,18 @@ func settingFlag(setting config.Setting) cli.Flag {
 	if setting.Switch {
 		return &cli.BoolFlag{Name: setting.Key, Category: setting.Group, Usage: setting.Usage, DisableDefaultText: true}
 	}
+	if setting.Key == "drop-column" {
+		return &cli.GenericFlag{Name: setting.Key, Category: setting.Group, Usage: setting.Usage, Value: new(nameList)}
+	}
 	return &cli.StringFlag{Name: setting.Key, Category: setting.Group, Usage: setting.Usage, Value: setting.Default,
 		DefaultText: setting.Default}
 }
+
+// nameList is the value of a flag that may be given several times, and then lists all that it was given.
+type nameList []string
+
+func (l *nameList) Set(names string) error { *l = append(*l, names); return nil }
+func (l *nameList) String() string         { return strings.Join(*l, ",") }
 
 // sharedFlag is one of train's flags, for another command.
 func sharedFlag(key string) cli.Flag {
@@ -70,8 +79,16 @@ func readingFlags(flags ...cli.Flag) []cli.Flag {
 	return flags
 }
 
-// loadData follows the [readingFlags].
+// loadData follows the [readingFlags], and gives the examples as train has them.
 func loadData(c *cli.Context, location string) (*dataset.Source, error) {
+	source, err := loadRawData(c, location)
+	if err != nil {
+		return nil, err
+	}
+	return source.Encoded(dataset.Options{})
+}
+
+func loadRawData(c *cli.Context, location string) (*dataset.Source, error) {
 	values, err := givenValues(c)
 	if err != nil {
 		return nil, err

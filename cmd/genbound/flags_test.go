@@ -147,7 +147,7 @@ func TestWhatEachFlagChanges(t *testing.T) {
 
 func TestEveryFlagHasAnEffectListed(t *testing.T) {
 	// Which TestTheFlagsOfReadingReachEveryCommand has.
-	listed := "--test-data --test-count --test-share --label-column "
+	listed := "--test-data --test-count --test-share --label-column --drop-column --decimal-mark --resize "
 	listed += "--data --out --device --tf32 --lr-formula " // the last cannot join --lr
 	for _, c := range flagEffects {
 		listed += c.flag + " "

@@ -13,7 +13,8 @@ import (
 type Files struct {
 	Data                           string
 	TestData, LabelColumn, Classes string
-	TestCount                      int64
+	DropColumn, DecimalMark        string
+	TestCount, Resize              int64
 	TestShare                      float64
 	Repeats                        string
 	// TestOptional accepts data without a test set. No flag sets it.
@@ -21,7 +22,10 @@ type Files struct {
 }
 
 // ReadingKeys are the settings that say how the files of --data are read.
-var ReadingKeys = []string{"test-data", "test-count", "test-share", "label-column", "classes", "repeats", "normalize"}
+var ReadingKeys = []string{
+	"test-data", "test-count", "test-share", "label-column", "drop-column", "decimal-mark", "resize", "classes",
+	"repeats", "normalize",
+}
 
 // AutoNormalize is the default of --normalize, which the data settles.
 const AutoNormalize = "auto"
@@ -42,6 +46,12 @@ func (c *Common) DataSettings() List {
 			Usage: "`WHAT` equal examples are: drop (copies; keep one) or independent (separate draws)"},
 		{Key: "label-column", Group: group, Field: Text(&c.LabelColumn),
 			Usage: "a table's `COLUMN` of labels: first, last or its name; first:K or last:K if one-hot"},
+		{Key: "drop-column", Group: group, Field: Text(&c.DropColumn),
+			Usage: "leave out a table's columns of these `NAMES`, with commas between them"},
+		{Key: "decimal-mark", Group: group, Field: Choice(&c.DecimalMark, dataset.DecimalPoint, dataset.DecimalComma),
+			Usage: "a table's `MARK` for decimals, point or comma, where its numbers do not show it"},
+		{Key: "resize", Group: group, Off: "0", Field: Whole(&c.Resize, 0, dataset.MaxResize),
+			Usage: "scale each picture's shorter side to `N`, and keep the middle square"},
 		{Key: "classes", Group: group, Field: classList(&c.Classes),
 			Usage: "keep these `LABELS`, and number them in this order: 7,9 or 1..10 or cat,dog"},
 		{Key: "n", Group: group, Field: Whole(&c.N, 1, math.MaxInt32),
@@ -76,7 +86,7 @@ func (c *Common) Reading() dataset.Reading {
 	return dataset.Reading{
 		TestData: c.TestData, TestCount: c.TestCount, TestShare: c.TestShare, LabelColumn: c.LabelColumn,
 		Classes: c.Classes, Repeats: c.Repeats, AsIs: c.Normalize == "none", OrAsIs: !c.NormalizeGiven,
-		TestOptional: c.TestOptional,
+		DropColumn: c.DropColumn, DecimalMark: c.DecimalMark, Resize: c.Resize, TestOptional: c.TestOptional,
 	}
 }
 

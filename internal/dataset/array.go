@@ -40,10 +40,12 @@ func (r Reading) readArrays(files []member) (*rawSplit, error) {
 	if err != nil {
 		return nil, err
 	}
-	labels, err := readIdenticalCopies(labelFiles, func(file member) ([]string, error) {
+	var labels []string
+	if r.inputsOf != nil {
+		labels = slices.Repeat([]string{anyLabel}, found.dims[0])
+	} else if labels, err = readIdenticalCopies(labelFiles, func(file member) ([]string, error) {
 		return readLabels(file, found.dims[0])
-	}, slices.Equal)
-	if err != nil {
+	}, slices.Equal); err != nil {
 		return nil, err
 	}
 	if found.dims[0] != len(labels) {

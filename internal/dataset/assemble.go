@@ -19,9 +19,18 @@ type rawSplit struct {
 	channelAxis channelAxis
 	advice      shapeAdvice
 	columns     []string // the names of a table's pixels, if it has a header
-	schema      Schema
 	batches     []batch  // of CIFAR's forms
-	notes       []string // on the files that were left out
+	notes       []string
+	isPictures  bool // it was decoded from their files
+
+	frames  []*frame  // of a table with named columns, until they are settled
+	cells   *rawCells // if that has categories or gaps
+	schema  Schema
+	account account
+
+	classOrder  []string          // the classes, if the files list them
+	classPlaces map[string]int    // in classOrder
+	spellings   map[string]string // of the labels that are written with leading zeros
 }
 
 // read reads the files of one split, and any that say where its channels are.
@@ -31,40 +40,64 @@ func (r Reading) read(files, axisFiles []member) (split *rawSplit, err error) {
 		split, err = r.readArrays(files)
 	case form == csvForm:
 		split, err = r.readCSV(files)
-	case form == parquetForm || form == picturesForm:
-		split, err = r.readPictures(files)
+	case form == parquetForm:
+		split, err = r.readParquet(files)
+	case form == picturesForm:
+		split, err = r.readPictureFolders(files)
 	default:
 		split, err = readBatches(files)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if r.LabelColumn != "" && files[0].form != csvForm && files[0].form != parquetForm && r.TestData == "" {
-		return nil, fmt.Errorf("--label-column is for tables, not %v; drop it", files[0].form)
+	if err := r.checkFlagsFit(files[0].form); err != nil {
+		return nil, err
 	}
 	split.form, split.pixels.asIs = files[0].form, r.AsIs
 	split.files, split.origin = namesOf(files), listed(namesOf(files))
 	for _, file := range axisFiles {
 		split.channelAxis, err = statedChannelAxis(file)
 	}
-	return split, err
+	return split, cmp.Or(err, r.markUnlabelled(split))
+}
+
+// checkFlagsFit refuses the flags for tables if there is none.
+func (r Reading) checkFlagsFit(f form) error {
+	flags := [][2]string{
+		{"label-column", r.LabelColumn}, {"drop-column", r.DropColumn}, {"decimal-mark", r.DecimalMark},
+	}
+	for _, flag := range flags {
+		if flag[1] != "" && f != csvForm && f != parquetForm && r.TestData == "" && r.inputsOf == nil {
+			return fmt.Errorf("--%s is for tables, not %v; drop it", flag[0], f)
+		}
+	}
+	return nil
 }
 
 // readMembers reads a set whose files are all there.
-func (r Reading) readMembers(members []member) (*Source, error) {
-	train, err := r.read(withRole(members, trainRole), withPart(members, axisPart))
+func (r Reading) readMembers(c candidate) (*Source, error) {
+	train, err := r.read(withRole(c.members, trainRole), withPart(c.members, axisPart))
 	if err != nil {
 		return nil, err
 	}
-	test, err := r.read(withRole(members, testRole), withPart(members, axisPart))
+	test, err := r.readTest(c, train)
 	if err != nil {
 		return nil, err
 	}
-	return r.assemble(train, test)
+	r.hasNoTest = test == nil
+	return r.assemble(train, cmp.Or(test, train))
 }
 
-// assemble makes a set of two splits. They are the same one if the test set is a part of it.
+// assemble makes a set of two splits. They are the same one if the test set is a part of it, or there is none.
 func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
+	shareClassNames(rawTrain, rawTest)
+	r, err := r.settleFrames(rawTrain, rawTest)
+	if err == nil {
+		err = r.matchPictures(rawTrain, rawTest)
+	}
+	if err != nil {
+		return nil, err
+	}
 	source, layouts, err := r.describe(rawTrain, rawTest)
 	if err != nil {
 		return nil, err
@@ -73,7 +106,7 @@ func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.numberClasses(source, train, test); err != nil {
+	if err := r.numberClasses(source, rawTrain, train, test); err != nil {
 		return nil, fmt.Errorf("%s: %w", train.origin, err)
 	}
 	if r.TestShare > 0 {
@@ -90,7 +123,9 @@ func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
 		source.countRepeats(rawTrain.origin, rawTest.origin)
 	}
 	source.fingerprint()
-	return source, source.checkClasses()
+	err = source.checkClasses()
+	source.respell(rawTrain)
+	return source, err
 }
 
 // describe settles the scale and the layout of each split, and returns a source without examples.
@@ -106,7 +141,7 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 		return nil, both, fmt.Errorf("%s has %w", train.origin, err)
 	}
 	var batches string
-	scale, err := r.unifyScale(train, test)
+	scale, white, err := r.unifyScale(train, test)
 	if err == nil && train.batches != nil && !r.isOneFile() {
 		batches, err = describeBatches(train.batches, test.batches)
 	}
@@ -117,11 +152,14 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 	if err := cmp.Or(err, checkSameColumns(train, test)); err != nil {
 		return nil, both, err
 	}
-	source := &Source{Shape: both[0].Shape, AsIs: r.AsIs, IsVector: train.isVector(both[0].Shape), schema: train.schema}
+	source := &Source{Shape: both[0].Shape, AsIs: r.AsIs, IsVector: train.isVector(both[0].Shape), form: train.form}
+	source.IsVector = source.IsVector || !r.Lenient && train.isNamedRow()
 	if r.isSecondTry && !source.IsVector && rescaleAsPixels(train, test) {
-		source.AsIs, scale = false, "real pixels from 0 to 255, kept as float32"
+		source.AsIs, white, scale = false, 255, "real pixels from 0 to 255, kept as float32"
 	}
 	source.IsVector = source.IsVector || source.AsIs && len(train.dims) == 1
+	source.schema, source.cells = r.schemaOf(train, source.IsVector, white), train.cells
+	source.account = train.account.with(test.account, train == test)
 	remarks := []string{train.form.String(), batches, both[0].remark, scale}
 	source.Format = strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), ", ")
 	source.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(train.files, test.files))))
@@ -136,10 +174,15 @@ func (r Reading) describe(train, test *rawSplit) (_ *Source, both [2]layout, err
 func (r Reading) divide(
 	source *Source, rawTrain, rawTest *rawSplit, both [2]layout,
 ) (train, test *namedSplit, err error) {
-	train = rawTrain.arranged(both[0])
+	if train, err = r.examplesOf(source, rawTrain, both[0]); err != nil {
+		return nil, nil, err
+	}
 	parts := []*namedSplit{train}
 	if !r.isOneFile() {
-		if test = rawTest.arranged(both[1]); train.sameImages(test.Split) {
+		if test, err = r.examplesOf(source, rawTest, both[1]); err != nil {
+			return nil, nil, err
+		}
+		if train.sameImages(test.Split) {
 			return nil, nil, identicalSplitsError(train.origin, test.origin)
 		}
 		parts = []*namedSplit{test, train} // the test set stays whole
@@ -157,9 +200,20 @@ func (r Reading) divide(
 			return nil, nil, err
 		}
 	}
-	source.Train = train.Split
+	source.Train, source.Shape = train.Split, train.shape()
 	source.recognise()
 	return train, test, nil
+}
+
+// examplesOf gives those of a split that have a label, in the form that they keep.
+func (r Reading) examplesOf(source *Source, raw *rawSplit, l layout) (split *namedSplit, err error) {
+	if split = raw.arranged(l); !r.Lenient {
+		source.leaveOutUnlabelled(split, raw.account.gapMarks)
+	}
+	if split.Split, err = r.resizeSplit(split.Split, source.IsVector && !raw.isPictures); err != nil {
+		return nil, fmt.Errorf("%s: %w", raw.origin, err)
+	}
+	return split, nil
 }
 
 // layouts finds the layout of each split. A flat CSV file takes its shape from the other split, if that has one.
@@ -170,7 +224,7 @@ func (r Reading) layouts(train, test *rawSplit) (trainLayout, testLayout layout,
 			flat.dims, flat.channelAxis = shaped.dims, shaped.channelAxis
 		}
 	}
-	if !r.Lenient && len(train.dims) == 1 && train.hasOwnNames() && slices.Equal(train.dims, test.dims) && !test.fortran {
+	if !r.Lenient && train.isNamedRow() && slices.Equal(train.dims, test.dims) && !test.fortran {
 		row := planes(Shape{Channels: 1, Height: 1, Width: train.dims[0]})
 		return row, row, nil
 	}

@@ -14,6 +14,8 @@ import (
 type candidate struct {
 	members []member
 	confidence
+	validation []member // beside a test set
+	unused     []string // other Parquet files for training
 }
 
 // confidence is how sure we are that some files are a set. Only the surest are read, so a stray file does no harm.
@@ -59,18 +61,22 @@ func groupBy[K comparable](members []member, key func(member) K) (groups [][]mem
 }
 
 // candidatesAmong gives those with the highest confidence first.
-func candidatesAmong(files []*disk.File) (candidates []candidate) {
+func (r Reading) candidatesAmong(files []*disk.File) (candidates []candidate) {
 	type place struct {
 		folder string
 		form
 	}
-	for _, group := range groupBy(membersAmong(files), func(m member) place { return place{m.folder(), m.form} }) {
+	for _, group := range groupBy(r.membersAmong(files), func(m member) place { return place{m.folder(), m.form} }) {
 		switch group[0].form {
 		case archiveForm:
 			for _, archive := range group {
-				candidates = append(candidates, candidate{[]member{archive}, certain})
+				candidates = append(candidates, candidate{members: []member{archive}, confidence: certain})
 			}
-		case csvForm, picturesForm:
+		case csvForm, picturesForm, parquetForm:
+			if r.Lenient && group[0].form == parquetForm {
+				candidates = append(candidates, splitByStem(group)...)
+				continue
+			}
 			candidates = append(candidates, pairTables(group)...)
 		default:
 			candidates = append(candidates, splitByStem(group)...)
@@ -91,16 +97,16 @@ func splitByStem(members []member) (candidates []candidate) {
 	}))
 	if len(used) == 0 || !isComplete(used) {
 		if slices.ContainsFunc(members, func(m member) bool { return m.usual }) {
-			return []candidate{{members, certain}}
+			return []candidate{{members: members, confidence: certain}}
 		}
-		return []candidate{{members, stray}}
+		return []candidate{{members: members, confidence: stray}}
 	}
 	groups := byStem(used)
 	if slices.ContainsFunc(groups, func(group []member) bool { return !isComplete(group) }) {
 		groups = [][]member{used}
 	}
 	for _, group := range groups {
-		candidates = append(candidates, candidate{group, certain})
+		candidates = append(candidates, candidate{members: group, confidence: certain})
 	}
 	return candidates
 }
@@ -117,19 +123,31 @@ func preferUsual(members []member) []member {
 // pairTables gives each training file the test file of the same name, or else the only one of a like
 // name, as mnist_test.csv is for mnist_train_small.csv.
 func pairTables(members []member) (candidates []candidate) {
-	tests := byStem(withRole(members, testRole))
+	tests, validation := byStem(withRole(members, testRole)), withRole(members, validationRole)
+	if tests == nil {
+		tests, validation = byStem(asTest(validation)), nil
+	}
 	for _, train := range byStem(withRole(members, trainRole)) {
 		stem := train[0].stem
 		alike := slices.DeleteFunc(slices.Clone(tests), func(test []member) bool {
 			return !strings.HasPrefix(stem, test[0].stem) && !strings.HasPrefix(test[0].stem, stem)
 		})
-		if same := slices.IndexFunc(alike, func(test []member) bool { return test[0].stem == stem }); same >= 0 {
-			candidates = append(candidates, candidate{slices.Concat(train, alike[same]), certain})
-		} else if len(alike) == 1 {
-			candidates = append(candidates, candidate{slices.Concat(train, alike[0]), plausible})
+		c, same := candidate{confidence: certain}, slices.IndexFunc(alike, func(test []member) bool {
+			return test[0].stem == stem
+		})
+		if same < 0 && len(alike) != 1 {
+			continue
+		} else if same < 0 {
+			c.confidence, same = plausible, 0
 		}
+		c.members = slices.Concat(train, alike[same])
+		c.validation = keep(validation, func(m member) bool { return m.stem == alike[same][0].stem })
+		c.unused = namesOf(keep(members, func(m member) bool {
+			return m.form == parquetForm && m.role == trainRole && m.stem != stem
+		}))
+		candidates = append(candidates, c)
 	}
-	return append(candidates, candidate{members, stray})
+	return append(candidates, candidate{members: members, confidence: stray})
 }
 
 // checkComplete explains why the candidate's files are not a set, or returns nil if they are one.

@@ -50,6 +50,9 @@ func (r Reading) readOnlySet(candidates []candidate, files []*disk.File, inArchi
 	case sets == nil:
 		return nil, cmp.Or(passedOver, nothingFound(files))
 	}
+	if firstErr == nil {
+		first.Notes = append(first.Notes, noteLoosePictures(sets[0].members, files)...)
+	}
 	return first, firstErr
 }
 
@@ -61,7 +64,7 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 		case err != nil:
 			return nil, incompleteError{err}
 		}
-		return r.readMembers(c.members)
+		return r.readMembers(c)
 	}
 	archive := c.members[0]
 	if inArchive {
@@ -77,7 +80,7 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 				return noSetError{errors.New("it is a PyTorch file; " + disk.FromPyTorch)}
 			}
 		}
-		source, err = r.readOnlySet(candidatesAmong(files), files, true)
+		source, err = r.readOnlySet(r.candidatesAmong(files), files, true)
 		return err
 	})
 	if err != nil {

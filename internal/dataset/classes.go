@@ -55,7 +55,7 @@ func asNumber(label string) (value, isText int) {
 }
 
 // classesAmong gives each class's label. Whole numbers from 0 on are their own classes.
-func (r Reading) classesAmong(train, test []string) (classes []string, err error) {
+func (r Reading) classesAmong(raw *rawSplit, train, test []string) (classes []string, err error) {
 	const manyClasses = 4096
 	found, trained := distinct(slices.Concat(train, test)), distinct(train)
 	least, allText := asNumber(found[0])
@@ -63,6 +63,12 @@ func (r Reading) classesAmong(train, test []string) (classes []string, err error
 	switch {
 	case r.Classes != "":
 		classes, err = ParseClasses(r.Classes)
+		for i, label := range classes {
+			classes[i] = raw.classCalled(label)
+		}
+		if err == nil && len(distinct(classes)) < len(classes) {
+			err = errors.New("--classes has a class both by its name and by its number; list each once")
+		}
 		known := classNumbers(trained)
 		if i := slices.IndexFunc(classes, func(label string) bool { _, ok := known[label]; return !ok }); i >= 0 {
 			err = fmt.Errorf("--classes has %.24q, which no training example has; theirs are %s",
@@ -72,6 +78,8 @@ func (r Reading) classesAmong(train, test []string) (classes []string, err error
 	case len(trained) < 2 && !r.Unchecked:
 		return nil, fmt.Errorf("every label of the training set is %.24q; a classifier needs at least two classes. "+
 			"For a table, --label-column says where they are", trained[0])
+	case raw.classOrder != nil:
+		return raw.listedClasses(found)
 	case someText > allText:
 		return nil, fmt.Errorf("its labels are both numbers and text, such as %.24q; "+
 			"mend them, or list those to keep with --classes", found[len(found)-1])
@@ -97,11 +105,11 @@ func classNumbers(labels []string) map[string]int32 {
 }
 
 // numberClasses gives the source its splits with their classes, and drops the examples that have none. test may be nil.
-func (r Reading) numberClasses(s *Source, train, test *namedSplit) (err error) {
-	if s.Labels, err = r.classesAmong(train.names, cmp.Or(test, &namedSplit{}).names); err != nil {
+func (r Reading) numberClasses(s *Source, raw *rawSplit, train, test *namedSplit) (err error) {
+	if s.Labels, err = r.classesAmong(raw, train.names, cmp.Or(test, &namedSplit{}).names); err != nil {
 		return err
 	}
-	s.Classes, s.unchecked = len(s.Labels), r.Unchecked
+	s.Classes, s.unchecked, s.hasStatedClasses = len(s.Labels), r.Unchecked, r.Classes != ""
 	places := classNumbers(s.Labels)
 	for split, part := range map[*Split]*namedSplit{&s.Train: train, &s.Test: test} {
 		if part == nil {
@@ -149,12 +157,11 @@ func (s *Source) checkClasses() error {
 			s.present = append(s.present, class)
 		}
 	}
-	list := listed(trained)
-	first, _ := asNumber(trained[0])
-	if len(trained) > 2 && trained[len(trained)-1] == fmt.Sprint(first+len(trained)-1) {
-		list = trained[0] + ".." + trained[len(trained)-1]
+	list := asClassList(trained)
+	advice := "to keep only the others and number them from 0, give --classes " + shellWord(list)
+	if len(list) > longestAdvice {
+		advice = "to keep only the others and number them from 0, list them with --classes"
 	}
-	advice := "to keep only the others and number them from 0, give --classes " + strings.ReplaceAll(list, ", ", ",")
 	switch {
 	case len(trained) == s.Classes:
 	case s.Shape == mnistShape && list == "1..26":

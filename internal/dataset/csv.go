@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,17 +13,49 @@ import (
 
 func (r Reading) readCSV(files []member) (*rawSplit, error) {
 	return readIdenticalCopies(files, r.readCSVFile, func(a, b *rawSplit) bool {
-		return a.pixels.equal(&b.pixels) && slices.Equal(a.labels, b.labels)
+		return a.pixels.equal(&b.pixels) && slices.Equal(a.labels, b.labels) &&
+			slices.EqualFunc(a.frames, b.frames, (*frame).hasSameCells)
 	})
 }
 
-func (r Reading) readCSVFile(file member) (*rawSplit, error) {
-	if file.Kind != disk.Table && file.Kind != disk.Text {
+// readCSVFile reads a table whose header names its columns as a frame, and any other as plain numbers.
+func (r Reading) readCSVFile(file member) (split *rawSplit, err error) {
+	if file.Kind != disk.Table && file.Kind != disk.Text && file.Kind != disk.Delimited {
 		return nil, file.Unusable("CSV", disk.FetchAgain)
 	}
-	options := table.Options{NumberedHeader: r.LabelColumn != ""}
+	var f *frame
+	if err = table.ErrNoHeader; r.inputsOf == nil && !r.Lenient || r.inputsOf != nil && r.inputsOf.Columns != nil {
+		f, err = r.readCSVFrame(file)
+	}
+	switch {
+	case err == nil:
+		split = &rawSplit{advice: csvAdvice}
+		err = r.addFrame(split, f)
+	case errors.Is(err, errPlainNumbers):
+		r.LabelColumn = cmp.Or(r.LabelColumn, f.labelColumns()[0].Name)
+		split, err = r.readNumbers(file)
+	case !errors.Is(err, table.ErrNoHeader):
+	case r.inputsOf != nil && areOwnNames(r.inputsOf.ColumnNames()):
+		err = r.inputsOf.noColumnsError()
+	case r.DropColumn != "":
+		err = fmt.Errorf("%w, and --drop-column needs one; add it, or give --label-column the labels' name in it", err)
+	default:
+		split, err = r.readNumbers(file)
+	}
+	switch {
+	case errors.As(err, &table.ReadError{}):
+		return nil, disk.Damaged(err)
+	case errors.Is(err, table.ErrLongLine):
+		return nil, fmt.Errorf("%w; use npz for such images", err)
+	}
+	return split, err
+}
+
+// readNumbers reads a table that has only numbers beside its labels, and may have no header.
+func (r Reading) readNumbers(file member) (*rawSplit, error) {
+	options := table.Options{NumberedHeader: r.LabelColumn != "" || r.inputsOf != nil}
 	if !r.Lenient {
-		options.LabelNames = append([]string{r.LabelColumn}, labelColumns...)
+		options.LabelNames = append([]string{r.LabelColumn}, numericLabelNames...)
 	}
 	split, err := r.readTable(file, options)
 	if row, ok := errors.AsType[rowAmongTitles](err); ok {
@@ -39,23 +72,28 @@ func (r Reading) readTable(file member, options table.Options) (*rawSplit, error
 	}
 	defer reader.Close()
 	rows, err := table.OpenNumeric(reader.Limited(), options)
-	var split *rawSplit
-	if err == nil {
-		likelyRows := file.SizeHint()/rows.FirstRowBytes + 1
-		split, err = r.readRows(rows, (likelyRows+likelyRows/4)*rows.Width, file.role == testRole)
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case errors.As(err, &table.ReadError{}):
-		return nil, disk.Damaged(err)
-	case errors.Is(err, table.ErrLongLine):
-		return nil, fmt.Errorf("%w; use npz for such images", err)
+	likelyRows := file.SizeHint()/rows.FirstRowBytes + 1
+	return r.readRows(rows, (likelyRows+likelyRows/4)*rows.Width, file.role == testRole && r.inputsOf == nil)
+}
+
+// columnsIn says where the rows have their labels.
+func (r Reading) columnsIn(rows *table.Numeric) (columns, error) {
+	if r.inputsOf != nil {
+		return r.inputsOf.columnsIn(rows.Header, rows.Width)
 	}
-	return split, err
+	c, err := columnsOf(rows.Header, rows.Width, r.LabelColumn)
+	if err == nil && r.LabelColumn == "" && !r.Lenient {
+		err = c.checkHeaderSettles(rows.Header)
+	}
+	return c, err
 }
 
 // readRows reads the examples, and then checks that the header and the labels were where it took them to be.
 func (r Reading) readRows(rows *table.Numeric, sizeHint int, isTest bool) (*rawSplit, error) {
-	c, err := columnsOf(rows.Header, rows.Width, r.LabelColumn)
+	c, err := r.columnsIn(rows)
 	if err != nil {
 		return nil, err
 	}
@@ -67,19 +105,22 @@ func (r Reading) readRows(rows *table.Numeric, sizeHint int, isTest bool) (*rawS
 	split := &rawSplit{pixels: pixels{asIs: r.AsIs, sizeHint: sizeHint}, advice: csvAdvice}
 	if rows.Header != nil {
 		split.columns = slices.Concat(rows.Header[c.skipped:c.label], rows.Header[c.label+c.labelWidth:])
-		split.schema = Schema{Label: rows.Header[c.label:][:c.labelWidth], LeftOut: rows.Header[:c.skipped]}
+		split.schema = Schema{Label: rows.Header[c.label:][:c.labelWidth]}
+		for _, name := range rows.Header[:c.skipped] {
+			split.account.leftOut = append(split.account.leftOut, leftOutColumn{name, asIndex})
+		}
 		for _, name := range split.columns {
 			split.schema.Columns = append(split.schema.Columns, Column{Name: name})
 		}
 	}
-	if err := split.setStatedShape(rows, width); err != nil {
+	if err := split.setStatedShape(rows.Header, rows.Titles, width); err != nil {
 		return nil, err
 	}
 	stats, err := r.addRows(split, rows, c)
 	if err != nil {
 		return nil, err
 	}
-	if !r.Lenient {
+	if !r.Lenient && c.labelWidth > 0 {
 		if err := c.checkFirstRow(rows, split.labels); err != nil {
 			return nil, err
 		}
@@ -95,15 +136,21 @@ func (r Reading) readRows(rows *table.Numeric, sizeHint int, isTest bool) (*rawS
 
 // addRows appends each row's label and pixels to the split.
 func (r Reading) addRows(split *rawSplit, rows *table.Numeric, c columns) (columnStats, error) {
-	stats, row := newColumnStats(), csvRow{values: make([]float64, rows.Width)}
+	stats, row := newColumnStats(), csvRow{values: make([]float64, rows.Width), isLenient: r.Lenient}
+	row.decimal = r.statedMark()
 	pixelSpans := [][2]int{{c.skipped, c.label}, {c.label + c.labelWidth, rows.Width}}
 	for {
 		if err := row.read(rows); errors.Is(err, io.EOF) {
-			return stats, nil
+			return stats, r.checkMarks(row.marks, rows.Separator)
 		} else if err != nil {
 			return stats, err
 		}
-		label, err := c.labelIn(row)
+		label, err := anyLabel, error(nil)
+		if c.labelWidth > 0 {
+			label, err = c.labelIn(row)
+		} else if row.text != "" {
+			err = table.NotANumber(row.line, row.textColumn, row.text)
+		}
 		if err != nil {
 			return stats, err
 		}

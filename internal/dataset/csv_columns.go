@@ -7,12 +7,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"genbound/internal/table"
 )
 
 var (
-	// labelColumns are the usual names of the labels. Of several in one header, the earliest in this list wins.
-	labelColumns = []string{"label", "labels", "class", "target", "digit", "category", "y"}
-	indexColumn  = regexp.MustCompile(`^(|id|index|idx|imageid|image_id|unnamed: \d+)$`)
+	// numericLabelNames mark the labels in a header whose other names are numbers. In a lenient reading they do in any
+	// header, and the earliest in this list wins.
+	numericLabelNames = []string{"label", "labels", "class", "target", "digit", "category", "y"}
+	indexColumn       = regexp.MustCompile(`^(|id|index|idx|imageid|image_id|unnamed: \d+)$`)
 	// labelPosition is a value of --label-column. With a count, the labels are one-hot.
 	labelPosition = regexp.MustCompile(`^(first|last)(?::([1-9]\d{0,5}))?$`)
 )
@@ -59,26 +62,34 @@ func columnsOf(header []string, width int, flag string) (columns, error) {
 		}
 		return c, nil
 	}
-	for _, name := range labelColumns {
+	for _, name := range numericLabelNames {
 		if i := slices.Index(names, name); i >= 0 {
 			c.label, c.isStated = i, true
 			return c, nil
 		}
 	}
 	if len(names) > 0 && pixelColumn.MatchString(names[c.label]) {
-		return c, fmt.Errorf("it has no labels, like Kaggle's test.csv: its columns start with %q, and none is "+
-			"called label; name the labels with --label-column, or give the training file alone with --test-share",
-			header[c.label])
+		return c, noLabelsError(header[c.label])
 	}
 	return c, nil
+}
+
+// checkHeaderSettles refuses a header that has another word than that above the labels.
+func (c columns) checkHeaderSettles(header []string) error {
+	for i, name := range header {
+		if i >= c.skipped && i != c.label && !isPixelName(name) && !table.IsMissingNumber(name) {
+			return unsettledLabelError(header)
+		}
+	}
+	return nil
 }
 
 // labelIn reads a row's label, which is the only cell that may be text.
 func (c columns) labelIn(row csvRow) (string, error) {
 	if row.text != "" {
 		if row.textColumn != c.label || c.labelWidth > 1 {
-			return "", fmt.Errorf("line %d, column %d has %.24q, which is not a number; only labels may be text, "+
-				"and --label-column says where they are", row.line, row.textColumn+1, row.text)
+			return "", fmt.Errorf("%w. If those are the labels, say so with --label-column",
+				table.NotANumber(row.line, row.textColumn, row.text))
 		}
 		return row.text, nil
 	}

@@ -76,7 +76,7 @@ func TestLabelsInATableMayBeText(t *testing.T) {
 		expect.Equal(t, flag, fmt.Sprint(source.Labels, source.Train.Labels, source.Train.Images.Float32s()),
 			"[Iris, blue setosa] [1 0] [5.1 3.5 -1 7 3.2 4.7]")
 	}
-	for flag, message := range map[string]string{"": "only labels may be text, and --label-column",
+	for flag, message := range map[string]string{"": "does not say which column has the labels; give --label-column",
 		"kind": `"kind" is not in its header`} {
 		_, err := Reading{LabelColumn: flag, TestCount: 1, AsIs: true}.readRowsOf("a,b,c,species\n" + rows)
 		expect.Error(t, err, message)

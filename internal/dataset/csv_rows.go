@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -15,6 +16,10 @@ type csvRow struct {
 	values     []float64 // with NaN for the text
 	text       string    // empty if all cells are numbers
 	textColumn int
+
+	isLenient bool         // a comma or a point is always for decimals
+	decimal   table.Marks  // as --decimal-mark states it, or 0
+	marks     markEvidence // of all rows so far
 }
 
 // read replaces the row by the table's next one, or returns io.EOF.
@@ -34,19 +39,36 @@ func (row *csvRow) read(from *table.Numeric) error {
 			row.line, len(cells), from.FirstRow, from.Width)
 	}
 	for i, cell := range cells {
-		value, isNumber := table.Number(cell)
+		value, isNumber := row.number(cell)
 		switch {
 		case !isNumber && (cell == "" || row.text != ""):
 			return table.NotANumber(row.line, i, cell)
 		case !isNumber:
 			value, row.text, row.textColumn = math.NaN(), strings.Clone(cell), i // a clone lets the line be freed
-		case mayHaveThousands(cells, i):
-			return fmt.Errorf("line %d, column %d has %q, whose mark may be for decimals or for thousands; "+
-				"write the number without it", row.line, i+1, cell)
+		case row.decimal == 0 && mayHaveThousands(cells, i):
+			return fmt.Errorf("line %d, column %d has %w", row.line, i+1, doubtfulMarkError(cell))
 		}
 		row.values[i] = value
 	}
 	return nil
+}
+
+func (row *csvRow) number(cell string) (float64, bool) {
+	if !row.isLenient {
+		if n, ok := table.ParseNumeral(cell); ok && n.Unit == "" {
+			row.marks.add(n, row.line, cell)
+			return n.Under(cmp.Or(row.decimal, n.Doubtful)), true
+		}
+	}
+	return table.Number(cell)
+}
+
+// checkMarks refuses a table of plain numbers if a mark that was taken to be for decimals may be for thousands.
+func (r Reading) checkMarks(e markEvidence, separator byte) error {
+	if e.doubtful == 0 || r.DecimalMark != "" || r.decimalMark(e, 0, separator) == e.doubtful {
+		return nil
+	}
+	return fmt.Errorf("line %d has %w", e.row, doubtfulMarkError(e.cell))
 }
 
 var groupedThousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]000$`)

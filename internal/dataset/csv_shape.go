@@ -22,14 +22,14 @@ var (
 )
 
 // setStatedShape takes the image's axes from above the rows. Without any, an image is a flat row.
-func (s *rawSplit) setStatedShape(rows *table.Numeric, width int) error {
+func (s *rawSplit) setStatedShape(header, titles []string, width int) error {
 	s.dims = []int{width}
-	if len(rows.Header) > 0 {
-		if dims, size := dimsOf(shapeColumn, rows.Header[len(rows.Header)-1]); size == float64(width) {
+	if len(header) > 0 {
+		if dims, size := dimsOf(shapeColumn, header[len(header)-1]); size == float64(width) {
 			s.dims = dims
 		}
 	}
-	for _, title := range rows.Titles {
+	for _, title := range titles {
 		switch dims, size := dimsOf(shapeTitle, title); {
 		case dims == nil:
 		case size != float64(width):
@@ -56,13 +56,34 @@ func dimsOf(pattern *regexp.Regexp, text string) (dims []int, size float64) {
 	return dims, product(dims)
 }
 
+func isPixelName(name string) bool {
+	return table.IsNumber(name) || pixelColumn.MatchString(strings.ToLower(name))
+}
+
+// areOwnNames reports whether some columns are called otherwise than pixel0, pixel1, … or by numbers that count them.
+func areOwnNames(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		number, err := strconv.Atoi(name)
+		return (err != nil || number < 0 || number > len(names)) && !pixelColumn.MatchString(strings.ToLower(name))
+	})
+}
+
+// arePixelsMostly reports whether there are enough columns for a picture, and most are named as its pixels.
+func arePixelsMostly(names []string) bool {
+	pixels := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !pixelColumn.MatchString(strings.ToLower(name))
+	})
+	return len(names) >= smallestImage && (2*len(pixels) > len(names) || !areOwnNames(names))
+}
+
 // checkPixelColumns refuses names that show the columns to be out of order, as sorting them by the
 // alphabet leaves them, or to include one that is no pixel.
 func checkPixelColumns(names []string) error {
 	isPixel := func(name string) bool { return pixelColumn.MatchString(strings.ToLower(name)) }
 	other := slices.IndexFunc(names, func(name string) bool { return !isPixel(name) })
 	if other >= 0 && slices.ContainsFunc(names, isPixel) {
-		return fmt.Errorf("its column %.24q is neither the label nor named like the pixels; remove it", names[other])
+		return fmt.Errorf("its column %.24q is neither the label nor named like the pixels; "+
+			"give --drop-column %.100[1]q", names[other])
 	}
 	stems, places := map[string]bool{}, make([][]int, len(names))
 	for i, name := range names {

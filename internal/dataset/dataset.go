@@ -1,4 +1,4 @@
-// Package dataset reads labelled images from disk and prepares them for a run.
+// Package dataset reads labelled images and tables from disk and prepares them for a run.
 //
 // [Load] lists the files of a location, groups them into candidates by form, folder and name, and
 // reads the one set among them. Each form gives raw splits, whose scale and layout are then settled.
@@ -65,14 +65,25 @@ type Source struct {
 	IsVector bool
 	AsIs     bool // the values are those of the files, not pixels from 0 to 1
 	Repeats  Repeats
+	// Unlabelled counts the examples that were left out since they have no label.
+	Unlabelled int
 	// Notes are on what is allowed, but may not be meant.
 	Notes []string
 
-	schema    Schema
-	published *Normalization
-	present   []int32 // the classes that have an example
-	unchecked bool    // see [Reading.Unchecked]
-	isShared  bool    // see [Source.Drawn]
+	form    form
+	schema  Schema
+	account account
+
+	cells          *rawCells // nil unless a table has categories or gaps
+	raw            *Source   // see [Source.Raw]; nil unless this one is encoded
+	setAside       int       // the examples that gave the encoding
+	isForComparing bool      // [Source.Raw] gave it
+
+	hasStatedClasses bool // by [Reading.Classes]
+	published        *Normalization
+	present          []int32 // the classes that have an example
+	unchecked        bool    // see [Reading.Unchecked]
+	isShared         bool    // see [Source.Drawn]
 }
 
 // IsKnown reports whether the set has published constants of normalisation.

@@ -39,13 +39,13 @@ func (s *Source) drawTestShare(share float64) error {
 		return fmt.Errorf("--test-share %g of %d examples leaves %d for testing and %d for training; "+
 			"give a share nearer 0.5", share, total, count, total-count)
 	}
-	s.Train, s.Test = draw(s.Train, count, 0)
+	s.Train, s.Test = drawTest(s.Train, count, 0)
 	s.isShared = true
 	return nil
 }
 
-// draw takes count random examples for testing. Both splits keep the order that they had.
-func draw(whole Split, count int, seed uint64) (train, test Split) {
+// drawTest takes count random examples for testing. Both splits keep the order that they had.
+func drawTest(whole Split, count int, seed uint64) (train, test Split) {
 	order := random.New(seed, random.TestShare, 0).Perm(len(whole.Labels))
 	slices.Sort(order[:count])
 	slices.Sort(order[count:])
@@ -68,6 +68,6 @@ func (s *Source) Drawn(seed uint64) (*Source, error) {
 	}
 	joined.places = slices.Concat(s.Train.places, s.Test.places)
 	drawn := *s
-	drawn.Train, drawn.Test = draw(joined, len(s.Test.Labels), seed)
+	drawn.Train, drawn.Test = drawTest(joined, len(s.Test.Labels), seed)
 	return &drawn, nil
 }

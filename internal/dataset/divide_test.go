@@ -57,7 +57,8 @@ func TestOverOnePercentOfRepeatsIsRefusedWithAPair(t *testing.T) {
 		source, err := Reading{}.readPair(t, rowsFor(c.train...), rowsFor(c.test...))
 		expect.Success(t, err)
 		expect.Contains(t, strings.Join(source.Notes, ""), c.says)
-		expect.Equal(t, "it has a note", source.Notes != nil, c.says != "")
+		expect.Equal(t, "it has a note", strings.Contains(strings.Join(source.Notes, ""), "--repeats"),
+			c.says != "")
 		if err := source.CheckRepeats(); c.refused {
 			expect.Error(t, err, c.says, "--repeats drop", "--repeats independent")
 		} else {

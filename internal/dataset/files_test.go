@@ -42,7 +42,7 @@ func (f folder) load(t *testing.T) (*Source, error) {
 // read loads the files without the disk, for tests of many cases.
 func (f folder) read() (*Source, error) {
 	files := f.files()
-	return Reading{}.readOnlySet(candidatesAmong(files), files, false)
+	return Reading{}.readOnlySet(Reading{}.candidatesAmong(files), files, false)
 }
 
 func (f folder) files() (files []*disk.File) {

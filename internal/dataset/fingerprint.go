@@ -16,6 +16,14 @@ func (s *Source) fingerprint() {
 	if s.Test.Images != nil {
 		s.Test.digest(hash, s.Classes)
 	}
+	if s.cells != nil {
+		for _, words := range s.cells.words {
+			_, _ = fmt.Fprintln(hash, len(words))
+			for _, word := range words {
+				_, _ = fmt.Fprintln(hash, len(word), word)
+			}
+		}
+	}
 	s.Fingerprint = hex.EncodeToString(hash.Sum(nil))
 }
 

@@ -66,7 +66,7 @@ type slot struct{ role, part string }
 func (s slot) String() string { return s.role + " " + s.part }
 
 const (
-	trainRole, testRole = "training", "test"
+	trainRole, testRole, validationRole = "training", "test", "validation"
 
 	imagesPart, labelsPart, examplesPart = "images", "labels", "examples"
 	axisPart                             = "data_format"

@@ -26,7 +26,7 @@ func TestTheTopLineOfATableIsARowOrTheHeaderOrRefused(t *testing.T) {
 		want            any // the number of examples, or a part of the error
 	}{
 		{"cat,1,2,3,4,5", pets, "", 41}, {"cat,0,1,2,3,4", pets, "first", 41}, {"y,7,3,9,2,8", answers, "", 41},
-		{"kind,a,b,c,d,e\nemu,1,2,3,4,5", pets, "", 41}, {"label,a,b,c,d,e\ncat,1,2,3,4,5", pets, "", 41},
+		{"kind,a,b,c,d,e\nemu,1,2,3,4,5", pets, "kind", 41}, {"label,a,b,c,d,e\ncat,1,2,3,4,5", pets, "", 41},
 		{"label,400,450,500,550,600", pets, "", 40}, {"Class,400,450,500,550,600", digits, "", 40},
 		{"tree,400,450,500,550,600", pets, "tree", 40}, {"label,1,2,3,4,5", pets, "", 40},
 		{"Ziffer,1,2,3,4,5", digits, "", 40},
@@ -34,7 +34,7 @@ func TestTheTopLineOfATableIsARowOrTheHeaderOrRefused(t *testing.T) {
 		{"tree,400,450,500,550,600", pets, "", `--label-column "tree"`},
 		{"emu,1,2,3,4,5", pets, "first", "put a header above it"},
 		{"0,1,NA,NA,NA,NA", digits, "first", "line 1, column 4"}, {"cat,NA,NA,NA,NA,NA", pets, "", "line 1"},
-		{"emu,?,?,1,?,?", pets, "", "line 1"}, {"label,a,b,c,d,e\n0,NA,NA,NA,NA,NA", digits, "", "line 2"},
+		{"emu,?,?,1,?,?", pets, "", "line 1"}, {"label,a,b,c,d,e\n0,NA,NA,NA,NA", digits, "", "line 2"},
 		{"cat,7,3", pets, "", "line 1 has 3"}, {"cat,,,,,", pets, "", "line 1 has a label"},
 	} {
 		source, err := Reading{LabelColumn: c.flag, TestCount: 1, OrAsIs: true}.readTableText(t, c.top+"\n"+c.rows)

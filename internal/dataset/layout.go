@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"genbound/internal/table"
 )
 
 // channelAxis is where an image's three axes have the channels.
@@ -122,14 +120,14 @@ const smallestImage = 64
 // isVector tells a row of values from a picture, where the layout gave it a shape. A flat row is a picture only if it
 // is large, and any names of its columns are numbers or those of pixels.
 func (s *rawSplit) isVector(shape Shape) bool {
-	return min(shape.Height, shape.Width) == 1 || len(s.dims) == 1 && (shape.Size() < smallestImage || s.hasOwnNames())
+	isOwnName := func(name string) bool { return !isPixelName(name) }
+	return min(shape.Height, shape.Width) == 1 ||
+		len(s.dims) == 1 && (shape.Size() < smallestImage || slices.ContainsFunc(s.columns, isOwnName))
 }
 
-// hasOwnNames reports whether a table calls its columns by other names than numbers or those of pixels.
-func (s *rawSplit) hasOwnNames() bool {
-	return slices.ContainsFunc(s.columns, func(name string) bool {
-		return !table.IsNumber(name) && !pixelColumn.MatchString(strings.ToLower(name))
-	})
+// isNamedRow reports whether the split is a table that states no shape, and whose columns are no pixels.
+func (s *rawSplit) isNamedRow() bool {
+	return len(s.dims) == 1 && (s.cells != nil || areOwnNames(s.columns))
 }
 
 func (s *rawSplit) flatLayout() (layout, error) {

@@ -119,7 +119,7 @@ func (r Reading) readFolder(folder fs.FS) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	loose := slices.DeleteFunc(candidatesAmong(files), func(c candidate) bool {
+	loose := slices.DeleteFunc(r.candidatesAmong(files), func(c candidate) bool {
 		return c.form() != idxForm && c.form() != recordsForm || c.confidence != certain
 	})
 	if slices.ContainsFunc(loose, func(c candidate) bool { return isComplete(c.members) }) {
@@ -128,7 +128,7 @@ func (r Reading) readFolder(folder fs.FS) (*Source, error) {
 	if files, err = disk.List(folder, searchLevels); err != nil {
 		return nil, err
 	}
-	return r.readOnlySet(candidatesAmong(files), files, false)
+	return r.readOnlySet(r.candidatesAmong(files), files, false)
 }
 
 // readFile reads an archive, or the set that the file forms with its neighbours.
@@ -139,7 +139,7 @@ func (r Reading) readFile(location string) (*Source, error) {
 		return nil, fmt.Errorf("%s changed while it was read; try again", location)
 	}
 	files := []*disk.File{file}
-	switch form := classify(file).form; {
+	switch form := r.classify(file).form; {
 	case form == noForm:
 		return nil, fmt.Errorf("%s: %w", location, file.Unusable("a data set", "give "+wantedForms))
 	case form != archiveForm:
@@ -152,12 +152,12 @@ func (r Reading) readFile(location string) (*Source, error) {
 			return nil, fmt.Errorf("%s: %w", parent, err)
 		}
 	}
-	candidates := slices.DeleteFunc(candidatesAmong(files), func(c candidate) bool { return !c.holds(name) })
+	candidates := slices.DeleteFunc(r.candidatesAmong(files), func(c candidate) bool { return !c.holds(name) })
 	if len(candidates) == 0 {
 		return nil, fmt.Errorf("%s is not one of the files of the set in its folder; "+
 			"give one of those, or move its set to a folder of its own", location)
 	}
-	source, err := r.readOnlySet(candidates, files, false)
+	source, err := r.readOnlySet(candidates, nil, false)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", parent, err)
 	}

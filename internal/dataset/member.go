@@ -17,6 +17,8 @@ type member struct {
 	slot
 	stem  string // the part of its name that tells sets in one folder apart
 	usual bool   // it has the name that its form's own files have
+
+	isValidation bool // by its name, even if it has the role of the test set
 }
 
 var (
@@ -45,7 +47,8 @@ var (
 func (m member) base() string { return plainBase(m.Name) }
 
 func (m member) folder() string {
-	if m.form == parquetForm && m.role != "" && !roleWithin.MatchString(m.base()) {
+	if m.form == parquetForm && m.role != "" && !roleWithin.MatchString(m.base()) &&
+		(!m.isValidation || !validationWord.MatchString(m.base())) {
 		return path.Dir(path.Dir(m.Name))
 	}
 	return setFolder(m.Name)
@@ -152,9 +155,38 @@ func (m member) arrayPart(rest string) string {
 	return imagesPart
 }
 
-func membersAmong(files []*disk.File) (members []member) {
+// tableEndings are those of text that is taken for a table if its lines look like one.
+var tableEndings = []string{"", ".txt", ".data", ".dat", ".tab", ".psv"}
+
+// classify adds what a reading that is not lenient knows: tables of text, validation splits, and shards.
+func (r Reading) classify(file *disk.File) member {
+	m := classify(file)
+	if r.Lenient {
+		return m
+	}
+	name := strings.TrimSuffix(m.base(), formEnding(m.base()))
+	if m.form == noForm && m.Kind == disk.Delimited && slices.Contains(tableEndings, formEnding(m.base())) {
+		m.form = csvForm
+	}
+	if m.form != csvForm && m.form != parquetForm && m.form != picturesForm {
+		return m
+	}
+	if m.form == parquetForm {
+		name, _ = m.shard()
+	}
+	before, after := new(member).findRole(name)
+	if at := validationWord.FindStringSubmatchIndex(name); at != nil && m.role == "" && after == "" && before == name {
+		before, after, m.role, m.isValidation = name[:at[2]], name[at[3]:], validationRole, true
+	} else if m.form == parquetForm && m.role == "" && roleOfFolder(path.Base(path.Dir(m.Name))) == validationRole {
+		m.role, m.isValidation = validationRole, true
+	}
+	m.stem = letters(before + after)
+	return m
+}
+
+func (r Reading) membersAmong(files []*disk.File) (members []member) {
 	for _, file := range files {
-		if m := classify(file); m.form != noForm {
+		if m := r.classify(file); m.form != noForm {
 			members = append(members, m)
 		}
 	}

@@ -2,12 +2,15 @@ package dataset
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // listed joins the first few of some phrases.
-func listed(phrases []string) string {
-	const most = 8
+func listed(phrases []string) string { return listedUpTo(8, phrases) }
+
+func listedUpTo(most int, phrases []string) string {
 	if len(phrases) > most {
 		phrases = append(phrases[:most:most], fmt.Sprintf("and %d more", len(phrases)-most))
 	}
@@ -18,7 +21,37 @@ func listed(phrases []string) string {
 func quoted(names []string) string {
 	const most = 12
 	if len(names) > most {
-		return fmt.Sprintf("%.24q…", names[:most])
+		return fmt.Sprintf("%.40q…", names[:most])
 	}
-	return fmt.Sprintf("%.24q", names)
+	return fmt.Sprintf("%.40q", names)
+}
+
+// quotedEnds is [quoted] with the last few names too.
+func quotedEnds(names []string) string {
+	const most = 8
+	if len(names) > 2*most {
+		return fmt.Sprintf("%.40q…%.40q", names[:most], names[len(names)-most:])
+	}
+	return fmt.Sprintf("%.40q", names)
+}
+
+// printable is a file's name, in quotes if it has a character that a terminal would act on.
+func printable(name string) string {
+	if strings.ContainsFunc(name, func(char rune) bool { return !strconv.IsPrint(char) }) {
+		return fmt.Sprintf("%.200q", name)
+	}
+	return fmt.Sprintf("%.200s", name)
+}
+
+// longestAdvice is how many bytes a flag's value may have, to be spelled out in a message.
+const longestAdvice = 500
+
+// shellWord quotes a flag's value if it has anything but letters, digits and plain punctuation.
+func shellWord(value string) string {
+	if strings.ContainsFunc(value, func(char rune) bool {
+		return !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune(",.-_", char)
+	}) {
+		return strconv.Quote(value)
+	}
+	return value
 }

@@ -1,141 +1,229 @@
 package dataset
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"image"
-	"image/color"
-	_ "image/jpeg" // for image.Decode
-	_ "image/png"
-	"regexp"
-	"runtime"
+	"path"
 	"slices"
-	"sync"
-
-	_ "golang.org/x/image/bmp" // for image.Decode
+	"strings"
 
 	"genbound/internal/dataset/disk"
 )
 
-var shardName = regexp.MustCompile(`-\d+-of-(\d+)`)
-
-var errColour = errors.New("a picture in colour follows grey ones")
-
-// readPictures gives all pictures three channels if any has colours.
-func (r Reading) readPictures(files []member) (*rawSplit, error) {
-	split, err := r.decodePictures(files, 0)
-	if errors.Is(err, errColour) {
-		return r.decodePictures(files, 3)
-	}
-	return split, err
-}
-
-// decodePictures works on all cores, a few pictures at a time. With 0 channels the first picture decides.
-func (r Reading) decodePictures(files []member, channels int) (*rawSplit, error) {
-	s, shape := &rawSplit{channelAxis: channelsFirst, pixels: pixels{integer: true}}, Shape{Channels: channels}
-	add := func(pictures []disk.Picture, total int) (err error) {
-		for _, p := range pictures {
-			if err := fitPicture(&shape, p.Content); err != nil {
-				return fmt.Errorf("%.200s: %w", p.Name, err)
-			}
-			s.labels = append(s.labels, labelOfText(p.Label))
-		}
-		size, done := shape.Size(), len(s.pixels.bytes)
-		s.dims, s.pixels.sizeHint = []int{shape.Channels, shape.Height, shape.Width}, min(total*size, 256*done)
-		s.pixels.total = total * size
-		if s.pixels.bytes, err = grow(&s.pixels, s.pixels.bytes, len(pictures)*size, 1); err != nil {
-			return err
-		}
-		s.pixels.bytes = s.pixels.bytes[:done+len(pictures)*size]
-		errs, threads := make([]error, len(pictures)), runtime.GOMAXPROCS(0)
-		var workers sync.WaitGroup
-		for first := range threads {
-			workers.Go(func() {
-				for i := first; i < len(pictures); i += threads {
-					errs[i] = decodePicture(s.pixels.bytes[done+i*size:][:size], shape, pictures[i])
-				}
-			})
-		}
-		workers.Wait()
-		return cmp.Or(errs...)
-	}
-	var parts []*disk.File
+// readPictureFolders reads folders that have a folder for each class.
+func (r Reading) readPictureFolders(files []member) (*rawSplit, error) {
+	split, total := &rawSplit{}, 0
+	pictures := &pictureCollector{Reading: r, split: split}
 	for _, m := range files {
-		if r.Lenient {
+		if r.Lenient && r.inputsOf == nil {
 			m.File = m.ByEndings()
+		} else if r.inputsOf == nil {
+			if err := checkHasClasses(m); err != nil {
+				return nil, err
+			}
 		}
-		if m.LeftOut != nil {
-			s.notes = append(s.notes, fmt.Sprintf("files of %q that are no pictures, or are in no class's folder, "+
-				"are left out (%d): %s", m.Name, len(m.LeftOut), quoted(m.LeftOut)))
+		if len(m.LeftOut) > 0 {
+			split.notes = append(split.notes, fmt.Sprintf("files of %q that are no pictures, or are in no class's "+
+				"folder, are left out (%d): %s", m.Name, len(m.LeftOut), quoted(m.LeftOut)))
 		}
-		shards := shardName.FindStringSubmatch(m.base())
-		if parts = append(parts, m.File); shards != nil && labelOfText(shards[1]) != fmt.Sprint(len(files)) {
-			return nil, fmt.Errorf("%s is a shard, and there are %d: %s; give the folder with all of one set",
-				m.Name, len(files), listed(namesOf(files)))
+		for _, name := range m.Pictures {
+			class, _, _ := strings.Cut(name, "/")
+			if split.labels = append(split.labels, labelOfText(class)); !r.Lenient {
+				split.keepSpelling(class)
+			}
+		}
+		total += len(m.Pictures)
+		if err := m.EachPicture(func(some []disk.Picture) error { return pictures.add(some, total) }); err != nil {
+			return nil, fmt.Errorf("%s: %w", m.Name, err)
 		}
 	}
-	names := append(slices.Clone(labelColumns), "fine_label") // as CIFAR-100 has it
-	if r.LabelColumn != "" {
-		names = []string{r.LabelColumn}
+	if split.labels == nil {
+		return nil, fmt.Errorf("%s holds no picture; supply a folder with examples", files[0].Name)
 	}
-	err := disk.EachPicture(parts, names, add)
-	if err == nil && s.labels == nil {
-		err = fmt.Errorf("%s holds no picture; supply a file with examples", files[0].Name)
-	}
-	return s, err
+	pictures.finish()
+	return split, nil
 }
 
-// fitPicture checks a picture's header. The first gives the shape.
-func fitPicture(shape *Shape, content []byte) error {
-	const mostPixels, mostPerByte = 1 << 24, 1032 * 8 // a PNG of one bit a pixel, at deflate's best
-	header, _, err := image.DecodeConfig(bytes.NewReader(content))
+// checkHasClasses refuses a folder whose own folders are splits with no classes in them.
+func checkHasClasses(m member) error {
+	first, last := path.Dir(m.Pictures[0]), path.Dir(m.Pictures[len(m.Pictures)-1])
+	isInClass := func(name string) bool { return roleOfFolder(path.Dir(name)) == "" }
+	if first == last || slices.ContainsFunc(m.Pictures, isInClass) {
+		return nil
+	}
+	return fmt.Errorf("%s has its pictures right in %q and %q, which are splits and no classes; "+
+		"put each class's pictures in a folder of its name within those", m.Name, first, last)
+}
+
+// noteLoosePictures names the pictures that lie beside a set's folders.
+func noteLoosePictures(used []member, files []*disk.File) (notes []string) {
+	var loose []string
+	for _, file := range files {
+		if file.Description == disk.SinglePicture && used[0].form == picturesForm &&
+			strings.HasPrefix(file.Name, strings.TrimPrefix(used[0].folder()+"/", "./")) {
+			loose = append(loose, file.Name)
+		}
+	}
+	if loose == nil {
+		return nil
+	}
+	return []string{
+		fmt.Sprintf("pictures that are in no class's folder are left out (%d): %s", len(loose), quoted(loose)),
+	}
+}
+
+// pictureCollector decodes pictures into a split. All have three channels if any has colours, and all are reals if any
+// has 16 bits.
+type pictureCollector struct {
+	Reading
+	split *rawSplit
+	count int
+}
+
+// add decodes some pictures on all cores. total is how many there are in the files opened so far.
+func (c *pictureCollector) add(pictures []disk.Picture, total int) (err error) {
+	s, headers := c.split, make([]pictureHeader, len(pictures))
+	for i, p := range pictures {
+		if headers[i], err = c.inspectPicture(p.Content); err == nil {
+			err = c.fit(headers[i])
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", printable(p.Name), err)
+		}
+	}
+	size := int(product(s.dims))
+	done, more := c.count*size, len(pictures)*size
+	s.pixels.total, s.pixels.sizeHint, c.count = total*size, min(total*size, 256*done), c.count+len(pictures)
+	if s.pixels.reals != nil {
+		s.pixels.reals, err = grow(&s.pixels, s.pixels.reals, more, 4)
+	} else {
+		s.pixels.bytes, err = grow(&s.pixels, s.pixels.bytes, more, 1)
+	}
 	if err != nil {
-		return fmt.Errorf("it is no whole PNG, JPEG or BMP picture (%w); remove it, or save it as one", err)
+		return fmt.Errorf("%w, or give a small --resize", err)
+	} else if s.pixels.reals != nil {
+		s.pixels.reals = s.pixels.reals[:done+more]
+	} else {
+		s.pixels.bytes = s.pixels.bytes[:done+more]
 	}
-	own := Shape{Channels: 3, Height: header.Height, Width: header.Width}
-	palette, hasPalette := header.ColorModel.(color.Palette)
-	if hasPalette && isGrey(palette) || !hasPalette && header.ColorModel == color.GrayModel {
-		own.Channels = 1
+	wasTransparent := make([]bool, len(pictures))
+	err = inParallel(len(pictures), func(i int) error {
+		picture, transparent, err := c.decodePicture(pictures[i].Content, headers[i])
+		switch wasTransparent[i] = transparent; {
+		case err != nil:
+			return fmt.Errorf("%s: %w", printable(pictures[i].Name), err)
+		case s.pixels.reals == nil:
+			storePlanes(s.pixels.bytes[done+i*size:][:size], picture, byteOf)
+		case headers[i].isDeep:
+			storePlanes(s.pixels.reals[done+i*size:][:size], picture, fractionOf)
+		default: // as it would be without the others
+			storePlanes(s.pixels.reals[done+i*size:][:size], picture,
+				func(value uint16) float32 { return fractionOfByte[byteOf(value)] })
+		}
+		return nil
+	})
+	s.account.transparent += len(slices.DeleteFunc(wasTransparent, func(was bool) bool { return !was }))
+	return err
+}
+
+// fit checks a picture's size against the first one's, and makes the split able to hold its colours and its depth.
+func (c *pictureCollector) fit(h pictureHeader) error {
+	s, own := c.split, h.Shape
+	if c.Resize > 0 {
+		own.Height, own.Width = int(c.Resize), int(c.Resize)
 	}
-	if shape.Height == 0 {
-		*shape = Shape{Channels: max(shape.Channels, own.Channels), Height: own.Height, Width: own.Width}
+	if s.dims == nil {
+		s.dims, s.channelAxis, s.isPictures = []int{own.Channels, own.Height, own.Width}, channelsFirst, true
+		if s.pixels.integer = true; c.inputsOf != nil && c.Resize == 0 {
+			s.dims[1], s.dims[2] = c.inputsOf.Shape.Height, c.inputsOf.Shape.Width
+		}
 	}
-	switch area := product([]int{own.Height, own.Width}); {
-	case area == 0 || area > float64(min(mostPixels, mostPerByte*len(content))):
-		return fmt.Errorf("it claims to be %v, past the limit of %d pixels or what it can hold; remove it",
-			own, mostPixels)
-	case slices.Contains([]color.Model{color.Gray16Model, color.RGBA64Model, color.NRGBA64Model}, header.ColorModel):
-		return errors.New("it has 16 bits a value; save the set as npz, and give --normalize none")
-	case own.Height != shape.Height || own.Width != shape.Width:
-		return fmt.Errorf("it is %v, and the first picture is %v; resize all to one size", own, *shape)
-	case own.Channels > shape.Channels:
-		return errColour
+	if first := s.pictureShape(); own.Height != first.Height || own.Width != first.Width {
+		if c.inputsOf != nil {
+			return fmt.Errorf("it is %v, and the run's pictures are %v; resize it", own, c.inputsOf.Shape)
+		}
+		return fmt.Errorf("it is %v, and the first picture is %v; %s", own, first, resizeAdvice(own, first))
+	}
+	if h.orientation > 1 {
+		s.account.turned++
+	}
+	if h.isDeep {
+		if s.account.deep++; s.pixels.reals == nil {
+			if err := s.deepen(); err != nil {
+				return err
+			}
+		}
+	}
+	if own.Channels > s.dims[0] {
+		return s.toColour()
 	}
 	return nil
 }
 
-func isGrey(palette color.Palette) bool {
-	return !slices.ContainsFunc(palette, func(c color.Color) bool { r, g, b, _ := c.RGBA(); return r != g || g != b })
+func (s *rawSplit) pictureShape() Shape { return Shape{s.dims[0], s.dims[1], s.dims[2]} }
+
+func resizeAdvice(a, b Shape) string {
+	return fmt.Sprintf("give --resize %d or another side, which brings all to one size",
+		min(a.Height, a.Width, b.Height, b.Width, 224))
 }
 
-// decodePicture writes planes, and drops any transparency.
-func decodePicture(to []uint8, shape Shape, p disk.Picture) error {
-	picture, _, err := image.Decode(bytes.NewReader(p.Content))
-	if err != nil {
-		return fmt.Errorf("%.200s: %w", p.Name, disk.Damaged(err))
-	}
-	for at := range shape.Positions() {
-		var c color.NRGBA
-		if opaque, ok := picture.(*image.RGBA); ok { // without a value on the heap for each pixel
-			c = color.NRGBA(opaque.RGBAAt(at%shape.Width, at/shape.Width))
-		} else {
-			c, _ = color.NRGBAModel.Convert(picture.At(at%shape.Width, at/shape.Width)).(color.NRGBA)
-		}
-		for channel, value := range []uint8{c.R, c.G, c.B}[:shape.Channels] {
-			to[channel*shape.Positions()+at] = value
+// finish puts pictures of 16 bits on the scale of the others, if the values are to be kept as they are.
+func (c *pictureCollector) finish() {
+	if c.AsIs && c.count > 0 {
+		for i := range c.split.pixels.reals {
+			c.split.pixels.reals[i] *= 255
 		}
 	}
+}
+
+// deepen turns a split's pictures into reals from 0 to 1.
+func (s *rawSplit) deepen() error {
+	if err := checkMemory(4 * len(s.pixels.bytes)); err != nil {
+		return fmt.Errorf("pictures of 16 bits have %w", err)
+	}
+	s.pixels.integer, s.pixels.in255ths = false, true
+	s.pixels.toReals()
 	return nil
+}
+
+// toColour repeats each of a split's grey pictures three times.
+func (s *rawSplit) toColour() error {
+	if err := checkMemory(3 * (len(s.pixels.bytes) + 4*len(s.pixels.reals))); err != nil {
+		return fmt.Errorf("pictures in colour have %w", err)
+	}
+	if positions := s.dims[1] * s.dims[2]; s.pixels.reals != nil {
+		s.pixels.reals = tripled(s.pixels.reals, positions)
+	} else {
+		s.pixels.bytes = tripled(s.pixels.bytes, positions)
+	}
+	s.dims[0] = 3
+	return nil
+}
+
+func tripled[T any](planes []T, size int) []T {
+	result := make([]T, 0, 3*len(planes))
+	for plane := range slices.Chunk(planes, size) {
+		result = append(append(append(result, plane...), plane...), plane...)
+	}
+	return result
+}
+
+// matchPictures gives two splits of pictures the same channels and depth.
+func (r Reading) matchPictures(a, b *rawSplit) (err error) {
+	if !a.isPictures || !b.isPictures {
+		return nil
+	}
+	if one, other := a.pictureShape(), b.pictureShape(); one.Height != other.Height || one.Width != other.Width {
+		return fmt.Errorf("the pictures of %s are %v but those of %s are %v; %s", a.origin, one, b.origin, other,
+			resizeAdvice(one, other))
+	}
+	for _, pair := range [][2]*rawSplit{{a, b}, {b, a}} {
+		own, other := pair[0], pair[1]
+		if own.pixels.reals == nil && other.pixels.reals != nil && !r.AsIs && err == nil {
+			err = own.deepen()
+		}
+		if own.dims[0] < other.dims[0] && err == nil {
+			err = own.toColour()
+		}
+	}
+	return err
 }

@@ -132,7 +132,7 @@ func TestPicturesOfEveryKindInOneSet(t *testing.T) {
 	expect.Success(t, err)
 	shape := Shape{Channels: 3, Height: 1, Width: 1}
 	wantSplit(t, source.Train, shape, []uint8{128, 128, 128, 250, 120, 10, 1, 2, 3}, []int32{0, 0, 1})
-	wantSplit(t, source.Test, shape, []uint8{200, 100, 50}, []int32{1})
+	wantSplit(t, source.Test, shape, []uint8{254, 253, 253}, []int32{1})
 }
 
 func TestBadPicturesAndTablesAreNamedAndCostNoMemory(t *testing.T) {
@@ -152,24 +152,21 @@ func TestBadPicturesAndTablesAreNamedAndCostNoMemory(t *testing.T) {
 	withTable := func(content []byte) folder { return folder{"train.parquet": content, "test.parquet": table} }
 	const huge, firstPage = "\xfe\xff\xff\xff\x07", 4 // a varint of 2³¹ − 2
 	var numbers bytes.Buffer
-	expect.Success(t, parquet.Write(&numbers, []struct{ X, Label int64 }{{1, 2}}))
+	expect.Success(t, parquet.Write(&numbers, []struct{ X, Label int64 }{{7, 2}}))
 	footer := len(table) - 8 - int(binary.LittleEndian.Uint32(table[len(table)-8:]))
 	for message, files := range map[string]folder{
 		"0/a.png: it claims to be 1×30000×30000": folders.with(folder{"train/0/a.png": claiming(30000)}),
 		"0/0.png: it claims to be 1×4000×4000":   folders.with(folder{"train/0/0.png": claiming(4000)}),
-		"resize all to one size":                 folders.with(folder{"train/1/a.png": claiming(3)}),
+		"give --resize 2":                        folders.with(folder{"train/1/a.png": claiming(3)}),
 		"1/a.png: it is damaged":                 folders.with(folder{"train/1/a.png": pictures[0][:50]}),
-		"no whole PNG, JPEG or BMP":              folders.with(folder{"train/1/a.tiff": []byte("II*\x00")}),
+		"no whole PNG, JPEG, WebP":               folders.with(folder{"train/1/a.tiff": []byte("II*\x00")}),
 		"must be UTF-8":                          folders.with(folder{"train/1/caf\xe9.png": pictures[0]}),
 		"training examples are missing":          folders.with(folder{"train/caf\xe9/a.png": pictures[0]}),
-		"16 bits": folders.with(folder{
-			"train/1/a.png": asPNG(image.NewGray16(image.Rect(0, 0, 2, 2))),
-		}),
-		"--test-data, --test-share or": asFolders(pictures, labels),
-		"row 1: it claims": withTable(
+		"--test-data, --test-share or":           asFolders(pictures, labels),
+		"row 2: it claims": withTable(
 			asParquet([][]byte{pictures[0], claiming(30000)}, labels[:2])),
 		"a path in place of a picture": withTable(asParquet([][]byte{pictures[0], nil}, labels[:2])),
-		"pandas.read_parquet":          withTable(numbers.Bytes()),
+		"use files of one set":         withTable(numbers.Bytes()),
 		"is a shard, and there are 1":  {"train-00001-of-00002.parquet": table, "test.parquet": table},
 		"train.parquet: it is damaged": withTable(table[:len(table)-20]),
 		"promises 107374": withTable(slices.Concat(table[:firstPage],

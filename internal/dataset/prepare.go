@@ -38,6 +38,10 @@ type Prepared struct {
 // Prepare draws the subset, corrupts labels and normalises the pixels. With one seed, subsets are
 // nested in N and the corrupted examples are nested in Corrupt.
 func (s *Source) Prepare(options Options) (*Prepared, error) {
+	if s.NeedsEncoding() && !s.isForComparing {
+		return nil, fmt.Errorf("%s has categories or missing values, which this command does not encode; "+
+			"give a table of numbers", s.Location)
+	}
 	images := options.N + options.Holdout + 3*options.Twins + len(s.Test.Labels)
 	needed := 4 * int64(images) * int64(s.Shape.Size())
 	if options.Standard && !s.IsKnown() && options.Holdout > 0 { // the rest are copied, to be measured
@@ -50,8 +54,7 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	order := random.New(options.Seed, random.Subset, 0).Perm(len(s.Train.Labels))
-	kept, heldOut := order[:len(order)-options.Holdout], order[len(order)-options.Holdout:]
+	kept, heldOut := s.shuffled(options)
 	prepared := &Prepared{Subset: slices.Sorted(slices.Values(kept[:options.N]))}
 	for _, example := range prepared.Subset {
 		prepared.Places = append(prepared.Places, s.Train.place(example))
@@ -82,6 +85,12 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 		prepared.Twins, prepared.TwinOf = p.twins(kept[options.N:], isRandom)
 	}
 	return prepared, nil
+}
+
+// shuffled puts the training examples in a random order, and holds out the last.
+func (s *Source) shuffled(options Options) (kept, heldOut []int) {
+	order := random.New(options.Seed, random.Subset, 0).Perm(len(s.Train.Labels))
+	return order[:len(order)-options.Holdout], order[len(order)-options.Holdout:]
 }
 
 // preparer turns a source's images into examples.

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -16,17 +17,23 @@ type Reading struct {
 	TestCount            int64
 	TestShare            float64
 	LabelColumn, Classes string
+	DropColumn           string
+	DecimalMark          string // [DecimalPoint], [DecimalComma], or empty if the numbers are to show it
+	Resize               int64
 	Repeats              string // [DropRepeats], [IndependentRepeats], or empty if the user has not said
 	AsIs                 bool   // keep the values as they are, not as pixels from black to white
 	OrAsIs               bool   // keep them as they are if they turn out not to be pixels
 	TestOptional         bool   // accept a location that has no test set
 	// Unchecked is for a run that began before labels and scales were checked, and must keep those that it had.
 	Unchecked bool
-	// Lenient is for a run that began before lines, pictures and their order were checked, and must keep its examples.
+	// Lenient is for a run that began under the first rules of reading, and must keep its examples.
 	Lenient bool
 
 	isSecondTry bool // the values were not pixels, and are read as they are to see if rescaling helps
 	hasNoTest   bool // the location turned out to have none
+
+	inputsOf      *Schema // if not nil, new examples for that run are read, which need no labels
+	splitIsStated bool
 }
 
 // isOneFile reports whether there is only one split, of which any test set is a part.
@@ -69,6 +76,14 @@ func (r Reading) readSplitAt(location, role string) (split *rawSplit, err error)
 		files, err = disk.List(sampleFiles, 1)
 	case isFolder:
 		files, err = disk.List(os.DirFS(location), searchLevels)
+	case r.inputsOf != nil: // the file alone
+	case classify(file).form == parquetForm && countedShard.MatchString(plainBase(name)) && !r.Lenient:
+		own := r.classify(file)
+		files, err = disk.List(parent, 0)
+		files = slices.DeleteFunc(files, func(other *disk.File) bool {
+			m := r.classify(other)
+			return m.form != parquetForm || m.role != own.role || m.stem != own.stem
+		})
 	case classify(file).form.isArrays(): // the images and the labels are a file each
 		files, err = disk.List(parent, 0)
 		files = slices.DeleteFunc(files, func(other *disk.File) bool {
@@ -86,9 +101,18 @@ func (r Reading) readSplitAt(location, role string) (split *rawSplit, err error)
 
 // readSplit takes the files whose names have the role, or else those whose names have none, or else the rest.
 func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, err error) {
-	all := keep(membersAmong(files), func(m member) bool { return m.part != "" })
-	chosen := all
-	for _, wanted := range []string{"", role} {
+	all := r.membersAmong(files)
+	if r.inputsOf != nil && !slices.ContainsFunc(all, func(m member) bool { return m.part == imagesPart }) {
+		for i := range all { // an array of new examples may have any name
+			all[i].part = cmp.Or(all[i].part, imagesPart)
+		}
+	}
+	all = keep(all, func(m member) bool { return m.part != "" })
+	chosen, roles := all, []string{"", role}
+	if role == testRole {
+		roles = []string{"", validationRole, role}
+	}
+	for _, wanted := range roles {
 		if fitting := withRole(all, wanted); len(fitting) > 0 {
 			chosen = preferUsual(fitting)
 		}
@@ -102,6 +126,8 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 			role, listed(namesOf(chosen)))
 	case r.isOneFile() && chosen[0].role != testRole && len(withRole(all, testRole)) > 0:
 		return nil, errHasTestSet
+	case r.splitIsStated && !slices.Contains(roles, chosen[0].role):
+		return nil, fmt.Errorf("it has no %s examples, only %s; drop --split", role, listed(namesOf(chosen)))
 	case chosen[0].form == archiveForm:
 		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
 			isArchive := func(file *disk.File) bool { return classify(file).form == archiveForm }
@@ -110,9 +136,15 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 		})
 		return split, err
 	case chosen[0].form.isArrays() &&
-		(len(withPart(chosen, imagesPart)) == 0 || len(withPart(chosen, labelsPart)) == 0):
+		(len(withPart(chosen, imagesPart)) == 0 || len(withPart(chosen, labelsPart)) == 0 && r.inputsOf == nil):
 		return nil, fmt.Errorf("%s are not both the examples and their labels; call those x and y",
 			listed(namesOf(chosen)))
 	}
-	return r.read(chosen, withPart(all, axisPart))
+	for i := 0; i < len(chosen) && !r.Lenient; i++ {
+		chosen[i].role = role
+	}
+	if split, err = r.read(chosen, withPart(all, axisPart)); err == nil {
+		split.notes = append(split.notes, noteLoosePictures(chosen, files)...)
+	}
+	return split, err
 }

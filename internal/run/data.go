@@ -33,7 +33,15 @@ type sourceKey struct {
 	dataset.Reading
 }
 
-func (k sourceKey) load() (*dataset.Source, error) { return k.Load(k.location) }
+// load gives a table's categories and gaps an encoding that depends on no example, as every bound allows. The command
+// that needs no test set has examples set aside for a better one, and makes that itself.
+func (k sourceKey) load() (*dataset.Source, error) {
+	source, err := k.Load(k.location)
+	if err != nil || k.TestOptional {
+		return source, err
+	}
+	return source.Encoded(dataset.Options{})
+}
 
 // loadData reads the spec's data, and settles how it is normalised.
 func (r *Resolver) loadData(s *Spec) (err error) {
@@ -61,6 +69,9 @@ func (r *Resolver) loadData(s *Spec) (err error) {
 		settings.Normalize = "standard"
 	default:
 		settings.Normalize = "unit"
+	}
+	if note := s.Source.ImageFolderNote(); note != "" && (settings.ModelIsFile() || settings.InitIsFile()) {
+		s.warnings = append(s.warnings, note)
 	}
 	if err := s.Source.CheckRepeats(); err != nil && s.IsNew() {
 		return fmt.Errorf("--data: %w", err)

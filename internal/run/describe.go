@@ -27,7 +27,7 @@ func (r *Run) describe(data *dataset.Prepared) {
 			Shape:   r.inputDims(),
 			Classes: r.Classes, Normalization: store.Normalization(data.Normalization),
 			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.Source.Repeats.Dropped,
-			Schema: new(r.Source.Schema()),
+			Schema: new(r.Source.Schema()), Reading: r.Source.Account(), Unlabelled: r.Source.Unlabelled,
 		},
 	}
 	for class, label := range r.Source.Labels {
@@ -43,8 +43,9 @@ func (r *Run) Announce(log io.Writer) {
 	if data.Name != "" {
 		name += " (" + data.Name + ")"
 	}
-	_, _ = fmt.Fprintf(log, "data:   %s, %d training and %d test images of %v, %d classes, from %s\n",
-		name, data.Train, data.Test, r.Source.Shape, data.Classes, r.Source.Format)
+	_, _ = fmt.Fprintf(log, "data:   %s, %d training and %d test %s, %d classes, from %s\n",
+		name, data.Train, data.Test, r.Source.Examples(), data.Classes, r.Source.Format)
+	_, _ = fmt.Fprintf(log, "read:   %s\n", r.Source.Account())
 	if data.Features != "" {
 		_, _ = fmt.Fprintf(log, "inputs: %d features, from %s\n", data.Shape[0], data.Features)
 	}

@@ -4,6 +4,7 @@ import "genbound/internal/dataset"
 
 // Edition is that of the rules under which a run begins, and by which it goes on. In edition 0, own data was normalised
 // by its statistics, repeats and sorted files were not refused, a line or a picture could be passed over in silence,
+// tables had only numbers and their labels were guessed, pictures lost their transparency and were not turned upright,
 // and under --speedup weights were named by the steps taken.
 const Edition = 1
 
@@ -29,6 +30,10 @@ type Data struct {
 	// Repeats is nil for a run of margin, and for one that is older than their count.
 	Repeats        *Repeats `json:"repeats,omitempty"`
 	DroppedRepeats int      `json:"dropped_repeats,omitempty"`
+	// Unlabelled counts the examples that were left out, since they have no label.
+	Unlabelled int `json:"unlabelled,omitempty"`
+	// Reading says in words how the files were read.
+	Reading string `json:"reading,omitempty"`
 	// Schema says how to read new examples. It is nil for a run that is older than schemas.
 	Schema *dataset.Schema `json:"schema,omitempty"`
 }

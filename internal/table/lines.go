@@ -86,11 +86,13 @@ func (s *lineScanner) next() (line, error) {
 	return line{}, s.err
 }
 
-// nextNonBlank skips lines that have only separators, quotes, spaces and DOS's end-of-file mark.
+// isBlank reports whether a line has only separators, quotes, spaces and DOS's end-of-file mark.
+func isBlank(text []byte) bool { return len(bytes.TrimLeft(text, separators+"\" \x1a")) == 0 }
+
 func (s *lineScanner) nextNonBlank() (line, error) {
 	for {
 		next, err := s.next()
-		if err != nil || len(bytes.TrimLeft(next.text, separators+"\" \x1a")) > 0 {
+		if err != nil || !isBlank(next.text) {
 			return next, err
 		}
 	}

@@ -21,13 +21,20 @@ func IsNumber(cell string) bool {
 	return ok
 }
 
+const headerAdvice = "give the table a header that names every column in words, and --label-column the labels' " +
+	"name, which allows text and gaps"
+
 // NotANumber is the error for a cell of a [Numeric] table. The column is counted from 0.
 func NotANumber(line, column int, cell string) error {
 	if cell == "" {
-		return fmt.Errorf("line %d, column %d is empty; every label and pixel needs a number", line, column+1)
+		return fmt.Errorf("line %d, column %d is empty; fill it, or %s", line, column+1, headerAdvice)
 	}
-	return fmt.Errorf("line %d, column %d has %.24q, which is not a number; only labels may be text",
-		line, column+1, cell)
+	if IsMissingNumber(cell) {
+		return fmt.Errorf("line %d, column %d has %.24q, a missing value; fill it, or %s", line, column+1, cell,
+			headerAdvice)
+	}
+	return fmt.Errorf("line %d, column %d has %.24q, which is not a number; mend it, or %s",
+		line, column+1, cell, headerAdvice)
 }
 
 // parseIntegers reports whether text is exactly len(values) runs of digits with separators between them.

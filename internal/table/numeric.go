@@ -175,7 +175,7 @@ func (s *rowSearch) findHeader() error {
 }
 
 func noRows(top []line) error {
-	const wanted = "each row needs a label and its pixels as numbers"
+	const wanted = "each row needs a label and its pixels as numbers, or else " + headerAdvice
 	if len(top) == 0 {
 		return errors.New("it is empty; " + wanted)
 	}
@@ -204,9 +204,13 @@ type profile struct {
 }
 
 func (r *Reader) profileOf(text []byte) profile {
-	p := profile{cells: slices.Clone(r.split(text, r.Separator)), countsUp: true}
+	p := profileOfCells(slices.Clone(r.split(text, r.Separator)))
 	p.startsWithHash = bytes.HasPrefix(text, []byte("#"))
-	first := 0.0
+	return p
+}
+
+func profileOfCells(cells []string) profile {
+	p, first := profile{cells: cells, countsUp: true}, 0.0
 	for _, cell := range p.cells {
 		if value, ok := Number(cell); ok {
 			if p.numbers == 0 {

@@ -1,7 +1,7 @@
 // Package table reads CSV as programs and spreadsheets save it: in UTF-8 or UTF-16, with any usual separator and line
 // ending, and with quotes, blank lines and titles.
 //
-// [OpenNamed] and [OpenNumeric] find where the rows begin. [Reader.Read] then gives each row's cells as text, and the
+// [OpenNamed], [OpenHeaded] and [OpenNumeric] find where the rows begin. Each row's cells then come as text, and the
 // caller decides what a column holds.
 package table
 
@@ -78,8 +78,12 @@ func (r *Reader) advance() {
 	r.pending = slices.Delete(r.pending, 0, 1)
 }
 
-// split parses one line. The next call reuses the slice.
+// split parses one line, and drops the empty cells at its end. The next call reuses the slice.
 func (r *Reader) split(text []byte, separator byte) []string {
+	return withoutEmptyEnd(r.splitAll(text, separator))
+}
+
+func (r *Reader) splitAll(text []byte, separator byte) []string {
 	hasQuotes := bytes.IndexByte(text, '"') >= 0
 	if separator == ' ' && !hasQuotes { // any run of white space is one separator
 		return strings.Fields(string(text))
@@ -91,6 +95,10 @@ func (r *Reader) split(text []byte, separator byte) []string {
 	for i, cell := range cells {
 		cells[i] = strings.TrimSpace(cell)
 	}
+	return cells
+}
+
+func withoutEmptyEnd(cells []string) []string {
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}

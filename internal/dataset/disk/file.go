@@ -26,8 +26,9 @@ type File struct {
 	// Description completes "it is …", for a message about a file that is not what was wanted.
 	Description string
 	Head        []byte // the content's first bytes
-	// LeftOut has the files in a folder of pictures that are no pictures, or are in no class's folder.
-	LeftOut []string
+	// A folder of pictures has their paths within it, and those of the files that are no pictures, or are in no class's
+	// folder.
+	Pictures, LeftOut []string
 
 	open     func() (io.ReadCloser, error)
 	size     int64 // of what open gives
@@ -36,8 +37,7 @@ type File struct {
 	inMemory []byte // what open gives, if that is in memory
 	err      error  // why it cannot be read
 
-	folder   fs.FS    // the parent of a folder of pictures
-	pictures []string // the pictures' paths within their folder
+	folder fs.FS // the parent of a folder of pictures
 }
 
 // Reader reads a file's content.

@@ -54,11 +54,8 @@ func Stat(folder fs.FS, name string) (file *File, isFolder bool) {
 	case err != nil:
 		return &File{Name: name, Description: "unreadable", err: err}, false
 	case info.IsDir():
-		if pictures, others := picturesIn(folder, name); pictures != nil {
-			return &File{
-				Name: name, Kind: Pictures, Description: "a folder of pictures",
-				folder: folder, pictures: pictures, LeftOut: others,
-			}, false
+		if found := picturesIn(folder, name); found.pictures != nil {
+			return found.asFile(folder, name), false
 		}
 		return nil, true
 	case !info.Mode().IsRegular(): // opening a pipe would wait for ever

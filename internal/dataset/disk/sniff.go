@@ -23,7 +23,8 @@ const (
 	Pickle
 	Records // of CIFAR-10 or CIFAR-100
 	Text
-	Table // text that is mostly numbers
+	Table     // text that is mostly numbers
+	Delimited // other text, whose lines have one number of cells
 	Zip
 	Tar
 	Parquet
@@ -72,8 +73,8 @@ var signatures = []signature{
 		"load it with datasets.Dataset.from_file, and save it with to_parquet"},
 	{[]string{"\x89HDF"}, Other, "an HDF5 file", "open it with h5py.File, and " + SaveAsNPZ},
 	{[]string{"MATLAB "}, Other, "a MATLAB file", "load it with scipy.io.loadmat, and " + SaveAsNPZ},
-	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, "a single picture",
-		"put pictures in the folders train/CLASS and test/CLASS, outside any archive"},
+	{[]string{"\x89PNG", "\xff\xd8\xff"}, Other, SinglePicture,
+		"put the pictures of each class in a folder of its name, outside any archive"},
 	{[]string{"\xd0\xcf\x11\xe0"}, Other, "an Excel workbook", "save it as CSV"},
 	{[]string{"BZh"}, Other, "compressed with bzip2", unpackFirst},
 	{[]string{"\xfd7zXZ"}, Other, "compressed with xz", unpackFirst},
@@ -84,6 +85,9 @@ var signatures = []signature{
 	{nil, Other, libsvm, "load it with sklearn.datasets.load_svmlight_files, make it dense with toarray, and " +
 		SaveAsNPZ},
 }
+
+// SinglePicture is the description of a PNG or JPEG file.
+const SinglePicture = "a single picture"
 
 const arff, libsvm = "an ARFF file", "a LIBSVM file"
 
@@ -154,6 +158,8 @@ func (f *File) identify(head []byte) (Kind, string) {
 		return Other, libsvm
 	case isText && isTable(text):
 		return Table, "a table of numbers"
+	case isText && isDelimited(text):
+		return Delimited, "a table"
 	case isText:
 		return Text, fmt.Sprintf("text that starts with %.24q", text)
 	}
@@ -187,4 +193,19 @@ func isTable(text string) bool {
 		}
 	}
 	return numbers > len(text)/3
+}
+
+// isDelimited reports whether most lines have the same number of one separator.
+func isDelimited(text string) bool {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, separator := range []string{",", ";", "\t", "|", `" `} {
+		counts := map[int]int{}
+		for _, line := range lines {
+			cells := strings.Count(line, separator)
+			if counts[cells]++; cells > 0 && counts[cells] > max(1, len(lines)/2) {
+				return true
+			}
+		}
+	}
+	return false
 }
