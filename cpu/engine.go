@@ -4,6 +4,7 @@ package cpu
 import "C"
 
 import (
+	"cmp"
 	"math/bits"
 
 	"genbound/internal/plan"
@@ -97,7 +98,7 @@ func (e *engine) Upload(examples plan.Examples) (plan.Set, error) {
 }
 
 func (e *engine) NewVector(values []float32) (plan.Vector, error) {
-	vector := allocate[float32](&e.arena, e.plan.Size)
+	vector := allocate[float32](&e.arena, cmp.Or(len(values), e.plan.Size))
 	copy(vector, values)
 	e.vectors = append(e.vectors, vector)
 	return plan.Vector(len(e.vectors) - 1), e.err

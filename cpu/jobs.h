@@ -159,6 +159,33 @@ typedef struct {
   float *target, *first, *second;
 } adam_job;
 
+// As in plan/planner.go, and random.Trials.
+enum { ROOT_REMAINING, ROOT_SHARE, NATS_PER_ERROR, PLAN_RATE, SCALE_RATE, CORRECTION, TRIAL_STREAM = 13 };
+#define FIRST_DECAY 0.9
+#define SECOND_DECAY 0.999
+#define ADAM_EPSILON 1e-8f
+
+typedef struct { float *value, *first, *second; } moved;
+
+// A plan.Planner. A task is `block` coordinates, and adds its parts of ‖d‖², ⟨d, ε⟩ and ‖u‖² to three of the sums.
+typedef struct {
+  int64_t size, block, hidden, examples;
+  uint64_t seed;
+  const step_state *state;
+  const float *scalars, *deviation, *gradient;
+  float *path, *trial, *trial_noise;
+  moved plan, log_share;
+  double *sums;
+} planner_job;
+
+// The parts of a plan.BlurredLoss that go over the last layer's inputs h.
+typedef struct {
+  int64_t rows, width, stride, block, accumulate;
+  float weight;
+  const float *h, *deviation, *pulls;
+  float *variances, *out;
+} blur_job;
+
 // sums[task] = Σ x² over the task's `block` coordinates.
 typedef struct {
   int64_t size, block;
@@ -177,6 +204,7 @@ typedef enum {
   CONVOLVE, WINOGRAD, OWN_GRADIENTS, NORM_FORWARD, NORM_BACKWARD,
   ACTIVATE, ACTIVATE_BACKWARD, ADD, MEAN_POOL, MEAN_POOL_BACKWARD,
   UPDATE, ADAM, SQUARES, PEAK,
+  DRAW_TRIAL, REPLAN, BLUR_ROWS, BLUR_BACKWARD, BLUR_COLUMNS,
 } kernel;
 
 typedef struct {

@@ -12,6 +12,7 @@
 #include "activations.h"
 #include "mean_pool.h"
 #include "update.h"
+#include "planner.h"
 
 KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   switch (which) {
@@ -39,6 +40,11 @@ KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   case UPDATE: update(job, task); break;
   case ADAM: adam(job, task); break;
   case SQUARES: squares(job, task); break;
+  case DRAW_TRIAL: draw_trial(job, task); break;
+  case REPLAN: replan(job, task); break;
+  case BLUR_ROWS: blur_rows(job, task); break;
+  case BLUR_BACKWARD: blur_backward(job, task); break;
+  case BLUR_COLUMNS: blur_columns(job, task, scratch); break;
   case PEAK: peak(job, scratch); break;
   }
 }

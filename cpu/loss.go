@@ -16,6 +16,9 @@ func (p *program) Loss(chunk plan.Chunk) {
 	p.formed = map[*plan.Layer]bool{}
 	outputs, deltas := p.buffers[p.plan.Logits], p.buffers[p.plan.LogitGrad]
 	labels, clean := p.sets[chunk.Set].Labels, p.sets[chunk.Set].Clean()
+	if chunk.Blurred != nil {
+		p.addBlurRows(chunk)
+	}
 	p.addRows(chunk.Rows, func(row int) {
 		z, example, best := outputs.row(row), p.example(chunk, row), int32(0)
 		if len(z) == 1 {
@@ -32,6 +35,8 @@ func (p *program) Loss(chunk plan.Chunk) {
 		}
 		p.scores[row] = score{correct: best == labels[example], correctClean: best == clean[example]}
 		switch scaled := chunk.Scaled; {
+		case chunk.Blurred != nil:
+			p.scores[row].loss = p.blurredLoss(chunk.Blurred, row, z, int(labels[example]), int(best), delta)
 		case scaled != nil:
 			shift := float64(p.scalars[scaled.Shift]) + float64(p.scalars[scaled.Shift+1])
 			p.scores[row].loss = scaledLoss(scaled.Exponential, shift, z, int(labels[example]), delta)
@@ -41,6 +46,9 @@ func (p *program) Loss(chunk plan.Chunk) {
 			p.scores[row].loss = softmaxLoss(p.plan.Loss, z, int(labels[example]), int(best), delta)
 		}
 	})
+	if chunk.Blurred != nil && chunk.Blurred.Slopes != 0 {
+		p.addSlopes(chunk)
+	}
 }
 
 // softmaxLoss returns cross-entropy or the bounded loss, and fills delta for the last logits. No

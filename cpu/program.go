@@ -19,6 +19,7 @@ type program struct {
 	stages []*stage   // of that call
 	crew   crew
 	pairs  pairRoom
+	blur   blurRoom
 	formed map[*plan.Layer]bool // the layers whose own gradients are those of the current chunk
 
 	scratchFloats int

@@ -47,15 +47,15 @@ INLINE void normal_pair(uvec radial, uvec angular, vec *first, vec *second) {
 }
 
 // The four draws of each of STREAMS·LANES counters.
-INLINE void draw(vec noise[STREAMS][4], const update_job *job, uint64_t step, uint32_t counter) {
+INLINE void draw(vec noise[STREAMS][4], uint64_t seed, uint32_t stream, int laplacian, uint64_t step, uint32_t counter) {
   const uvec zero = {0};
   uvec words[STREAMS][4];
   UNROLL for (int s = 0; s < STREAMS; s++) {
-    words[s][0] = (uvec)lane_numbers() + (counter + s * LANES), words[s][1] = zero;
+    words[s][0] = (uvec)lane_numbers() + (counter + s * LANES), words[s][1] = zero + stream;
     words[s][2] = zero + (uint32_t)step, words[s][3] = zero + (uint32_t)(step >> 32);
   }
-  philox(words, job->seed);
-  if (job->laplace) {
+  philox(words, seed);
+  if (laplacian) {
     UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int i = 0; i < 4; i++) noise[s][i] = laplace(words[s][i]);
   } else {
     UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int i = 0; i < 4; i += 2)
@@ -81,7 +81,7 @@ INLINE void update_run(const update_job *shared, int64_t first, int64_t end, dri
   const float deviation = job.deviation ? *job.deviation : 0;
   for (uint64_t counters = first / 4; counters / COUNTERS * NOISE_GROUP < (uint64_t)end; counters += STREAMS * LANES) {
     vec noise[STREAMS][4];
-    if (deviation != 0) draw(noise, &job, step, counters);
+    if (deviation != 0) draw(noise, job.seed, 0, job.laplace, step, counters);
     else UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int i = 0; i < 4; i++) noise[s][i] = splat(0);
     UNROLL for (int s = 0; s < STREAMS; s++) UNROLL for (int output = 0; output < 4; output++) {
       const uint64_t counter = counters + s * LANES;

@@ -88,13 +88,16 @@ func (b *builder) begin(chunk plan.Chunk) {
 	b.chunkState = chunkState{Chunk: chunk, made: map[scratchKey]bool{}}
 }
 
-// parameter points into the pass's weights. It is null for [plan.Absent].
-func (b *builder) parameter(offset int) cu.DevicePtr {
+// within points into a vector. It is null for [plan.Absent].
+func (b *builder) within(v plan.Vector, offset int) cu.DevicePtr {
 	if offset == plan.Absent {
 		return null
 	}
-	return after(b.vectors[b.Weights], offset)
+	return after(b.vectors[v], offset)
 }
+
+// parameter points into the pass's weights.
+func (b *builder) parameter(offset int) cu.DevicePtr { return b.within(b.Weights, offset) }
 
 // mask is the activation whose sign masks a pullback's result, or null.
 func (b *builder) mask(pullback plan.Pullback) cu.DevicePtr {

@@ -30,8 +30,6 @@ type headWay struct{ plainWay }
 
 func (headWay) String() string { return "fused" }
 
-func (b *builder) lastLayer() *plan.Layer { return b.plan.Forward[len(b.plan.Forward)-1] }
-
 func (b *builder) takesLossGradient() bool { return b.Pass.Backward() && !b.GivenDelta }
 
 // lastPullback is the last layer's, if the pass goes through it from the loss.
@@ -44,7 +42,7 @@ func (b *builder) lastPullback() (pullback plan.Pullback, taken bool) {
 
 func (b *builder) fusesHead() bool {
 	// While its trial is pending it counts as fused, so that the last layer has trials of its own only if it loses.
-	return !b.SkipForward && plan.Is[ops.Dense](b.lastLayer()) && !b.lastLayer().ReLU &&
+	return !b.SkipForward && b.Blurred == nil && plan.Is[ops.Dense](b.plan.Head()) && !b.plan.Head().ReLU &&
 		b.plan.Outputs() <= warpThreads && b.choose(b.headTask()) != plainWay{}
 }
 
@@ -67,11 +65,15 @@ func (b *builder) score() {
 	if b.takesLossGradient() {
 		deltas = b.buffers[b.plan.LogitGrad]
 	}
+	if b.Blurred != nil {
+		b.blurredScore(deltas)
+		return
+	}
 	b.launch("score", warps(b.Rows), b.buffers[b.plan.Logits], deltas, b.describeScoring())
 }
 
 func (b *builder) head() {
-	layer := b.lastLayer()
+	layer := b.plan.Head()
 	operations, _ := layer.Operations()
 	h := headArguments{
 		scoring: b.describeScoring(), x: b.buffers[layer.Input()], weights: b.parameter(layer.Weight),

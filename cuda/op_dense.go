@@ -14,13 +14,13 @@ type dense struct{}
 func init() { operations.Add(ops.Dense{}, dense{}) }
 
 func (dense) forward(b *builder, layer *plan.Layer) {
-	if layer != b.lastLayer() || !b.fusesHead() {
+	if layer != b.plan.Head() || !b.fusesHead() {
 		b.choose(b.forwardTask(layer)).forward(b, layer)
 	}
 }
 
 func (dense) backward(b *builder, pullback plan.Pullback) {
-	if pullback.Layer != b.lastLayer() || !b.fusesHead() || !b.takesLossGradient() {
+	if pullback.Layer != b.plan.Head() || !b.fusesHead() || !b.takesLossGradient() {
 		b.choose(b.backwardTask(pullback)).backward(b, pullback)
 	}
 }

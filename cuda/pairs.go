@@ -32,13 +32,8 @@ func (b *builder) describePairs(pair plan.WeightGradient) pairsArguments {
 	}
 }
 
-// direction points into the vector along which the products are taken. It is null for [plan.Absent].
-func (b *builder) direction(offset int) cu.DevicePtr {
-	if offset == plan.Absent {
-		return null
-	}
-	return after(b.vectors[b.Direction], offset)
-}
+// direction points into the vector along which the products are taken.
+func (b *builder) direction(offset int) cu.DevicePtr { return b.within(b.Direction, offset) }
 
 // ownPairs takes the products of some examples whose own gradients are at hand.
 func (b *builder) ownPairs(pair plan.WeightGradient, s strip, gradients array) {

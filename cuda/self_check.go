@@ -44,7 +44,7 @@ func (e *engine) checkScript(script *plan.Script) error {
 			continue
 		}
 		kind := []any{e.rowsFor(pass), pass.Drawn, pass.Fill != nil, pass.Norms, pass.Clip > 0, pass.Direction != 0,
-			pass.Gradient != 0, pass.ToInput, pass.GivenDelta, pass.SkipForward, pass.Scaled}
+			pass.Gradient != 0, pass.ToInput, pass.GivenDelta, pass.SkipForward, pass.Scaled, pass.Blurred != nil}
 		if err := e.checkOnce([]any{network.String(), e.plan.Loss, e.ways, kind}, func() error {
 			whole := *pass
 			whole.Count, whole.UsualCount = min(pass.Count, e.chunk), cmp.Or(pass.UsualCount, pass.Count)

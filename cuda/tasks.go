@@ -103,7 +103,7 @@ func (b *builder) backwardTask(pullback plan.Pullback) task {
 
 // headTask sets the fused head against the plain last layer and a separate loss.
 func (b *builder) headTask() task {
-	layer, name := b.lastLayer(), "head"
+	layer, name := b.plan.Head(), "head"
 	if b.takesLossGradient() {
 		name = "head with its gradient"
 	}

@@ -13,6 +13,7 @@
 #include "mean_pool.cu"
 #include "norms.cu"
 #include "pairs.cu"
+#include "planner.cu"
 #include "pool.cu"
 #include "product.cu"
 #include "sparse.cu"

@@ -25,9 +25,9 @@ HELPER void normal_pair(unsigned radial, unsigned angular, float *normals) {
 }
 
 // The four values of a counter, each of variance 1.
-HELPER void draw_noise(unsigned long long seed, unsigned long long step, unsigned counter, bool laplace,
-                       float draws[4]) {
-  unsigned words[4] = {counter, 0, (unsigned)step, (unsigned)(step >> 32)};
+HELPER void draw_noise(unsigned long long seed, unsigned stream, unsigned long long step, unsigned counter,
+                       bool laplace, float draws[4]) {
+  unsigned words[4] = {counter, stream, (unsigned)step, (unsigned)(step >> 32)};
   philox(words, seed);
   if (laplace) {
     for (int i = 0; i < 4; i++) draws[i] = exponential(words[i]) * (words[i] & 1 ? -0.70710678f : 0.70710678f);

@@ -4,7 +4,7 @@
 
 struct Stats { // plan.Stats
   double loss, correct, correct_clean, squared_norm, max_squared_norm, clipped, squared_mean, halted;
-  double squared_drift, drift_dot_noise;
+  double squared_drift, drift_dot_noise, squared_plan;
 };
 
 struct Tally {
@@ -34,7 +34,7 @@ HELPER void tally(const Clock *clock, const Tally &t) {
   }
   const double largest = warp_reduce(part.max_squared_norm, [](double a, double b) { return larger(a, b); });
   part = {warp_sum(part.loss), warp_sum(part.correct), warp_sum(part.correct_clean), warp_sum(part.squared_norm),
-          largest, warp_sum(part.clipped), 0, 0, 0, 0};
+          largest, warp_sum(part.clipped), 0, 0, 0, 0, 0};
   if (lane_index() == 0) of_warp[threadIdx.x / WARP] = part;
   __syncthreads();
   if (threadIdx.x > 0) return;

@@ -5,7 +5,7 @@
 // Normal values, of which the smaller half are zero, as behind a ReLU. A thread for each four.
 KERNEL fill_random(float *values, int count, unsigned long long seed, double deviation) {
   float draws[4];
-  draw_noise(seed, 0, thread_index(), false, draws);
+  draw_noise(seed, 0, 0, thread_index(), false, draws);
   for (int i = 0, at = 4 * thread_index(); i < 4 && at + i < count; i++)
     values[at + i] = fabsf(draws[i]) < 0.6745f ? 0 : draws[i] * (float)deviation;
 }

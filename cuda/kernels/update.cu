@@ -90,7 +90,7 @@ KERNEL finish(const Clock *clock, int size, ARGUMENT Finish f) {
     const float *scalars = u.scalars + cursor * u.scalars_per_step;
     const float deviation = u.noise < 0 ? 0 : scalars[u.noise];
     float increments[4] = {};
-    if (deviation != 0) draw_noise(u.seed, clock->first_step + cursor, counter, u.laplace, increments);
+    if (deviation != 0) draw_noise(u.seed, 0, clock->first_step + cursor, counter, u.laplace, increments);
     for (int i = 0; u.drift && i < 4; i++) {
       const int at = coordinate(counter, i);
       const double d = u.drift == m.gradient ? means[i] : at < size ? u.drift[at] : 0;

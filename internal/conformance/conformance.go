@@ -75,6 +75,9 @@ func Checks(shapes int) (checks []Check) {
 	for _, c := range methodCases() {
 		checks = append(checks, Check{"20 steps, " + c.variant, sharing(c.trajectoryCheck), c.role})
 	}
+	for _, c := range plannerCases {
+		checks = append(checks, Check{"planned steps, " + c.Layers, sharing(c.prepare), ForShared})
+	}
 	for _, c := range largeCases() {
 		checks = append(checks, Check{"norm of a large image, " + c.String(), sharing(c.normCheck), Further})
 	}

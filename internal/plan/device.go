@@ -67,7 +67,7 @@ type Engine interface {
 	// WriteExamples replaces the leading examples of a set, and ReadImages returns its leading images.
 	WriteExamples(s Set, images []float32, labels []int32) error
 	ReadImages(s Set, into []float32) error
-	// NewVector allocates a parameter vector that starts as a copy of values, or as zeros for nil.
+	// NewVector allocates a copy of values or, for nil, a parameter vector of zeros.
 	NewVector(values []float32) (Vector, error)
 	ReadVector(v Vector, into []float32) error
 	// WriteVector also lifts a halt, so that a run can go back to good weights.
@@ -120,4 +120,5 @@ type Stats struct {
 	Halted float64
 	// ‖d‖² and ⟨d, ε⟩ of an [Update.Drift], summed in float64. ε is 0 where no noise is drawn.
 	SquaredDrift, DriftDotNoise float64
+	SquaredPlan                 float64 // ‖u‖², after a [Replan]
 }

@@ -20,6 +20,8 @@ type Kernels interface {
 	// Loss scores the logits and, for a backward pass without GivenDelta, writes their gradient.
 	Loss(Chunk)
 	Backward(Pullback, Chunk)
+	// Blur follows the last layer's pullback, and adds what reaches its input through a [BlurredLoss]'s variance.
+	Blur(Pullback, Chunk)
 	// AddNorms adds one layer's part to each example's ‖g_i‖².
 	AddNorms(WeightGradient, Chunk)
 	// Report copies the chunk's squared norms so far to an offset among the step's reported ones.
@@ -38,6 +40,9 @@ type Kernels interface {
 	Adam(*Adam)
 	Average(*Average)
 	Move(*Move)
+	DrawTrial(*DrawTrial)
+	Replan(*Replan)
+	Rescale(*Rescale)
 }
 
 // Call is one call of a device's kernels in a step.
@@ -66,6 +71,12 @@ func (s *Script) Calls(p *Plan, chunkSize int) (calls []Call) {
 			calls = append(calls, Call{Name: "average", Make: func(k Kernels) { k.Average(action) }})
 		case *Move:
 			calls = append(calls, Call{Name: "attack", Make: func(k Kernels) { k.Move(action) }})
+		case *DrawTrial:
+			calls = append(calls, Call{Name: "trial", Make: func(k Kernels) { k.DrawTrial(action) }})
+		case *Replan:
+			calls = append(calls, Call{Name: "replan", Make: func(k Kernels) { k.Replan(action) }})
+		case *Rescale:
+			calls = append(calls, Call{Name: "rescale", Make: func(k Kernels) { k.Rescale(action) }})
 		case *Pass:
 			chunk.Pass = action
 			rows := chunkSize
@@ -112,6 +123,9 @@ func chunkCalls(p *Plan, chunk Chunk) (calls []Call) {
 	for _, pullback := range p.Pullbacks(chunk.Pass) {
 		_, operations := pullback.Layer.Operations()
 		add("backward", pullback.Layer.Name, operations, func(k Kernels) { k.Backward(pullback, chunk) })
+		if chunk.Blurred != nil && pullback.Layer == p.Head() {
+			add("blur", "", 0, func(k Kernels) { k.Blur(pullback, chunk) })
+		}
 	}
 	if chunk.Norms {
 		for i, pair := range p.Weights {

@@ -10,7 +10,7 @@ type Script struct {
 	Profile  *Profile // if not nil, the program times each call
 }
 
-// Action is a [*Pass], an [*Update], a [*Normalize], an [*Adam], an [*Average] or a [*Move].
+// Action is a [*Pass], an [*Update], a [*Normalize], an [*Adam], an [*Average], a [*Move], or one of planner.go's.
 type Action interface{ isAction() }
 
 // Pass takes examples forward through the model and, as far as it is asked to, backward.
@@ -36,7 +36,9 @@ type Batch struct {
 
 // Objective is what a pass goes backward from. The zero value is the plan's loss, after the pass's own way forward.
 type Objective struct {
-	Scaled *ScaledLoss // if not nil, in place of the plan's loss
+	// Either of these, if not nil, takes the place of the plan's loss.
+	Scaled  *ScaledLoss
+	Blurred *BlurredLoss
 	// GivenDelta goes backward from what the caller wrote to [Plan.LogitGrad]. The batch must fit in one chunk.
 	GivenDelta bool
 	// SkipForward starts from the activations that a forward pass left, for the same examples.

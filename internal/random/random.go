@@ -27,6 +27,8 @@ const (
 	TrainViews  Stream = 10
 	TestViews   Stream = 11
 	TestShare   Stream = 12
+	Trials      Stream = 13 // fixed in the devices' kernels for a planned path
+	FirstPlan   Stream = 14
 )
 
 func philox(seed uint64, stream Stream, step uint64, index uint32) [4]uint32 {
@@ -78,7 +80,16 @@ func View(seed uint64, stream Stream, step int64, example, most int) (down, righ
 // Coordinate 64·g + 16·w + l is output w of counter 16·g + l, so that vectors of up to 16 lanes hold
 // consecutive coordinates. Each pair of words gives two outputs by Box and Muller's transform.
 func Normal(seed uint64, step int64, coordinate int) float64 {
-	words, output := noiseWords(seed, step, coordinate)
+	return normal(seed, Noise, step, coordinate)
+}
+
+// TrialNormal is [Normal] for the trial weights of a planned path.
+func TrialNormal(seed uint64, step int64, coordinate int) float64 {
+	return normal(seed, Trials, step, coordinate)
+}
+
+func normal(seed uint64, stream Stream, step int64, coordinate int) float64 {
+	words, output := noiseWords(seed, stream, step, coordinate)
 	pair := words[output&^1:]
 	sin, cos := math.Sincos(2 * math.Pi * float64(pair[1]>>8) / (1 << 24))
 	return math.Sqrt(2*exponential(pair[0])) * [2]float64{cos, sin}[output%2]
@@ -86,12 +97,12 @@ func Normal(seed uint64, step int64, coordinate int) float64 {
 
 // Laplace is [Normal] for Laplace noise of variance 1. Each word gives one output, signed by its low bit.
 func Laplace(seed uint64, step int64, coordinate int) float64 {
-	words, output := noiseWords(seed, step, coordinate)
+	words, output := noiseWords(seed, Noise, step, coordinate)
 	return exponential(words[output]) / math.Sqrt2 * [2]float64{1, -1}[words[output]&1]
 }
 
-func noiseWords(seed uint64, step int64, coordinate int) (words [4]uint32, output int) {
-	return philox(seed, Noise, uint64(step), uint32(coordinate/64*16+coordinate%16)), coordinate % 64 / 16
+func noiseWords(seed uint64, stream Stream, step int64, coordinate int) (words [4]uint32, output int) {
+	return philox(seed, stream, uint64(step), uint32(coordinate/64*16+coordinate%16)), coordinate % 64 / 16
 }
 
 // exponential is −ln u, for a float32 u in (0, 1] made of the word's high bits.

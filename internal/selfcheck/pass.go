@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"genbound/cpu"
 	"genbound/internal/ops"
@@ -88,6 +89,7 @@ func ordinaryWeights(source *rand.Rand, p *plan.Plan) (weights []float32) {
 const (
 	weightsVector plan.Vector = iota + 1
 	gradientVector
+	deviationVector
 	nudgedVector // on the CPU alone
 )
 
@@ -126,6 +128,7 @@ func attempt(card Card, p *plan.Plan, pass plan.Pass, rows int, values Values, s
 		s.upload(values.Examples)
 		s.newVector(values.Weights)
 		s.newVector(nil)
+		s.newVector(slices.Repeat([]float32{1}, p.Size))
 	}
 	c.run(card.Tolerance, source)
 	return c.comparison, c.err
@@ -149,11 +152,19 @@ func shrink(p *plan.Plan, pass plan.Pass, rows int) plan.Pass {
 	if pass.Scaled != nil {
 		pass.Scaled = &plan.ScaledLoss{Exponential: pass.Scaled.Exponential}
 	}
+	if pass.Blurred != nil {
+		pass.Blurred = &plan.BlurredLoss{Deviation: deviationVector, Temperature: pass.Blurred.Temperature}
+	}
 	return pass
 }
 
 func (c *passCheck) runPass(s session, pass plan.Pass) *plan.Block {
-	return s.run(&plan.Script{Actions: []plan.Action{&pass}, Scalars: 2, MaxSteps: 1}, c.indices, nil)
+	var scalars []float32
+	if pass.Blurred != nil {
+		scalars = []float32{plan.RootRemaining: 1, plan.NatsPerError: 1}
+	}
+	script := &plan.Script{Actions: []plan.Action{&pass}, Scalars: plan.PlannerScalars, MaxSteps: 1}
+	return s.run(script, c.indices, scalars)
 }
 
 // forwardWith is the pass without its gradients.

@@ -17,6 +17,19 @@ const (
 	smallChunk = 4
 )
 
+// smallScales are some for the weights of the linear model of [Script].
+var smallScales = []plan.Scale{
+	{{Start: 0, Length: 20, Rows: 3, Stride: 32, Unit: 0.1}},
+	{{Start: 20, Length: 12, Rows: 3, Stride: 32, Unit: 0.1}, {Start: 96, Length: 3, Rows: 1, Unit: 0.2}},
+}
+
+// smallPlanner takes some of that model's weights as hidden, if the run has any.
+func smallPlanner(original *plan.Planner) *plan.Planner {
+	small := *original
+	small.Hidden, small.Examples = min(small.Hidden, 40), smallCount
+	return &small
+}
+
 // Small is a script cut down for [Script], or nil if it cannot be: an attack's passes count on what the host has
 // written between them.
 func Small(script *plan.Script) *plan.Script {
@@ -35,6 +48,14 @@ func Small(script *plan.Script) *plan.Script {
 				pass.Fill = []float32{0.5, -0.25}
 			}
 			action = &pass
+		case *plan.DrawTrial:
+			action = &plan.DrawTrial{Planner: smallPlanner(original.Planner)}
+		case *plan.Replan:
+			action = &plan.Replan{Planner: smallPlanner(original.Planner)}
+		case *plan.Rescale:
+			rescale := *original
+			rescale.Planner, rescale.Scales = smallPlanner(original.Planner), smallScales
+			action = &rescale
 		}
 		small.Actions = append(small.Actions, action)
 	}
@@ -75,6 +96,7 @@ func Script(card Card, script *plan.Script, vectors int) (err error) {
 	passes := passesOf(script)
 	for i, stats := range want.Stats {
 		c.compareStats(passes[i%len(passes)], got.Stats[i], stats)
+		c.compareNumber("the plan's squared norm", got.Stats[i].SquaredPlan, stats.SquaredPlan, 0)
 		c.compareNumber("the drift's squared norm", got.Stats[i].SquaredDrift, stats.SquaredDrift, 0)
 		c.compareNumber("the drift's product with the noise", got.Stats[i].DriftDotNoise, stats.DriftDotNoise,
 			math.Sqrt(stats.SquaredDrift))
