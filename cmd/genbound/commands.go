@@ -4,6 +4,8 @@ import "github.com/urfave/cli/v2"
 
 func commands() []*cli.Command {
 	return append(trainingCommands(),
+		predictCommand(),
+		exportCommand(),
 		sweepCommand(),
 		reportCommand(),
 		boundCommand(),

@@ -31,12 +31,14 @@ func TestResumingOnGPUs(t *testing.T) {
 				return fmt.Sprint(stateful, method, " --model fc:4 --n 30 --data ", data, " --device ", device,
 					" --steps ", steps)
 			}
-			whole := trainInto(t, exitFinished, on("cuda", 14))
-			expectSameRun(t, trainInto(t, exitFinished, on("cuda", 5)).again(exitFinished, on("cuda", 14)), whole)
+			whole := func(like folder) folder {
+				return plannedAs(like, on("cuda", 14)).again(exitFinished, on("cuda", 14))
+			}
+			extended := trainInto(t, exitFinished, on("cuda", 5)).again(exitFinished, on("cuda", 14))
+			expectSameRun(t, extended, whole(extended))
 
-			moved := trainInto(t, exitFinished, on("cuda", 4)).again(exitFinished, on("cpu", 8)).again(exitFinished,
-				on("cuda", 14))
-			expectNearlySameRun(t, moved, whole)
+			moved := trainInto(t, exitFinished, on("cuda", 4)).again(exitFinished, on("cpu", 8))
+			expectNearlySameRun(t, moved.again(exitFinished, on("cuda", 14)), whole(moved))
 			segments := moved.header().Summary.Segments
 			expect.Equal(t, "devices", segments[0].Device[:4]+segments[1].Device[:4]+segments[2].Device[:4],
 				"cudacpu cuda")

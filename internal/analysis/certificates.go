@@ -147,7 +147,7 @@ func (r *Report) addCertificates() {
 		for _, c := range e.Final.Certificates {
 			run := e.runs[slices.Index(e.Final.Runs, c.Run)]
 			t.Rows = append(t.Rows, []string{
-				e.Label, c.Name, fmt.Sprint(run.Settings.Seed), fmt.Sprint(c.Step), fmt.Sprintf("%.4f", c.TestError),
+				e.Label, c.Name, fmt.Sprint(run.Settings.Seed), fmt.Sprint(c.Step), c.ShortTestError(),
 				c.Short(), fmt.Sprint(c.Delta), fmt.Sprint(c.Choices), fmt.Sprint(c.Tries), c.Condition.Standing(),
 			})
 			if r.Statement == "" || c.Name == bestOfAll && len(r.experiments) > 1 {

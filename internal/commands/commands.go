@@ -2,6 +2,7 @@
 package commands
 
 import (
+	"genbound/internal/certify"
 	"genbound/internal/config"
 	"genbound/internal/margin"
 	"genbound/internal/train"
@@ -9,4 +10,4 @@ import (
 
 // The first is the command of settings that name none. The order of the settings, which numbers a sweep's runs, follows
 // from this one, so a new command comes last.
-func init() { config.Register(train.NewCommand, margin.NewCommand) }
+func init() { config.Register(train.NewCommand, margin.NewCommand, certify.NewCommand) }

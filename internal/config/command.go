@@ -27,6 +27,8 @@ type About struct {
 	Unit    string // what it counts, such as "step". Its plural is the key of a run's length, and names the log
 	Usage   string
 	Example string // a complete command line
+	// HasFixedLength is for a command whose every step depends on how many there are. A run cannot be extended then.
+	HasFixedLength bool
 }
 
 // Maker makes a command's own settings, beside the common ones.

@@ -21,8 +21,9 @@ type Common struct {
 	Out string
 	Files
 
-	N                   int64 // 0 until resolved: all
-	Holdout             int64
+	N int64 // 0 until resolved: all
+	// Held-out examples give a certificate, and set-aside ones give constants. Neither is among the N.
+	Holdout, SetAside   int64
 	Corrupt             float64
 	Binary              bool
 	Normalize, Features string
@@ -79,7 +80,7 @@ func (s *Settings) Fit(sizes Sizes) error {
 		return fmt.Errorf("--holdout %d and %d to train on are more than the %d training examples in %s; lower "+
 			"--holdout or --n", s.Holdout, max(1, s.N), sizes.Train, s.Data)
 	}
-	s.N = cmp.Or(s.N, int64(sizes.Train)-s.Holdout)
+	s.N = cmp.Or(s.N, int64(sizes.Train)-s.Holdout-s.SetAside)
 	if s.FullBatch || !s.batchGiven && s.Batch > s.N {
 		s.Batch = s.N
 	}

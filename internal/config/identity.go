@@ -29,7 +29,10 @@ const anyFile = "a file"
 // Experiment is the same for runs on the same files whose figures may be averaged: all settings but the
 // seeds, the length, the weights that are kept and where the run took place. It needs [Settings.Fit] first.
 func (s *Settings) Experiment() Values {
-	values := s.Values().Without("data", "test-data", "seed", "data-seed", "init-seed", s.Unit()+"s", "save-at")
+	values := s.Values().Without("data", "test-data", "seed", "data-seed", "init-seed", "save-at")
+	if !s.Command.About().HasFixedLength {
+		delete(values, s.Unit()+"s")
+	}
 	for _, setting := range s.list {
 		if setting.Passive {
 			delete(values, setting.Key)

@@ -20,7 +20,7 @@ func (c *Common) Shared() List {
 		{Key: "features", Group: "Data", Off: "none", Field: Choice(&c.Features, append(features.Names(), "none")...),
 			Usage: "a fixed `FRONT` end that makes each image a vector: " + strings.Join(features.Names(), " or ")},
 		{Key: "model", Group: "Model", Default: "mlp", Field: Text(&c.Model),
-			Usage: "`MODEL`: mlp, alexnet, alexnet-zhang, resnet20, margin-cnn, a FILE.onnx, " +
+			Usage: "`MODEL`: mlp, cnn, alexnet, alexnet-zhang, resnet20, margin-cnn, a FILE.onnx, " +
 				"or layers such as conv:32:5:pad=2,pool:2,fc:128"},
 		{Key: "init", Group: "Model", Default: "uniform", Field: Text(&c.Init),
 			Usage: "initial `WEIGHTS`: uniform, he, zero, prior, or a safetensors or ONNX file. " +

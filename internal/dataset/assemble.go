@@ -170,7 +170,8 @@ func (r Reading) layouts(train, test *rawSplit) (trainLayout, testLayout layout,
 			flat.dims, flat.channelAxis = shaped.dims, shaped.channelAxis
 		}
 	}
-	if !r.Lenient && len(train.dims) == 1 && train.hasOwnNames() && slices.Equal(train.dims, test.dims) && !test.fortran {
+	if !r.Lenient && len(train.dims) == 1 && train.hasOwnNames() && slices.Equal(train.dims, test.dims) &&
+		!test.fortran {
 		row := planes(Shape{Channels: 1, Height: 1, Width: train.dims[0]})
 		return row, row, nil
 	}

@@ -14,8 +14,9 @@ func TestTheTestSetMayBeOptional(t *testing.T) {
 
 	arrays := arrayFolder().with(folder{"x_test.npy": nil, "y_test.npy": nil})
 	for at, files := range map[string]folder{
-		"all.csv": tables(csvRows).with(folder{"all.csv": []byte(csvRows)}), "train.csv": {"train.csv": []byte(csvRows)},
-		"": arrays, "x_train.npy": arrays, "a.npz": {"a.npz": arrays.zip(0)},
+		"all.csv":   tables(csvRows).with(folder{"all.csv": []byte(csvRows)}),
+		"train.csv": {"train.csv": []byte(csvRows)},
+		"":          arrays, "x_train.npy": arrays, "a.npz": {"a.npz": arrays.zip(0)},
 	} {
 		source, err := files.loadAs(t, optional, at)
 		expect.Success(t, err)

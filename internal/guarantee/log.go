@@ -32,7 +32,12 @@ type Row func(column string) float64
 // Evidence is that of an evaluated row. It fails unless the row's own certificate follows from it, as it would not
 // after a spreadsheet has rounded the row.
 func (t Terms) Evidence(row Row) (bounds.Evidence, error) {
-	count := func(share float64, of int) int { return int(math.Round(share * float64(of))) }
+	count := func(share float64, of int) int {
+		if of == 0 { // a set without examples has no share
+			return 0
+		}
+		return int(math.Round(share * float64(of)))
+	}
 	e := bounds.Evidence{
 		Step: int64(row("step")), TestExamples: t.Data.Test, TestErrors: count(1-row("test_acc"), t.Data.Test),
 	}
@@ -67,7 +72,7 @@ func (t Terms) Evidence(row Row) (bounds.Evidence, error) {
 // restateRow changes the cells that follow from the terms, and returns the row's claim if it has one.
 func (t Terms) restateRow(row Row, text func(column string) string, set func(column string, cell any)) *bounds.Claim {
 	premises, claim := t.Premises, (*bounds.Claim)(nil)
-	if t.Command.HasCertificate() && !math.IsNaN(row("test_acc")) {
+	if t.Command.HasCertificate() && !math.IsNaN(row("train_acc")) {
 		if e, err := t.Evidence(row); err == nil {
 			claim = new(t.Claim(e))
 			premises.Refuted = claim.Refuted

@@ -11,15 +11,18 @@ import (
 
 // sentence says what a certificate guarantees, of which network and distribution, and on whose word.
 func (t Terms) sentence(c *store.Certificate) string {
-	network, measured := "the network in "+c.Weights, fmt.Sprintf("its measured test error is %.4f", c.TestError)
+	network, measured, known := "the network in "+c.Weights, "", "There is no test set to measure its error on."
+	if c.TestError != nil {
+		measured = "; its measured test error is " + c.ShortTestError()
+		known = "So all that is known is that its measured test error is " + c.ShortTestError() + "."
+	}
 	switch c.Condition {
 	case bounds.Holds:
 	case bounds.Unchecked:
-		return fmt.Sprintf("The certificate of %s, %s at δ = %g, is not known to be valid: %s. So all that is known "+
-			"is that %s.", network, c.Short(), c.Delta, c.Reason, measured)
+		return fmt.Sprintf("The certificate of %s, %s at δ = %g, is not known to be valid: %s. %s", network, c.Short(),
+			c.Delta, c.Reason, known)
 	default:
-		return fmt.Sprintf("There is no valid certificate for %s: %s. So all that is known is that %s.", network,
-			c.Reason, measured)
+		return fmt.Sprintf("There is no valid certificate for %s: %s. %s", network, c.Reason, known)
 	}
 	chance, examples := "1 − δ", "training"
 	if c.Delta >= 1e-9 {
@@ -28,7 +31,7 @@ func (t Terms) sentence(c *store.Certificate) string {
 	if c.HeldOut {
 		examples = "held-out"
 	}
-	return fmt.Sprintf("With probability at least %s (δ = %g), the true error of %s is at most %s; %s. "+
+	return fmt.Sprintf("With probability at least %s (δ = %g), the true error of %s is at most %s%s. "+
 		"That is its error on new examples drawn as the %s examples were%s. It has paid for %s. It takes your word "+
 		"that %s.",
 		chance, c.Delta, network, c.Short(), measured, examples, t.distribution(), inWords(t.payments(c)),
@@ -65,8 +68,8 @@ func (t Terms) payments(c *store.Certificate) []string {
 	if c.Choices > 1 {
 		paid = append(paid, fmt.Sprintf("the choice among %d runs", c.Choices))
 	}
-	if c.PaidNats > 0 {
-		paid = append(paid, fmt.Sprintf("the constants of normalisation (%.1f nats)", c.PaidNats))
+	for _, payment := range t.Payments() {
+		paid = append(paid, fmt.Sprintf("%s (%.1f nats)", payment.For, payment.Nats))
 	}
 	if repeats := t.Data.Repeats; repeats != nil && repeats.Counted > 0 {
 		paid = append(paid, fmt.Sprintf("the repeats, which count as errors (%d)", repeats.Counted))

@@ -4,6 +4,7 @@ package guarantee
 
 import (
 	"math"
+	"slices"
 
 	"genbound/bounds"
 	"genbound/internal/config"
@@ -25,6 +26,7 @@ type Terms struct {
 	Command  Claimant
 	Data     store.Data
 	Premises bounds.Premises
+	own      []store.Payment
 	store.Budget
 	// Delta and Tries are the run's own, unless it is one of several that are compared.
 	Delta float64
@@ -40,7 +42,7 @@ func HasCertificate(settings *config.Settings) bool {
 // NewTerms are those of a run as its summary describes it.
 func NewTerms(settings *config.Settings, summary *store.Summary) Terms {
 	t := Terms{
-		Settings: settings, Command: settings.Command.(Claimant), Data: summary.Data,
+		Settings: settings, Command: settings.Command.(Claimant), Data: summary.Data, own: summary.Payments,
 		Delta: settings.Delta, Tries: max(1, settings.Tries),
 	}
 	t.Premises = bounds.Premises{
@@ -59,13 +61,23 @@ func NewTerms(settings *config.Settings, summary *store.Summary) Terms {
 // Choices is K, the number of runs among which δ is divided.
 func (t Terms) Choices() float64 { return float64(t.Tries) * float64(max(1, t.Runs)) }
 
-// PaidNats is ln 10⁴ for each of a known set's constants of normalisation. They have four digits, and are statistics of
-// its training examples, so the run is one of so many that those examples could have chosen.
-func (t Terms) PaidNats() float64 {
+// Payments are for all that the run took from its examples beside its steps. A known set's constants of normalisation
+// have four digits, and are statistics of its training examples, so each is one of 10⁴ that those could have chosen.
+func (t Terms) Payments() []store.Payment {
 	if t.Settings.Normalize != "standard" || t.Data.NormalizedFromData {
-		return 0
+		return t.own
 	}
-	return float64(len(t.Data.Normalization.Mean)+len(t.Data.Normalization.Deviation)) * math.Log(1e4)
+	constants := len(t.Data.Normalization.Mean) + len(t.Data.Normalization.Deviation)
+	return append(slices.Clip(t.own), store.Payment{For: "the constants of normalisation",
+		Nats: float64(constants) * math.Log(1e4)})
+}
+
+// PaidNats is the total of the payments.
+func (t Terms) PaidNats() (total float64) {
+	for _, payment := range t.Payments() {
+		total += payment.Nats
+	}
+	return total
 }
 
 // Claim judges a step's evidence.
@@ -76,10 +88,13 @@ func (t Terms) Claim(e bounds.Evidence) bounds.Claim {
 // Certificate is the record of a claim on the network in a file.
 func (t Terms) Certificate(claim bounds.Claim, weights string) *store.Certificate {
 	c := &store.Certificate{
-		Value: claim.Value, TestError: float64(claim.TestErrors) / float64(claim.TestExamples), Step: claim.Step,
+		Value: claim.Value, Step: claim.Step,
 		Weights: weights, Delta: t.Delta, Choices: max(1, t.Runs), Tries: t.Tries, Spent: claim.Spent,
 		Errors: claim.Errors, Examples: claim.Examples, HeldOut: claim.HeldOut, PaidNats: claim.PaidNats,
 		Condition: claim.Condition, Reason: claim.Reason,
+	}
+	if claim.TestExamples > 0 {
+		c.TestError = new(float64(claim.TestErrors) / float64(claim.TestExamples))
 	}
 	if !claim.HeldOut {
 		c.LogRatio = new(store.Number(claim.LogRatio))

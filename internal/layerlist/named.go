@@ -4,6 +4,7 @@ import "fmt"
 
 var namedModels = map[string]string{
 	"mlp":           "fc:512,fc:512,fc:512,out",
+	"cnn":           "conv:8:5:pad=2:bias=false,pool:2,conv:16:5:pad=2:bias=false,pool:2,out:bias=false",
 	"alexnet":       "conv:64:5,pool:3,conv:192:5,pool:3,fc:384,fc:192,out",
 	"alexnet-zhang": "conv:64:5:pad=2,pool:3:stride=2:pad=1,conv:192:5:pad=2,pool:3:stride=2:pad=1,fc:384,fc:192,out",
 	"margin-mlp":    "fc:512:bias=false,fc:512:bias=false,fc:512:bias=false,out:bias=false",

@@ -6,6 +6,7 @@ package run
 
 import (
 	"context"
+	"io"
 
 	"genbound/internal/checkpoint"
 	"genbound/internal/config"
@@ -32,6 +33,15 @@ type Command interface {
 	HasEnded(*stored.Saved) bool
 	// Report is what a run prints when it ends.
 	Report(*store.Summary) Report
+}
+
+// Adapter is a command that settles some of its settings by looking at the data.
+type Adapter interface {
+	// Adapt follows the reading of the data. It may fill in settings, and replace the spec's source by one that is made
+	// from it. It returns the front ends to choose from, with "" for none.
+	Adapt(*Spec) (frontEnds []string, err error)
+	// Choose returns one of the spec's choices, when the run is set up.
+	Choose(ctx context.Context, s *Spec, log io.Writer) (*Spec, error)
 }
 
 // CommandOf is the command whose settings these are.

@@ -23,7 +23,7 @@ func (r *Run) describe(data *dataset.Prepared) {
 		Data: store.Data{
 			Name: r.Source.Name, Fingerprint: r.Source.Fingerprint, Train: len(data.Train.Labels),
 			Test:    len(data.Test.Labels),
-			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.Settings.Features,
+			HeldOut: len(data.Holdout.Labels), Twins: len(data.Twins.Labels), Features: r.FrontEnd,
 			Shape:   r.inputDims(),
 			Classes: r.Classes, Normalization: store.Normalization(data.Normalization),
 			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.Source.Repeats.Dropped,

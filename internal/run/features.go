@@ -34,7 +34,7 @@ func (e frontEndError) Unwrap() []error { return []error{e.error, ErrFrontEnd} }
 
 // behindFrontEnd marks the error of a model whose inputs are features.
 func (s *Spec) behindFrontEnd(err error) error {
-	if s.Settings.Features == "" {
+	if s.FrontEnd == "" {
 		return err
 	}
 	return frontEndError{err}
@@ -43,7 +43,7 @@ func (s *Spec) behindFrontEnd(err error) error {
 // useFeatures makes the model take the front end's vector in place of an image.
 func (r *Resolver) useFeatures(s *Spec) (err error) {
 	if s.IsNew() && s.Source.IsVector {
-		return frontEndError{fmt.Errorf("--features %s is for pictures, and %s", s.Settings.Features,
+		return frontEndError{fmt.Errorf("--features %s is for pictures, and %s", s.FrontEnd,
 			NoPictures(s.Source, "--features none"))}
 	}
 	if s.Source.AsIs {
@@ -51,7 +51,7 @@ func (r *Resolver) useFeatures(s *Spec) (err error) {
 			"--features none", s.Source.Location)}
 	}
 	shape, images := s.Source.Shape, len(s.Source.Train.Labels)+s.TestCount()
-	size, err := features.Size(s.Settings.Features, shape.Channels, shape.Height, shape.Width)
+	size, err := features.Size(s.FrontEnd, shape.Channels, shape.Height, shape.Width)
 	if err != nil {
 		return frontEndError{fmt.Errorf("--features: %w", err)}
 	}
@@ -61,7 +61,7 @@ func (r *Resolver) useFeatures(s *Spec) (err error) {
 			plan.ErrMemory, images, needed>>20, hostmem.Limit()>>20)
 	}
 	s.Input = dataset.Shape{Channels: size, Height: 1, Width: 1}
-	s.features, err = once(&r.features, featureKey{s.Source, s.Settings.Features},
+	s.features, err = once(&r.features, featureKey{s.Source, s.FrontEnd},
 		func(featureKey) (*featureSet, error) { return &featureSet{}, nil })
 	return err
 }
@@ -84,7 +84,10 @@ func (s *Spec) inputs(ctx context.Context, log io.Writer) (_ *dataset.Source, er
 	defer meter.Close()
 	source := *s.Source
 	for _, split := range []*dataset.Split{&source.Train, &source.Test} {
-		split.Images, err = features.Compute(ctx, s.Settings.Features, split.Images,
+		if split.Images == nil {
+			continue
+		}
+		split.Images, err = features.Compute(ctx, s.FrontEnd, split.Images,
 			func(done int) { meter.Update(int64(before+done), "computing features") })
 		if before += len(split.Labels); err != nil {
 			return nil, err

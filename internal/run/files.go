@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"genbound/internal/classifier"
 	"genbound/internal/network"
 	"genbound/internal/onnx"
 	"genbound/internal/ops"
@@ -70,7 +71,7 @@ func (r *Resolver) useStart(s *Spec) (err error) {
 			settings.Normalize, settings.NormalizeGiven = wanted, true
 		}
 	}
-	if settings.Features != "" && settings.Normalize != "unit" {
+	if s.FrontEnd != "" && settings.Normalize != "unit" {
 		return frontEndError{fmt.Errorf("the weights in %s are for --normalize %s, and --features takes pixels/255; "+
 			"give --features none", settings.Init, settings.Normalize)}
 	}
@@ -88,6 +89,10 @@ func (r *Resolver) readStart(key startKey) (_ *start, err error) {
 		weights = export.Weights
 	} else if weights, metadata, err = store.ReadWeights(key.path); err != nil {
 		return nil, fmt.Errorf("give uniform, he, zero, prior, or a safetensors or ONNX file: %w", err)
+	}
+	if metadata[classifier.CentringKey] != "" {
+		return nil, fmt.Errorf("the weights in %s are for inputs that `genbound certify` has centred, and would be "+
+			"wrong for others; use genbound predict or export", key.path)
 	}
 	from := &start{normalize: metadata["normalize"]}
 	if from.weights, err = key.model.Match(weights); err != nil {

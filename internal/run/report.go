@@ -52,7 +52,8 @@ func (r *Report) AddAccuracies(last map[string]any) {
 }
 
 // AddCertificate adds a certificate's evidence, figure and sentence, if there is one.
-func (r *Report) AddCertificate(c *store.Certificate) {
+func (r *Report) AddCertificate(summary *store.Summary) {
+	c := summary.Certificate
 	if c == nil {
 		return
 	}
@@ -61,7 +62,9 @@ func (r *Report) AddCertificate(c *store.Certificate) {
 	} else {
 		r.Lines = append(r.Lines, fmt.Sprintf("held-out errors\t%d\tof %d", c.Errors, c.Examples))
 	}
-	if c.PaidNats > 0 {
+	if summary.Payments != nil {
+		r.Lines = append(r.Lines, fmt.Sprintf("paid nats\t%.4g", c.PaidNats))
+	} else if c.PaidNats > 0 {
 		r.Lines = append(r.Lines,
 			fmt.Sprintf("paid nats\t%.4g\tfor the normalisation; --normalize unit costs none", c.PaidNats))
 	}
@@ -69,8 +72,9 @@ func (r *Report) AddCertificate(c *store.Certificate) {
 	if c.Condition == bounds.Violated {
 		value = "none"
 	}
-	r.Lines = append(r.Lines,
-		fmt.Sprintf("test error\t%.4f", c.TestError),
-		fmt.Sprintf("certificate\t%s\tat δ = %g; condition %s", value, c.Delta, c.Condition))
+	if c.TestError != nil {
+		r.Lines = append(r.Lines, "test error\t"+c.ShortTestError())
+	}
+	r.Lines = append(r.Lines, fmt.Sprintf("certificate\t%s\tat δ = %g; condition %s", value, c.Delta, c.Condition))
 	r.Remarks = append(r.Remarks, c.Sentence)
 }

@@ -42,12 +42,13 @@ func (r *Resolver) resolve(settings *config.Settings) (_ *Spec, err error) {
 	if s.Classes, err = s.Source.ClassesFor(settings.Binary); err != nil {
 		return nil, err
 	}
-	if s.Input = s.Source.Shape; settings.Features != "" {
-		if err := r.useFeatures(s); err != nil {
+	frontEnds := []string{settings.Features}
+	if adapter, adapts := s.Command().(Adapter); adapts {
+		if frontEnds, err = adapter.Adapt(s); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.buildModel(s); err != nil {
+	if s, err = r.withFrontEnds(s, frontEnds); err != nil {
 		return nil, err
 	}
 	if err := settings.Fit(config.Sizes{
@@ -62,6 +63,26 @@ func (r *Resolver) resolve(settings *config.Settings) (_ *Spec, err error) {
 		err = r.useStart(s)
 	}
 	return s, err
+}
+
+// withFrontEnds builds the spec's model behind each front end, and returns the first.
+func (r *Resolver) withFrontEnds(s *Spec, frontEnds []string) (*Spec, error) {
+	choices := make([]*Spec, len(frontEnds))
+	for i, name := range frontEnds {
+		choice := new(*s)
+		if choices[i], choice.FrontEnd, choice.Input = choice, name, s.Source.Shape; len(choices) > 1 {
+			choice.Choices = choices
+		}
+		if name != "" {
+			if err := r.useFeatures(choice); err != nil {
+				return nil, err
+			}
+		}
+		if err := r.buildModel(choice); err != nil {
+			return nil, err
+		}
+	}
+	return choices[0], nil
 }
 
 func (s *Spec) inputDims() [3]int { return [3]int{s.Input.Channels, s.Input.Height, s.Input.Width} }

@@ -18,7 +18,10 @@ type Spec struct {
 	Source   *dataset.Source
 	Input    dataset.Shape // of the model: the data's, or that of its features
 	Classes  int
-	Model    *network.Network
+	FrontEnd string // empty for none
+	// Choices are the spec with each front end that its command may choose, if there are several. It is one of them.
+	Choices []*Spec
+	Model   *network.Network
 
 	features *featureSet // nil without --features
 	start    *start      // nil if the initial weights are drawn
@@ -40,6 +43,15 @@ func (s *Spec) TestCount() int { return len(s.Source.Test.Labels) }
 
 // Cost is that of the steps from the given one on.
 func (s *Spec) Cost(from int64) Cost { return s.Command().Cost(s.Settings.Steps-from, s.TestCount()) }
+
+// Budget is how a run with certificates divides δ, unless its checkpoint has another planned step.
+func (s *Spec) Budget() *store.Budget {
+	budget := &store.Budget{PlannedStep: s.Settings.Steps, Runs: store.RunsBeside(s.Settings.Out)}
+	if saved, _ := stored.ReadIfAny(s.Settings.Out); saved != nil {
+		budget.Runs = guarantee.BudgetOf(saved).Runs
+	}
+	return budget
+}
 
 // Loader gives the spec's data, which is that of any run that it continues.
 func (s *Spec) Loader() guarantee.Loader {

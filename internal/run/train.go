@@ -131,8 +131,8 @@ func (r *Run) SaveWeights(name string, further map[string]string) error {
 		"format": "pt", "layers": r.Summary.Model.Layers, "input_shape": string(shape),
 		"normalize": r.Settings.Normalize, "normalization": string(normalization),
 	}
-	if r.Settings.Features != "" {
-		metadata["features"] = r.Settings.Features
+	if r.FrontEnd != "" {
+		metadata["features"] = r.FrontEnd
 	}
 	maps.Copy(metadata, further)
 	content, err := store.EncodeWeights(weights, metadata)

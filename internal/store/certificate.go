@@ -1,14 +1,18 @@
 package store
 
-import "genbound/bounds"
+import (
+	"fmt"
+
+	"genbound/bounds"
+)
 
 // Certificate is the record of a [bounds.Claim] on a network whose weights are on disk.
 type Certificate struct {
-	Value     float64 `json:"value"`
-	TestError float64 `json:"test_error"` // as measured
-	Step      int64   `json:"step"`
-	Weights   string  `json:"weights"` // the file's name in the run's folder
-	Sentence  string  `json:"sentence"`
+	Value     float64  `json:"value"`
+	TestError *float64 `json:"test_error"` // as measured; nil without a test set
+	Step      int64    `json:"step"`
+	Weights   string   `json:"weights"` // the file's name in the run's folder
+	Sentence  string   `json:"sentence"`
 
 	// δ is divided among Choices runs, Tries settings for each, and their steps. Spent is this certificate's share.
 	Delta   float64 `json:"delta"`
@@ -28,6 +32,20 @@ type Certificate struct {
 
 // Short is the value for people.
 func (c Certificate) Short() string { return bounds.RoundedUp(c.Value) }
+
+// ShortTestError is the test error for people, or empty if there is none.
+func (c Certificate) ShortTestError() string {
+	if c.TestError == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.4f", *c.TestError)
+}
+
+// Payment is for something that a run took from its examples.
+type Payment struct {
+	For  string  `json:"for"`
+	Nats float64 `json:"nats"`
+}
 
 // Budget is what a run must remember to divide δ.
 type Budget struct {

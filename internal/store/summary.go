@@ -33,6 +33,7 @@ const (
 type Summary struct {
 	FormatVersion int            `json:"format_version"`
 	Version       string         `json:"version"`
+	Command       string         `json:"command,omitempty"` // but for train and margin
 	Edition       int            `json:"edition"`
 	Status        Status         `json:"status"`
 	Error         string         `json:"error,omitempty"`
@@ -42,6 +43,8 @@ type Summary struct {
 	Bounds        []Bound        `json:"bounds,omitempty"`
 	Certificate   *Certificate   `json:"certificate,omitempty"`
 	Budget        *Budget        `json:"budget,omitempty"`
+	Payments      []Payment      `json:"payments,omitempty"` // that a command makes of its own
+	Scales        []float64      `json:"scales,omitempty"`   // that a planned path has learned
 	Margin        *Margin        `json:"margin,omitempty"`
 	Notes         []string       `json:"notes,omitempty"` // what the bounds' assumptions do not cover
 	Segments      []Segment      `json:"segments"`
@@ -52,7 +55,7 @@ func (s *Summary) CommandName() string {
 	if s.Margin != nil {
 		return "margin"
 	}
-	return "train"
+	return cmp.Or(s.Command, "train")
 }
 
 // LastStep is the step at which the run ended or was stopped. A run that is under way, was killed or

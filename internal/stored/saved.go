@@ -64,8 +64,8 @@ func ParseSettings(table config.Table, s *store.Summary) (*config.Settings, erro
 		return nil, err
 	}
 	settings := request.Draft()
-	return settings, settings.Fit(config.Sizes{Train: s.Data.Train + s.Data.HeldOut + s.Data.Twins, Test: s.Data.Test,
-		Weights: s.Model.Weights, Shape: s.Data.Shape})
+	return settings, settings.Fit(config.Sizes{Train: s.Data.Train + s.Data.HeldOut + s.Data.SetAside + s.Data.Twins,
+		Test: s.Data.Test, Weights: s.Model.Weights, Shape: s.Data.Shape})
 }
 
 // Files tells apart the model's files and initial weights of runs: by their digest or, for a run that is older than

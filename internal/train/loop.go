@@ -47,10 +47,7 @@ func (c *Command) Start(r *run.Run, initial network.Weights, data *dataset.Prepa
 		}
 	}
 	if c.HasCertificate() {
-		r.Summary.Budget = &store.Budget{PlannedStep: c.Steps, Runs: store.RunsBeside(r.Settings.Out)}
-		if saved, _ := stored.ReadIfAny(r.Settings.Out); saved != nil {
-			r.Summary.Budget.Runs = guarantee.BudgetOf(saved).Runs
-		}
+		r.Summary.Budget = r.Budget()
 	}
 	training, terms := c.Training(data), guarantee.NewTerms(r.Settings, &r.Summary)
 	training.Premises, training.Choices, training.PaidNats = terms.Premises, terms.Choices(), terms.PaidNats()

@@ -13,7 +13,7 @@ import (
 // Report implements [run.Command].
 func (*Command) Report(summary *store.Summary) (r run.Report) {
 	r.AddAccuracies(summary.Last)
-	r.AddCertificate(summary.Certificate)
+	r.AddCertificate(summary)
 	if len(summary.Bounds) == 0 {
 		return r
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"genbound/internal/classifier"
 	"genbound/internal/dataset"
 	"genbound/internal/layerlist"
 	"genbound/internal/network"
@@ -157,6 +159,10 @@ func (j *Job) load(path string) (*subject, error) {
 	}
 	if name := metadata["features"]; name != "" {
 		return nil, fmt.Errorf("its model takes the features %q, and the attack needs a gradient in the pixels", name)
+	}
+	if metadata[classifier.CentringKey] != "" {
+		return nil, errors.New("its model takes centred inputs, which the attack does not know of; " +
+			"certify with --set-aside 0 to attack it")
 	}
 	s := &subject{Model: Model{Path: path, Figures: map[string]float64{}}, weights: weights}
 	if s.Digest, err = digestOf(path); err != nil {

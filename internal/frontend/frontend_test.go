@@ -1,4 +1,4 @@
-package features
+package frontend
 
 import (
 	"context"
@@ -90,7 +90,11 @@ func TestOrientationsFollowTheirDefinition(t *testing.T) {
 }
 
 func TestAPlainImageHasNoFeatures(t *testing.T) {
-	for _, name := range Names() {
+	for _, name := range []string{Scattering, UprightScattering} { // whose vectors otherwise have a norm of about 3
+		vector := compute(t, name, slices.Repeat([]float32{0.3}, 3*784), 1, 3, 28, 28)
+		expect.Equal(t, name+" has no more than rounding", slices.Max(vector)-slices.Min(vector) < 0.01, true)
+	}
+	for _, name := range []string{Orientations, Upright} {
 		for _, grey := range []float32{0, 0.3} {
 			expect.Equal(t, name, compute(t, name, slices.Repeat([]float32{grey}, 784), 1, 1, 28, 28),
 				make([]float32, 588))

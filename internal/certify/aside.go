@@ -1,0 +1,86 @@
+package certify
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+
+	"genbound/internal/classifier"
+	"genbound/internal/frontend"
+	"genbound/internal/ops"
+	"genbound/internal/plan"
+	"genbound/internal/run"
+)
+
+// What the set-aside examples give. Nothing here sees a counted one.
+
+// mostDeviations limits a scaled column, so that an outlier cannot outweigh the other columns.
+const mostDeviations = 4
+
+// newCentring subtracts the mean of the set-aside examples. Columns, whose units may differ, are also divided by their
+// deviations. Where a column is constant among them, any other value counts as far out as can be.
+func newCentring(aside plan.Examples, areColumns bool) *classifier.Centring {
+	count := len(aside.Labels)
+	if count == 0 {
+		return nil
+	}
+	values := aside.Images.Float32s()
+	size := len(values) / count
+	c, column := &classifier.Centring{}, make([]float64, count)
+	for j := range size {
+		for i := range column {
+			column[i] = float64(values[i*size+j])
+		}
+		mean := floats.Sum(column) / float64(count)
+		if c.Centre = append(c.Centre, float32(mean)); areColumns {
+			floats.AddConst(-mean, column)
+			deviation := floats.Norm(column, 2) / math.Sqrt(float64(count-1))
+			least := 0x1p-24 * max(math.Abs(mean), 0x1p-40) // about the step between two float32 values there
+			c.Factor = append(c.Factor, float32(1/max(deviation, least)))
+			c.Limit = float32(tune("LIMIT", mostDeviations))
+		}
+	}
+	return c
+}
+
+// centred is a centred copy of some examples, which may share their memory with other runs.
+func centred(examples plan.Examples, c *classifier.Centring) plan.Examples {
+	if c != nil && len(examples.Labels) > 0 {
+		examples.Images = examples.Images.Clone().(*tensor.Dense)
+		c.Apply(examples.Images.Float32s())
+	}
+	return examples
+}
+
+// centre fits a centring to the set-aside examples, and applies it to the counted ones in place. It also says how the
+// last layer's weights share their scales.
+func centre(s *run.Spec, aside, counted plan.Examples) (*classifier.Centring, Head, error) {
+	c := newCentring(aside, s.FrontEnd == "" && (s.Source.IsVector || s.Source.AsIs))
+	c.Apply(counted.Images.Float32s())
+	head := Head{BiasUnit: 1}
+	if p := s.Model.Plan(); p.Head().Input() != p.Input {
+		return c, head, nil
+	}
+	if c != nil { // the bias is like one more input, a quarter as large as all the others together
+		total := 0.0
+		for example := range slices.Chunk(centred(aside, c).Images.Float32s(), len(c.Centre)) {
+			squares := 0.0
+			for _, value := range example {
+				squares += float64(value) * float64(value)
+			}
+			total += math.Sqrt(squares)
+		}
+		head.BiasUnit = cmp.Or(total/float64(len(aside.Labels))*tune("BIAS", 0.25), 1)
+	}
+	if shape := s.Source.Shape; s.FrontEnd != "" {
+		front, err := frontend.New(s.FrontEnd, ops.Image(shape.Channels, shape.Height, shape.Width))
+		if err != nil {
+			return nil, head, err
+		}
+		head.Groups = front.Groups()
+	}
+	return c, head, nil
+}
