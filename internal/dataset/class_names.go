@@ -89,7 +89,8 @@ func (s *Source) ImageFolderNote() string {
 		return ""
 	}
 	return "each folder's number is its class, but torchvision's ImageFolder numbers the folders from 0 in the " +
-		"order of the alphabet; for a model that was trained through it, give --classes " + shellWord(strings.Join(order, ","))
+		"order of the alphabet; for a model that was trained through it, give --classes " +
+		shellWord(strings.Join(order, ","))
 }
 
 // asClassList spells labels for --classes, with ranges for numbers that follow each other.

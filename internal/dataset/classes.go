@@ -138,6 +138,11 @@ func (s Split) ClassCounts(classes int) []int {
 	return counts
 }
 
+// plainSpelling is the same for words that look alike.
+func plainSpelling(word string) string {
+	return strings.ToLower(norm.NFKC.String(strings.TrimRight(word, ". ")))
+}
+
 // checkClasses adds notes on classes without a training example, and on labels that look alike.
 func (s *Source) checkClasses() error {
 	train, test := s.Train.ClassCounts(s.Classes), s.Test.ClassCounts(s.Classes)
@@ -146,7 +151,7 @@ func (s *Source) checkClasses() error {
 	for class := range int32(s.Classes) {
 		if label := s.Labels[class]; train[class] > 0 {
 			trained = append(trained, label)
-			plain := strings.ToLower(norm.NFKC.String(strings.TrimRight(label, ". ")))
+			plain := plainSpelling(label)
 			if other, seen := spellings[plain]; seen && len(s.Notes) < 10 {
 				s.Notes = append(s.Notes,
 					fmt.Sprintf("the labels %+.24q and %+.24q look alike, and are two classes", other, label))

@@ -136,11 +136,12 @@ func (r Reading) readRows(rows *table.Numeric, sizeHint int, isTest bool) (*rawS
 
 // addRows appends each row's label and pixels to the split.
 func (r Reading) addRows(split *rawSplit, rows *table.Numeric, c columns) (columnStats, error) {
-	stats, row := newColumnStats(), csvRow{values: make([]float64, rows.Width), isLenient: r.Lenient}
-	row.decimal = r.statedMark()
+	stats, row := newColumnStats(), csvRow{values: make([]float64, rows.Width), reading: &r}
+	row.decimal, _ = r.givenMarks(rows.Separator)
 	pixelSpans := [][2]int{{c.skipped, c.label}, {c.label + c.labelWidth, rows.Width}}
 	for {
 		if err := row.read(rows); errors.Is(err, io.EOF) {
+			split.schema.Numbers = r.numberStyle(row.marks.shown, rows.Separator)
 			return stats, r.checkMarks(row.marks, rows.Separator)
 		} else if err != nil {
 			return stats, err

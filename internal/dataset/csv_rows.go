@@ -17,9 +17,9 @@ type csvRow struct {
 	text       string    // empty if all cells are numbers
 	textColumn int
 
-	isLenient bool         // a comma or a point is always for decimals
-	decimal   table.Marks  // as --decimal-mark states it, or 0
-	marks     markEvidence // of all rows so far
+	reading *Reading     // if it is lenient, a comma or a point is always for decimals
+	decimal table.Marks  // as --decimal-mark states it, or 0
+	marks   markEvidence // of all rows so far
 }
 
 // read replaces the row by the table's next one, or returns io.EOF.
@@ -46,7 +46,7 @@ func (row *csvRow) read(from *table.Numeric) error {
 		case !isNumber:
 			value, row.text, row.textColumn = math.NaN(), strings.Clone(cell), i // a clone lets the line be freed
 		case row.decimal == 0 && mayHaveThousands(cells, i):
-			return fmt.Errorf("line %d, column %d has %w", row.line, i+1, doubtfulMarkError(cell))
+			return fmt.Errorf("line %d, column %d has %w", row.line, i+1, row.reading.doubtfulMarkError(cell))
 		}
 		row.values[i] = value
 	}
@@ -54,7 +54,7 @@ func (row *csvRow) read(from *table.Numeric) error {
 }
 
 func (row *csvRow) number(cell string) (float64, bool) {
-	if !row.isLenient {
+	if !row.reading.Lenient {
 		if n, ok := table.ParseNumeral(cell); ok && n.Unit == "" {
 			row.marks.add(n, row.line, cell)
 			return n.Under(cmp.Or(row.decimal, n.Doubtful)), true
@@ -65,10 +65,11 @@ func (row *csvRow) number(cell string) (float64, bool) {
 
 // checkMarks refuses a table of plain numbers if a mark that was taken to be for decimals may be for thousands.
 func (r Reading) checkMarks(e markEvidence, separator byte) error {
-	if e.doubtful == 0 || r.DecimalMark != "" || r.decimalMark(e, 0, separator) == e.doubtful {
+	stated, _ := r.givenMarks(separator)
+	if e.doubtful == 0 || stated != 0 || r.decimalMark(e, 0, separator) == e.doubtful {
 		return nil
 	}
-	return fmt.Errorf("line %d has %w", e.row, doubtfulMarkError(e.cell))
+	return fmt.Errorf("line %d has %w", e.row, r.doubtfulMarkError(e.cell))
 }
 
 var groupedThousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]000$`)

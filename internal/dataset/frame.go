@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"genbound/internal/dataset/disk"
+	"genbound/internal/table"
 )
 
 // A table with named columns takes one path, whether it is CSV or Parquet. Each file becomes a frame, which keeps its
@@ -15,15 +16,16 @@ import (
 
 // frame is one file's table.
 type frame struct {
-	name      string
-	columns   []*frameColumn
-	order     []*frameColumn // of the inputs, if it is not that of the file
-	rows      int
-	lines     []int32  // of each row of a CSV file
-	separator byte     // of a CSV file, or else 0
-	titles    []string // the lines above its header
-	labels    []string // with noLabel for a row whose cells are not looked at
-	size      int      // of all cells, in bytes
+	name       string
+	columns    []*frameColumn
+	order      []*frameColumn // of the inputs, if it is not that of the file
+	rows       int
+	lines      []int32     // of each row of a CSV file
+	separator  byte        // of a CSV file, or else 0
+	shownMarks table.Marks // by its numbers
+	titles     []string    // the lines above its header
+	labels     []string    // with noLabel for a row whose cells are not looked at
+	size       int         // of all cells, in bytes
 }
 
 // frameColumn is a column of a frame. Only labels and inputs have their cells read.

@@ -73,12 +73,12 @@ func (r Reading) plainLabels(split *rawSplit, f *frame, c *frameColumn) (labels 
 // wholeLabel reads a label such as 7.0.
 func (r Reading) wholeLabel(cell string, separator byte) (string, error) {
 	number, _ := table.ParseNumeral(cell)
-	decimal := r.statedMark()
+	decimal, _ := r.givenMarks(separator)
 	if separator == 0 || number.Doubtful == table.Point && separator != ';' && decimal == 0 {
 		decimal = table.Point
 	}
 	if number.Doubtful != 0 && decimal == 0 {
-		return "", doubtfulMarkError(cell)
+		return "", r.doubtfulMarkError(cell)
 	}
 	label, err := labelOf(number.Under(decimal))
 	if err != nil {

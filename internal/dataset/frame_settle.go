@@ -30,12 +30,12 @@ func (r Reading) settleFrames(splits ...*rawSplit) (Reading, error) {
 	}
 	first := framed[0]
 	first.account.leftOut = frames[0].leftOut()
+	first.schema.Numbers = r.numberStyle(frames[0].shownMarks, frames[0].separator)
 	for _, s := range surveys {
 		if s.leftOut != "" {
 			first.account.leftOut = append(first.account.leftOut, leftOutColumn{s.name, s.leftOut})
-		} else if doubt := s.doubt(); doubt != "" && r.inputsOf == nil {
-			first.notes = append(first.notes, fmt.Sprintf("the column %.40q %s, and is an input; if it is an id, give "+
-				"--drop-column %.100[1]q", s.name, doubt))
+		} else if note := s.note(); note != "" && r.inputsOf == nil {
+			first.notes = append(first.notes, note)
 		}
 	}
 	if surveys = slices.DeleteFunc(surveys, func(s *survey) bool { return s.leftOut != "" }); len(surveys) == 0 {
@@ -148,10 +148,9 @@ func (s *survey) joinLists() error {
 // settleMarks reads numbers such as 1,234 again where their mark turns out to be for thousands.
 func (r Reading) settleMarks(surveys []*survey) error {
 	surveys = slices.DeleteFunc(slices.Clone(surveys), func(s *survey) bool { return s.leftOut != "" })
-	inFile := map[*frame]table.Marks{}
 	for _, s := range surveys {
 		for _, p := range s.pieces {
-			inFile[p.frame] |= p.marks.shown
+			p.shownMarks |= p.marks.shown
 		}
 	}
 	for _, s := range surveys {
@@ -159,9 +158,9 @@ func (r Reading) settleMarks(surveys []*survey) error {
 			if p.marks.doubtful == 0 {
 				continue
 			}
-			decimal := r.decimalMark(p.marks, inFile[p.frame], p.separator)
+			decimal := r.decimalMark(p.marks, p.shownMarks, p.separator)
 			if decimal == 0 {
-				return fmt.Errorf("%s has %w", p.at(p.marks.row, s.name), doubtfulMarkError(p.marks.cell))
+				return fmt.Errorf("%s has %w", p.at(p.marks.row, s.name), r.doubtfulMarkError(p.marks.cell))
 			} else if decimal == p.marks.doubtful {
 				continue
 			}

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"archive/zip"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -156,4 +157,31 @@ func TestDamagedHeadersAreRefused(t *testing.T) {
 		_, err := files.read()
 		expect.Error(t, err, trainImages)
 	}
+}
+
+// A changed table of mixed columns is refused, or gives finite inputs that its own schema reads alike.
+func FuzzMixedTable(f *testing.F) {
+	source := rand.New(rand.NewPCG(1, 2))
+	seed := []byte("Title\n" + lines(mixedHeader, 12, mixedRow) + "1,\"a\nb\",\"1,234\",0\n")
+	for range 3 * mutationsPerSeed {
+		f.Add(mutated(source, seed))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		files := folder{"all.csv": content}
+		got, err := files.loadAs(t, Reading{OrAsIs: true, TestOptional: true}, "all.csv")
+		if err != nil {
+			expect.Error(t, err, "; ")
+			return
+		}
+		got, err = got.Encoded(Options{Holdout: 1})
+		expect.Success(t, err)
+		if slices.ContainsFunc(got.Train.Channels(), func(c Channel) bool { return math.IsNaN(c.Mean) }) {
+			t.Fatal("an input is not finite")
+		}
+		if got.Unlabelled == 0 {
+			again, err := stored(t, got).ReadInputs("all.csv", "")
+			expect.Success(t, err)
+			expect.Equal(t, "as new examples", again.Data(), got.Train.Images.Data())
+		}
+	})
 }

@@ -33,7 +33,7 @@ func (sc Schema) Read(name, split string) (Inputs, error) {
 		return Inputs{}, err
 	}
 	r := Reading{
-		LabelColumn: sc.LabelColumn, DecimalMark: sc.DecimalMark, Resize: sc.Resize, Lenient: sc.Lenient,
+		LabelColumn: sc.LabelColumn, Resize: sc.Resize, Lenient: sc.Lenient,
 		AsIs: sc.AsIs || sc.isRow() && sc.White > 0, inputsOf: &sc, splitIsStated: split != "",
 	}
 	inputs, err := r.readInputs(location, splitRoles[split])

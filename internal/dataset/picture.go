@@ -154,6 +154,9 @@ func withoutAlpha(picture image.Image) *image.RGBA {
 	for y := range picture.Bounds().Dy() {
 		for x := range picture.Bounds().Dx() {
 			c, _ := color.NRGBAModel.Convert(picture.At(x, y)).(color.NRGBA)
+			if plain, ok := picture.(*image.RGBA); ok {
+				c = color.NRGBA(plain.RGBAAt(x, y))
+			}
 			opaque.SetRGBA(x, y, color.RGBA{c.R, c.G, c.B, 255})
 		}
 	}

@@ -12,14 +12,14 @@ type Schema struct {
 
 	// These are as in [Reading].
 	LabelColumn string `json:"label_column,omitempty"`
-	DecimalMark string `json:"decimal_mark,omitempty"`
 	Resize      int64  `json:"resize,omitempty"`
 	Lenient     bool   `json:"lenient,omitempty"`
 
 	// Label names a table's columns of labels, which are several if they are one-hot.
-	Label   []string `json:"label,omitempty"`
-	Columns []Column `json:"columns,omitempty"`  // a table's inputs, if it names them and they are no picture's pixels
-	LeftOut []string `json:"left_out,omitempty"` // its other columns
+	Label   []string    `json:"label,omitempty"`
+	Columns []Column    `json:"columns,omitempty"`  // a table's inputs, unless they have no names, or are pixels
+	LeftOut []string    `json:"left_out,omitempty"` // its other columns
+	Numbers NumberStyle `json:"numbers,omitzero"`
 	// HasSharedIndicator adds a last input, which is 1 if a column without an indicator of its own has a gap.
 	HasSharedIndicator bool `json:"shared_indicator,omitempty"`
 }
@@ -62,7 +62,7 @@ func (sc Schema) IsEncoded() bool {
 // schemaOf describes the reading of a training split.
 func (r Reading) schemaOf(train *rawSplit, isVector bool, white int) Schema {
 	sc := train.schema
-	sc.White, sc.DecimalMark, sc.Resize, sc.Lenient = white, r.DecimalMark, r.Resize, r.Lenient
+	sc.White, sc.Resize, sc.Lenient = white, r.Resize, r.Lenient
 	for _, column := range train.account.leftOut {
 		sc.LeftOut = append(sc.LeftOut, column.name)
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"genbound/internal/dataset/disk"
 	"genbound/internal/table"
 )
@@ -62,6 +64,7 @@ type survey struct {
 	numbers, gaps, others          int // how many cells are such
 	firstGap, firstOther, infinite cellPlace
 	hasFractions, hasThousands     bool
+	bare                           cellPlace // the first number other than 0 that has no unit
 	units                          map[string]cellPlace
 
 	words   []string // sorted, if the column is categories; a gap is ""
@@ -111,6 +114,8 @@ func (s *survey) readNumber(p *piece, row int, cell string) bool {
 	}
 	if n.Unit != "" && s.units[n.Unit].frame == nil {
 		s.units[n.Unit] = cellPlace{p.frame, row, cell}
+	} else if n.Unit == "" && n.Value != 0 && s.bare.frame == nil {
+		s.bare = cellPlace{p.frame, row, cell}
 	}
 	p.values[row], s.numbers = float32(n.Value), s.numbers+1
 	s.hasFractions = s.hasFractions || n.Value != math.Trunc(n.Value)
@@ -124,7 +129,7 @@ func wordOf(cell string) string {
 	} else if table.IsMissing(cell) {
 		return ""
 	}
-	return cell
+	return norm.NFC.String(strings.ToValidUTF8(cell, "\ufffd"))
 }
 
 // distinctWords lists the column's cells in sorted order, and stops once it has more than the most.
@@ -219,6 +224,9 @@ func (s *survey) checkNumbers() error {
 		return fmt.Errorf("%s has %.24q, which is not finite; mend it, write NA if the value is missing, or give "+
 			"--drop-column %.100q", at.at(at.row, s.name), at.cell, s.name)
 	}
+	if s.units["%"].frame != nil && s.bare.frame != nil { // which may be a share or a percentage
+		s.units[""] = s.bare
+	}
 	if units := slices.Sorted(maps.Keys(s.units)); len(units) > 1 {
 		at := s.units[units[0]]
 		return fmt.Errorf("%s has %.24q, and another row %.24q; write them in one unit, or give --drop-column %.100q",
@@ -227,7 +235,32 @@ func (s *survey) checkNumbers() error {
 	return nil
 }
 
-// doubt says why a column of numbers that is kept may be no measurement. It is empty for most.
+// note says what may not be meant about a column that is kept. It is empty for most.
+func (s *survey) note() string {
+	if a, b, found := lookAlikes(s.words); found {
+		return fmt.Sprintf("the column %.40q has %+.24q and %+.24q, which look alike, and are two categories",
+			s.name, a, b)
+	}
+	if doubt := s.doubt(); doubt != "" {
+		return fmt.Sprintf("the column %.40q %s, and is an input; if it is an id, give --drop-column %.100[1]q",
+			s.name, doubt)
+	}
+	return ""
+}
+
+func lookAlikes(words []string) (a, b string, found bool) {
+	spellings := map[string]string{}
+	for _, word := range words {
+		plain := plainSpelling(word)
+		if other, seen := spellings[plain]; seen && len(plain) > 1 { // a and A are often two codes
+			return other, word, true
+		}
+		spellings[plain] = word
+	}
+	return "", "", false
+}
+
+// doubt says why a column of numbers may be no measurement.
 func (s *survey) doubt() string {
 	first := s.pieces[0]
 	if s.words != nil || s.length > 0 || s.hasFractions || s.leftOut != "" || first.rows < enoughToJudge {

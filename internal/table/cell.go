@@ -30,7 +30,8 @@ func Boolean(cell string) (value float64, ok bool) {
 }
 
 const (
-	datePattern = `\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/](?:\d\d?|\pL{3})[-/](?:\d\d){1,2}|\d\d?\.\d\d?\.\d{4}`
+	datePattern = `\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/](?:\d\d?|\pL{3})[-/](?:\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|` +
+		`\d\d?\.? \pL{3,9}\.? \d{4}|\pL{3,9}\.? \d\d?, \d{4}`
 	timePattern = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?`
 )
 

@@ -13,7 +13,7 @@ type sample struct {
 	separator byte
 	records   []record
 	width     int // the commonest number of cells
-	agreeing  int // how many records have that many
+	agreeing  int // how many lines the records with that many take
 	used      int // the width without the columns at the end that are always empty
 }
 
@@ -56,12 +56,13 @@ func (h *Headed) sampleBy(separator byte) sample {
 		if err != nil {
 			text, end = first.text, at+1
 		}
+		lines := end - at
 		if at = end; isBlank(text) {
 			continue
 		}
 		cells := slices.Clone(h.reader.splitAll(text, separator))
 		s.records = append(s.records, record{first.number, end, string(text), cells, len(withoutEmptyEnd(cells))})
-		if counts[len(cells)]++; counts[len(cells)] >= s.agreeing {
+		if counts[len(cells)] += lines; counts[len(cells)] >= s.agreeing {
 			s.width, s.agreeing = len(cells), counts[len(cells)]
 		}
 	}
@@ -149,7 +150,7 @@ func evidenceOf(r record, columns []columnTally) (e evidence) {
 }
 
 func (e evidence) isRow() bool {
-	return e.overNumbers == 0 && (e.words == 0 || 2*e.recurring > e.words)
+	return e.overNumbers == 0 && (e.words == 0 || 2*e.recurring > e.words || e.recurring > 0 && e.numeric > 0)
 }
 
 func (e evidence) isNames() bool {
@@ -159,7 +160,8 @@ func (e evidence) isNames() bool {
 // findHeader looks above the first line that is clearly a row. It takes the first line with a known name, or else the
 // first that has words where the rows have numbers.
 func (s sample) findHeader(isKnown func([]string) bool) (header int, err error) {
-	columns, header := s.tally(), -1
+	const mostUnsure = 3 // titles that look like rows
+	columns, header, unsure := s.tally(), -1, 0
 	for i, r := range s.records[:min(len(s.records), maxTopLines+1)] {
 		e := evidenceOf(r, columns)
 		if len(r.cells) < s.used || 2*e.filled <= s.used && !isKnown(r.cells) {
@@ -168,7 +170,8 @@ func (s sample) findHeader(isKnown func([]string) bool) (header int, err error) 
 		if isKnown(r.cells) && (!e.isRow() || e.words == 0) && (header < 0 || e.isNames()) {
 			header = i
 			break
-		} else if e.isRow() {
+		}
+		if unsure++; e.isRow() || unsure > mostUnsure && e.overNumbers == 0 {
 			break
 		}
 		if header < 0 && (e.isNames() || e.overNumbers > 0 && countsUp(r.cells)) {

@@ -52,6 +52,11 @@ func ParseNumeral(cell string) (Numeral, bool) {
 	if first := cell[0] | ' '; first >= 'a' && first <= 'z' {
 		return Numeral{}, false
 	}
+	if inner, isClosed := strings.CutSuffix(cell[1:], ")"); isClosed && cell[0] == '(' { // as accountants write it
+		cell = "-" + inner
+	} else if before, ends := strings.CutSuffix(cell, "-"); ends {
+		cell = "-" + before
+	}
 	match := decorated.FindStringSubmatch(cell)
 	if match == nil || match[1] != "" && match[3] != "" {
 		return Numeral{}, false
