@@ -69,7 +69,7 @@ func printText(out io.Writer, tables []*BoundTable) error {
 			lines = append(lines, "bound\tvalue\tassumptions\tL")
 		}
 		remarks, entries := []string{""}, t.Entries
-		if !t.HasValues() {
+		if !t.HasValues() && len(entries) > 0 {
 			remarks, entries = append(remarks, "The bounds are left out: "+entries[0].Reasons[0]+"."), nil
 		}
 		for _, e := range entries {
@@ -94,14 +94,17 @@ func printText(out io.Writer, tables []*BoundTable) error {
 }
 
 func (t *BoundTable) heading() []string {
-	if t.Step == nil {
+	if t.Runs == nil {
 		return nil
 	}
-	gap := fmt.Sprintf("measured gap at step %d: %s", *t.Step, withError(*t.Gap, t.GapError))
-	if t.GapError != nil {
-		gap += fmt.Sprintf(", the mean of %d seeds and its standard error", len(t.Runs))
+	lines := []string{strings.Trim(fmt.Sprintf("%q", t.Runs), "[]")}
+	if t.Gap != nil {
+		gap := fmt.Sprintf("measured gap at step %d: %s", *t.Step, withError(*t.Gap, t.GapError))
+		if t.GapError != nil {
+			gap += fmt.Sprintf(", the mean of %d seeds and its standard error", len(t.Runs))
+		}
+		lines = append(lines, gap)
 	}
-	lines := []string{strings.Trim(fmt.Sprintf("%q", t.Runs), "[]"), gap}
 	for _, note := range t.Notes {
 		lines = append(lines, "Note: "+note+".")
 	}

@@ -106,7 +106,9 @@ func (e *experiment) certify(runs []*record, steps []int64) {
 		if step == steps[len(steps)-1] && p.run.WeightsAt(step) != "" {
 			reason = p.certificate(certified).Statement()
 		}
-		e.add(certifiedErr, point{x: float64(step), value: float64(p.TestErrors) / float64(p.TestExamples)})
+		if p.TestExamples > 0 {
+			e.add(certifiedErr, point{x: float64(step), value: float64(p.TestErrors) / float64(p.TestExamples)})
+		}
 		e.add(certified,
 			point{x: float64(step), value: p.Value, standing: p.Condition}).bound = &Entry{Reasons: []string{reason}}
 	}

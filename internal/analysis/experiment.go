@@ -102,11 +102,11 @@ func (e *experiment) describe() {
 
 // theorem names the paper's bound, or the certificate of a run that has no such bound.
 func (e *experiment) theorem() string {
-	if e.Final == nil {
-		return ""
-	}
-	if e.certifying != nil && !trainSettings(e.runs[0]).Bounds().HasBounds() {
+	switch {
+	case e.certifying != nil && !e.certifying[0].Terms.Command.Bounds().HasBounds():
 		return certified
+	case e.Final == nil || len(e.Final.Entries) == 0:
+		return ""
 	}
 	return e.Final.Find(bounds.Audited()).Name
 }

@@ -14,9 +14,9 @@ type Row struct {
 // Columns are those of steps.csv.
 var Columns = func() (columns store.Columns[Row]) {
 	columns.Set("step", func(r Row) any { return r.Step })
-	columns.Set("batch_error", func(r Row) any { return store.Number(r.BatchError) })
+	columns.Set("batch_error", afterStart(func(r Row) float64 { return r.BatchError }))
 	columns.Set("log_ratio", func(r Row) any { return store.Number(r.LogRatio) })
-	columns.Set("planned_nats", func(r Row) any { return store.Number(r.PlannedNats) })
+	columns.Set("planned_nats", afterStart(func(r Row) float64 { return r.PlannedNats }))
 	columns.Set("nats_per_error", func(r Row) any { return store.Number(r.NatsPerError) })
 	accuracy := func(o *Outcome) float64 { return float64(o.Right) / float64(o.Examples) }
 	onTest := func(o *Outcome, right int) float64 { return float64(right) / float64(o.TestExamples) }
@@ -31,6 +31,15 @@ var Columns = func() (columns store.Columns[Row]) {
 	}
 	return columns
 }()
+
+func afterStart(figure func(Row) float64) func(Row) any {
+	return func(r Row) any {
+		if r.Step == 0 {
+			return nil
+		}
+		return store.Number(figure(r))
+	}
+}
 
 func atEnd(cell func(*Outcome) any) func(Row) any {
 	return func(r Row) any {

@@ -68,7 +68,7 @@ func NewPlanner(device plan.Device, model *network.Network, mean network.Weights
 	}
 	start := model.Plan().Flatten(mean)
 	p := &Planner{
-		Progress: Progress{BatchError: 0.5, NatsPerError: 1}, path: path, plan: model.Plan(),
+		Progress: Progress{NatsPerError: 1}, path: path, plan: model.Plan(),
 		prior: newPrior(model.Plan(), path.Head, start), examples: len(examples.Labels), engine: engine,
 		kept: map[string]plan.Vector{}, epoch: -1,
 	}
@@ -181,7 +181,7 @@ func (p *Planner) Advance(until int64, visit func() error) error {
 		p.Step++
 		p.LogRatio += stats.SquaredDrift/2 + stats.DriftDotNoise
 		p.PlannedNats = p.LogRatio + stats.SquaredPlan/2
-		p.BatchError += 0.02 * (1 - stats.Correct/float64(p.path.Batch) - p.BatchError)
+		p.BatchError += max(0.02, 1/float64(p.Step)) * (1 - stats.Correct/float64(p.path.Batch) - p.BatchError)
 		if p.Step%blockSteps == 0 && p.Step > s.planning()/4 {
 			p.NatsPerError = natsPerError(p.BatchError, p.PlannedNats, p.examples)
 		}

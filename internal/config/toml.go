@@ -47,10 +47,18 @@ func (t Table) Setting(key string, value any) (string, error) {
 		return "", t.Errorf(key, "there is no setting %q; the nearest is %q", key, Nearest(key, Keys()))
 	}
 	text := spell(value)
-	if err := setting.Field.Parse(text); err != nil {
+	if err := setting.Field.Parse(text); err != nil && !someCommandTakes(key, text) {
 		return "", t.Errorf(key, "%s %w, not %.80q", key, err, text)
 	}
 	return text, nil
+}
+
+// someCommandTakes allows for commands that differ in a key's values. [Parse] holds each to its own.
+func someCommandTakes(key, text string) bool {
+	return slices.ContainsFunc(Commands(), func(command Command) bool {
+		setting := List(command.Settings()).Find(key)
+		return setting != nil && setting.Field.Parse(text) == nil
+	})
 }
 
 // Nearest is the option that takes the fewest edits to reach.

@@ -29,7 +29,9 @@ type File struct {
 func parse(table config.Table) (*File, error) {
 	sections := append([]string{"seeds", "grid", "case"}, config.CommandNames()...)
 	for _, key := range table.Keys() {
-		if _, isSetting := config.Lookup(key); isSetting && key != "seed" && !slices.Contains(sections, key) {
+		_, isSwitch := table.Entries[key].(bool) // certify is both a command and a switch of train
+		if _, isSetting := config.Lookup(key); isSetting && key != "seed" &&
+			(isSwitch || !slices.Contains(sections, key)) {
 			return nil, table.Errorf(key,
 				"%s is a setting of a run; put it under [train], or under [grid] with a list of values", key)
 		}

@@ -123,8 +123,11 @@ func (t *tally) trainAt(ctx context.Context, r *Run, at *place, options run.Opti
 		return "", shared, err
 	}
 	summary, err := prepared.Train(ctx)
-	return fmt.Sprintf("finished; training accuracy %.4f, gap %.4f", summary.Last["train_acc"],
-		summary.Last["gen_error"]), shared, err
+	outcome = fmt.Sprintf("finished; training accuracy %.4f", summary.Last["train_acc"])
+	if gap := summary.Last["gen_error"]; gap != nil { // there may be no test set
+		outcome += fmt.Sprintf(", gap %.4f", gap)
+	}
+	return outcome, shared, err
 }
 
 func (t *tally) locked(work func()) {

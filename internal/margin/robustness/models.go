@@ -192,19 +192,16 @@ func (j *Job) load(path string) (*subject, error) {
 	}
 	// The weights tell whether the model has an output for each class, or one for two groups of them.
 	var binary bool
-	for _, spec.OneLogit = range []bool{true, false} {
-		binary = spec.OneLogit && j.source.Classes > 2
-		if spec.Classes, err = j.source.ClassesFor(binary); err == nil {
-			s.graph, err = network.New(spec)
+	for _, binary = range []bool{j.source.Classes > 2, false} {
+		if spec.Classes, err = j.source.ClassesFor(binary); err != nil {
+			continue
 		}
-		if err == nil {
-			if s.weights, err = s.graph.Match(weights); err == nil {
-				break
-			}
+		if s.graph, s.weights, err = classifier.Fitting(spec, weights); err == nil {
+			break
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("it does not fit the model %s on this data: %w", spec.Layers, err)
+		return nil, fmt.Errorf("on this data %w", err)
 	}
 
 	unit, err := j.source.Prepare(dataset.Options{N: 1, Binary: binary})
