@@ -80,6 +80,10 @@ func (r Reading) classesAmong(raw *rawSplit, train, test []string) (classes []st
 			"For a table, --label-column says where they are", trained[0])
 	case raw.classOrder != nil:
 		return raw.listedClasses(found)
+	case raw.schema.Label != nil && !r.Lenient && allText > 0 && len(train) >= enoughRows &&
+		10*len(trained) > 9*len(train):
+		return nil, fmt.Errorf("its column %.40q has a new value in nearly every row, like %s; name the labels' "+
+			"column with --label-column, or list these with --classes", raw.schema.Label[0], asFreeText)
 	case someText > allText:
 		return nil, fmt.Errorf("its labels are both numbers and text, such as %.24q; "+
 			"mend them, or list those to keep with --classes", found[len(found)-1])

@@ -35,6 +35,7 @@ type pictureHeader struct {
 
 func (r Reading) inspectPicture(content []byte) (h pictureHeader, err error) {
 	const mostPerByte = 1032 * 8 // a PNG of one bit a pixel, at deflate's best
+	const fewPixels = 1 << 22    // which any file may claim, since a blank WebP is tiny
 	config, format, err := image.DecodeConfig(bytes.NewReader(content))
 	if err != nil {
 		return h, fmt.Errorf("it is no whole PNG, JPEG, WebP, BMP, GIF or TIFF picture (%w); remove it, or "+
@@ -51,7 +52,7 @@ func (r Reading) inspectPicture(content []byte) (h pictureHeader, err error) {
 		h.Channels = 1
 	}
 	area := product([]int{h.Height, h.Width})
-	if area == 0 || area > float64(min(maxPicturePixels, mostPerByte*len(content))) {
+	if area == 0 || area > float64(min(maxPicturePixels, max(fewPixels, mostPerByte*len(content)))) {
 		return h, fmt.Errorf("it claims to be %v, past the limit of %d pixels or what it can hold; remove it",
 			h.Shape, maxPicturePixels)
 	}

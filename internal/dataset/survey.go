@@ -24,8 +24,10 @@ const (
 )
 
 var (
-	idName = regexp.MustCompile(`(?i:(^|[^\pL])(g?u*id)$|^id[^\pL]|^(index|idx|unnamed: \d+)$)|\p{Ll}I[dD]$`)
-	gap    = float32(math.NaN())
+	idName = regexp.MustCompile(`(?i:(^|[^\pL])(g?u*id)$|^id[^\pL]|^(index|idx|unnamed: [\d.]+)$)|\p{Ll}I[dD]$`)
+	// counterName is weaker, and marks an id only if the values count the rows. R calls such a column X or ...1.
+	counterName = regexp.MustCompile(`(?i:row|num|index|serial|sample|record|(id|n[or]\.?)$)|^(X|#|\.\.\.1)$`)
+	gap         = float32(math.NaN())
 )
 
 // piece is the part of a column that one frame has.
@@ -173,7 +175,9 @@ func (s *survey) judge() error {
 		s.leftOut = asEmpty
 		return nil
 	case s.others == 0:
-		if idName.MatchString(s.name) && !s.hasFractions && isMostlyNew(s.distinctWords(maxDistinctWords)) {
+		// In a file that is sorted by class, a row's number would give its label away.
+		if s.countsRows() && (counterName.MatchString(s.name) || checkNotSorted(s.pieces[0].labels) != nil) ||
+			idName.MatchString(s.name) && !s.hasFractions && isMostlyNew(s.distinctWords(maxDistinctWords)) {
 			s.leftOut = asIndex
 			return nil
 		}
@@ -241,9 +245,13 @@ func (s *survey) note() string {
 		return fmt.Sprintf("the column %.40q has %+.24q and %+.24q, which look alike, and are two categories",
 			s.name, a, b)
 	}
-	if doubt := s.doubt(); doubt != "" {
-		return fmt.Sprintf("the column %.40q %s, and is an input; if it is an id, give --drop-column %.100[1]q",
-			s.name, doubt)
+	const advice = "and is an input; if it is an id, give --drop-column"
+	switch {
+	case s.words != nil || s.length > 0 || s.hasFractions:
+	case s.countsRows():
+		return fmt.Sprintf("the column %.40q counts the rows, %s %.100[1]q", s.name, advice)
+	case idName.MatchString(s.name):
+		return fmt.Sprintf("the column %.40q is named like an id, %s %.100[1]q", s.name, advice)
 	}
 	return ""
 }
@@ -260,19 +268,18 @@ func lookAlikes(words []string) (a, b string, found bool) {
 	return "", "", false
 }
 
-// doubt says why a column of numbers may be no measurement.
-func (s *survey) doubt() string {
-	first := s.pieces[0]
-	if s.words != nil || s.length > 0 || s.hasFractions || s.leftOut != "" || first.rows < enoughToJudge {
-		return ""
-	}
-	if idName.MatchString(s.name) {
-		return "is named like an id"
-	}
+// countsRows reports whether each number of the first frame is one more than the one before.
+func (s *survey) countsRows() bool {
+	first, count, start := s.pieces[0], 0, float32(0)
 	for row, value := range first.values {
-		if first.labels[row] != noLabel && value-first.values[0] != float32(row) {
-			return ""
+		if first.labels[row] == noLabel {
+			continue
+		}
+		if count++; count == 1 {
+			start = value - float32(row)
+		} else if value-float32(row) != start {
+			return false
 		}
 	}
-	return "counts the rows"
+	return count >= enoughToJudge && !s.hasFractions
 }

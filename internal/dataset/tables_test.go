@@ -179,7 +179,8 @@ func TestWhatAColumnHolds(t *testing.T) {
 		{"v", cycle(""), `"v" (empty)`}, {"v", counting("P%d"), `"v" (an id or free text)`},
 		{"v", cycle("15 Mar 2024", "2024-03-15T09:30:00Z", ""), `"v" (dates or times)`},
 		{"PassengerId", counting("%d"), `"PassengerId" (an id)`}, {"acid", counting("1%d7"), "[107 117 127]"},
-		{"row", counting("%d"), `"row" counts the rows, and is an input; if it is an id, give --drop-column "row"`},
+		{"day", counting("%d"), `"day" counts the rows, and is an input; if it is an id, give --drop-column "day"`},
+		{"RowNumber", counting("%d"), `"RowNumber" (an id)`}, {"number", counting("%d0"), "[0 10 20]"},
 		{"shop_id", cycle("4", "9"), `"shop_id" is named like an id`}, {"v", cycle("Red", "red"), "look alike"},
 		{"v", once(5, "<0.1"), `line 7, column "v" has "<0.1" among numbers`}, {"v", once(0, "cm"), "units"},
 		{"v", once(3, "-inf"), `line 5, column "v" has "-inf", which is not finite`},
@@ -199,6 +200,14 @@ func TestWhatAColumnHolds(t *testing.T) {
 		v := source.Train.Images.Float32s()
 		expect.Contains(t, fmt.Sprint([]float32{v[1], v[3], v[5]}, source.Account(), source.Notes), c.want)
 	}
+}
+
+func TestARowsNumberDoesNotGiveItsLabelAway(t *testing.T) {
+	sorted := lines("day,v,label", 40, func(i int) string { return fmt.Sprint(i, ",", i*i, ",", i/20) })
+	expect.Contains(t, Reading{}.table(t, sorted).Account(), `"day" (an id)`)
+	names := lines("v,label", 40, func(i int) string { return fmt.Sprint(i*i, ",P", i) })
+	_, err := Reading{}.alone(t, "all.csv", []byte(names))
+	expect.Error(t, err, "an id or free text", "--label-column")
 }
 
 func TestNumbersThatCanBeReadInTwoWays(t *testing.T) {
