@@ -90,7 +90,9 @@ func (r Reading) readMembers(c candidate) (*Source, error) {
 
 // assemble makes a set of two splits. They are the same one if the test set is a part of it, or there is none.
 func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
-	shareClassNames(rawTrain, rawTest)
+	if shareClassNames(rawTrain, rawTest); !r.Lenient && rawTrain.classOrder == nil {
+		unifyLabels(rawTrain, rawTest)
+	}
 	r, err := r.settleFrames(rawTrain, rawTest)
 	if err == nil {
 		err = r.matchPictures(rawTrain, rawTest)

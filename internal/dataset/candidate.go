@@ -142,9 +142,8 @@ func pairTables(members []member) (candidates []candidate) {
 		}
 		c.members = slices.Concat(train, alike[same])
 		c.validation = keep(validation, func(m member) bool { return m.stem == alike[same][0].stem })
-		c.unused = namesOf(keep(members, func(m member) bool {
-			return m.form == parquetForm && m.role == trainRole && m.stem != stem
-		}))
+		taken := setOf(namesOf(slices.Concat(c.members, c.validation)))
+		c.unused = namesOf(keep(members, func(m member) bool { return m.form == parquetForm && !taken[m.Name] }))
 		candidates = append(candidates, c)
 	}
 	return append(candidates, candidate{members: members, confidence: stray})

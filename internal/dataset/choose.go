@@ -71,14 +71,8 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 		return nil, noSetError{fmt.Errorf("%s is an archive within an archive; unpack the outer one", archive.Name)}
 	}
 	err = archive.Unpack(func(files []*disk.File) error {
-		for _, file := range files {
-			switch {
-			case file.Name == "xl/workbook.xml" || file.Name == "content.xml":
-				return noSetError{errors.New("it is a spreadsheet's workbook; " +
-					"save its training and test sheets as two CSV files")}
-			case strings.HasSuffix(file.Name, "/data.pkl"):
-				return noSetError{errors.New("it is a PyTorch file; " + disk.FromPyTorch)}
-			}
+		if err := checkIsPlainArchive(files); err != nil {
+			return err
 		}
 		source, err = r.readOnlySet(r.candidatesAmong(files), files, true)
 		return err
@@ -88,6 +82,20 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 	}
 	source.Format, source.Files = archive.Description+" of "+source.Format, []string{archive.Name}
 	return source, nil
+}
+
+// checkIsPlainArchive names the formats that are zip archives within.
+func checkIsPlainArchive(files []*disk.File) error {
+	for _, file := range files {
+		switch {
+		case file.Name == "xl/workbook.xml" || file.Name == "content.xml":
+			return noSetError{errors.New("it is a spreadsheet's workbook; save its sheet as CSV, " +
+				"or its training and test sheets as two CSV files")}
+		case strings.HasSuffix(file.Name, "/data.pkl"):
+			return noSetError{errors.New("it is a PyTorch file; " + disk.FromPyTorch)}
+		}
+	}
+	return nil
 }
 
 // severalSets names each set by the shortest path that picks it.

@@ -1,10 +1,15 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"genbound/internal/table"
 )
 
 // Classes that the files name and order themselves, as Hugging Face's do, and labels that are spelled with zeros.
@@ -36,6 +41,25 @@ func (s *Source) respell(train *rawSplit) {
 	for class, label := range s.Labels {
 		if spelling, differs := train.spellings[label]; differs {
 			s.Labels[class] = spelling
+		}
+	}
+}
+
+// unifyLabels gives one spelling, the first, to labels that programs write in several ways: True and TRUE, or an accent
+// as a part of its letter or behind it.
+func unifyLabels(splits ...*rawSplit) {
+	byMeaning, unified := map[string]string{}, map[string]string{}
+	for _, split := range splits {
+		for i, label := range split.labels {
+			if _, seen := unified[label]; !seen {
+				meaning := norm.NFC.String(label)
+				if _, isBoolean := table.Boolean(label); isBoolean {
+					meaning = strings.ToLower(label)
+				}
+				byMeaning[meaning] = cmp.Or(byMeaning[meaning], label)
+				unified[label] = byMeaning[meaning]
+			}
+			split.labels[i] = unified[label]
 		}
 	}
 }
@@ -90,7 +114,7 @@ func (s *Source) ImageFolderNote() string {
 	}
 	return "each folder's number is its class, but torchvision's ImageFolder numbers the folders from 0 in the " +
 		"order of the alphabet; for a model that was trained through it, give --classes " +
-		shellWord(strings.Join(order, ","))
+		shellWord(joinNames(order))
 }
 
 // asClassList spells labels for --classes, with ranges for numbers that follow each other.
@@ -107,5 +131,5 @@ func asClassList(labels []string) string {
 			items = append(items, labels[from]+".."+labels[to])
 		}
 	}
-	return strings.Join(items, ",")
+	return joinNames(items)
 }

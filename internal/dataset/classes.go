@@ -16,7 +16,7 @@ const maxClasses = 1 << 20
 
 // ParseClasses reads a list of labels, in which 1..10 stands for those numbers.
 func ParseClasses(text string) (labels []string, err error) {
-	for item := range strings.SplitSeq(text, ",") {
+	for _, item := range splitNames(text) {
 		from, to, _ := strings.Cut(strings.TrimSpace(item), "..")
 		first, firstErr := strconv.ParseInt(from, 10, 32)
 		last, lastErr := strconv.ParseInt(to, 10, 32)
@@ -166,14 +166,11 @@ func (s *Source) checkClasses() error {
 			s.present = append(s.present, class)
 		}
 	}
-	list := asClassList(trained)
-	advice := "to keep only the others and number them from 0, give --classes " + shellWord(list)
-	if len(list) > longestAdvice {
-		advice = "to keep only the others and number them from 0, list them with --classes"
-	}
+	s.noteDoubtfulClasses(train)
+	advice := "to keep only the others and number them from 0, " + classesAdvice(trained)
 	switch {
 	case len(trained) == s.Classes:
-	case s.Shape == mnistShape && list == "1..26":
+	case s.Shape == mnistShape && asClassList(trained) == "1..26":
 		return fmt.Errorf("this looks like EMNIST letters, which has no class 0; %s", advice)
 	default:
 		s.Notes = append(s.Notes, fmt.Sprintf("no training example has %d of the %d classes, class %d first, "+

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"genbound/internal/shell"
 	"genbound/internal/table"
 )
 
@@ -59,7 +60,8 @@ func (c columns) checkUniqueTopLabel(rows *table.Numeric, labels []string) error
 		return nil
 	}
 	return fmt.Errorf("line %d has numbers and the word %.24q, which no other line has, so it may be the header or "+
-		"a row; if it is the header give --label-column %.100[2]q, and otherwise put a header above it", line, word)
+		"a row; if it is the header give --label-column %s, and otherwise put a header above it",
+		line, word, shell.Quote(word))
 }
 
 var missingValue = regexp.MustCompile(`(?i)^(#?n/?a|nan|null|none|missing|[-?.]+|#[a-z/0]+[!?])$`)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"genbound/internal/shell"
 	"genbound/internal/table"
 )
 
@@ -83,7 +84,7 @@ func checkPixelColumns(names []string) error {
 	other := slices.IndexFunc(names, func(name string) bool { return !isPixel(name) })
 	if other >= 0 && slices.ContainsFunc(names, isPixel) {
 		return fmt.Errorf("its column %.24q is neither the label nor named like the pixels; "+
-			"give --drop-column %.100[1]q", names[other])
+			"give --drop-column %s", names[other], shell.Quote(names[other]))
 	}
 	stems, places := map[string]bool{}, make([][]int, len(names))
 	for i, name := range names {

@@ -26,6 +26,7 @@ type frame struct {
 	titles     []string    // the lines above its header
 	labels     []string    // with noLabel for a row whose cells are not looked at
 	size       int         // of all cells, in bytes
+	notes      []string
 }
 
 // frameColumn is a column of a frame. Only labels and inputs have their cells read.

@@ -28,7 +28,7 @@ func (r Reading) addFrame(split *rawSplit, f *frame) (err error) {
 		f.labels, err = r.plainLabels(split, f, columns[0])
 	}
 	split.frames, split.labels = append(split.frames, f), append(split.labels, f.labels...)
-	split.schema.Label = columnNames(columns)
+	split.schema.Label, split.notes = columnNames(columns), append(split.notes, f.notes...)
 	return err
 }
 

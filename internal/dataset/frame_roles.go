@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"slices"
@@ -97,18 +96,16 @@ func (r Reading) assignRoles(f *frame, isTest bool) error {
 
 // drop leaves out the columns of a list such as a,b,"c,d". A test file need not have them.
 func (f *frame) drop(list string, mayLack bool) error {
-	names := []string{list}
-	if list == "" {
-		return nil
-	} else if f.named(list) == nil {
-		parser := csv.NewReader(strings.NewReader(list))
-		parser.LazyQuotes, parser.TrimLeadingSpace = true, true
-		names, _ = parser.Read()
+	list = "," + list + ","
+	for _, c := range f.columns { // a name that the header has needs no quotes
+		if strings.ContainsAny(c.Name, `,"`) && strings.Contains(list, ","+c.Name+",") {
+			c.leftOut, list = byFlag, strings.ReplaceAll(list, ","+c.Name+",", ",")
+		}
 	}
-	for _, name := range names {
+	for _, name := range splitNames(list) {
 		if c := f.named(strings.TrimSpace(name)); c != nil {
 			c.leftOut = byFlag
-		} else if !mayLack {
+		} else if name != "" && !mayLack {
 			return fmt.Errorf("--drop-column has %.40q, which is not in its header, %s; list some of those, with "+
 				"commas between them", name, quoted(columnNames(f.columns)))
 		}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"genbound/internal/dataset/disk"
+	"genbound/internal/shell"
 	"genbound/internal/table"
 )
 
@@ -68,7 +69,7 @@ func (r Reading) surveyColumns(frames []*frame) ([]*survey, error) {
 		judge = r.inputsOf.judge
 	}
 	err := inParallel(len(surveys), func(i int) error {
-		if surveys[i].length > 0 {
+		if r.holdsLists(surveys[i]) {
 			return surveys[i].joinLists()
 		}
 		return judge(surveys[i])
@@ -128,18 +129,8 @@ func checkNoColumnLacks(frames []*frame, surveys []*survey) error {
 		for i, f := range frames {
 			if s.leftOut == "" && (i >= len(s.pieces) || s.pieces[i].frame != f) {
 				return fmt.Errorf("%s has the input %.40q, and %s has not; give both the same columns, or give "+
-					"--drop-column %.100[2]q", s.pieces[0].name, s.name, f.name)
+					"--drop-column %s", s.pieces[0].name, s.name, f.name, shell.Quote(s.name))
 			}
-		}
-	}
-	return nil
-}
-
-func (s *survey) joinLists() error {
-	for _, p := range s.pieces {
-		if p.values = p.column.numbers; p.column.length != s.length && p.rows > 0 {
-			return fmt.Errorf("the column %.40q has lists of %d values, but not in %s; use files of one set",
-				s.name, s.length, p.name)
 		}
 	}
 	return nil

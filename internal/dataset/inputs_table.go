@@ -59,7 +59,7 @@ func (sc Schema) assignRoles(f *frame) error {
 
 func (c Column) fits(holding disk.Holding) bool {
 	if c.Length > 0 {
-		return holding == disk.HoldsLists
+		return holding == disk.HoldsLists || holding == disk.HoldsText
 	}
 	return holding == disk.HoldsNumbers || holding == disk.HoldsText
 }

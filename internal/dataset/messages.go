@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"genbound/internal/shell"
 )
 
 // listed joins the first few of some phrases.
@@ -43,15 +45,12 @@ func printable(name string) string {
 	return fmt.Sprintf("%.200s", name)
 }
 
-// longestAdvice is how many bytes a flag's value may have, to be spelled out in a message.
-const longestAdvice = 500
-
 // shellWord quotes a flag's value if it has anything but letters, digits and plain punctuation.
 func shellWord(value string) string {
 	if strings.ContainsFunc(value, func(char rune) bool {
 		return !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune(",.-_", char)
 	}) {
-		return strconv.Quote(value)
+		return shell.Quote(value)
 	}
 	return value
 }

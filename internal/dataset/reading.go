@@ -121,6 +121,9 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 	switch {
 	case len(groups) == 0:
 		return nil, nothingFound(files)
+	case len(groups) > 1 && chosen[0].isPartition():
+		return nil, fmt.Errorf("it is one table, divided by a column into %s; read the folder with "+
+			"pandas.read_parquet, and save it as one file", listed(namesOf(chosen)))
 	case len(groups) > 1:
 		return nil, fmt.Errorf("its %s examples may be in any of %s; give the path of one",
 			role, listed(namesOf(chosen)))
@@ -130,6 +133,9 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 		return nil, fmt.Errorf("it has no %s examples, only %s; drop --split", role, listed(namesOf(chosen)))
 	case chosen[0].form == archiveForm:
 		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
+			if err := checkIsPlainArchive(inside); err != nil {
+				return err
+			}
 			isArchive := func(file *disk.File) bool { return classify(file).form == archiveForm }
 			split, err = r.readSplit(slices.DeleteFunc(inside, isArchive), role)
 			return err

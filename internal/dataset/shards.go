@@ -3,9 +3,11 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Which Parquet files are parts of one split.
@@ -29,6 +31,11 @@ func (m member) shard() (common string, number int) {
 		return match[3], number
 	}
 	return m.base()[:len(m.base())-len(formEnding(m.base()))], -1
+}
+
+// isPartition reports whether a file lies in a folder such as year=2024, whose name has a column that the file lacks.
+func (m member) isPartition() bool {
+	return m.form == parquetForm && strings.Contains(path.Dir(m.Name), "=")
 }
 
 // orderShards checks that the files are all the shards of one split, each once, and sorts them by their numbers.

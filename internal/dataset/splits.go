@@ -32,10 +32,19 @@ func asTest(files []member) []member {
 	return files
 }
 
+// hasOnlyMinusOne reports whether a table's labels are those of a test set whose own are kept secret.
+func (s *rawSplit) hasOnlyMinusOne() bool {
+	isTable := s.form == csvForm || s.form == parquetForm
+	return isTable && !slices.ContainsFunc(s.labels, func(label string) bool { return label != "-1" })
+}
+
 // readTest reads a candidate's test set. If that has no labels it takes the validation set, or nil if none is needed.
 func (r Reading) readTest(c candidate, train *rawSplit) (*rawSplit, error) {
 	files := withRole(c.members, testRole)
 	test, err := r.read(files, withPart(c.members, axisPart))
+	if err == nil && !r.Lenient && test.hasOnlyMinusOne() && !slices.Contains(train.labels, "-1") {
+		err = unlabelledError{errors.New(`every label is "-1", which no training example has`)}
+	}
 	if errors.As(err, &unlabelledError{}) && !r.Lenient {
 		reason := listed(namesOf(files)) + " has no labels"
 		switch {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"genbound/internal/dataset/disk"
+	"genbound/internal/shell"
 	"genbound/internal/table"
 )
 
@@ -219,22 +220,22 @@ func (s *survey) strayWordError() error {
 	if at.row == 0 {
 		advice = "remove the line if it is units or a second header, or else " + advice
 	}
-	return fmt.Errorf("%s has %.24q among numbers; %s, or give --drop-column %.100q",
-		at.at(at.row, s.name), at.cell, advice, s.name)
+	return fmt.Errorf("%s has %.24q among numbers; %s, or give --drop-column %s",
+		at.at(at.row, s.name), at.cell, advice, shell.Quote(s.name))
 }
 
 func (s *survey) checkNumbers() error {
 	if at := s.infinite; at.frame != nil {
 		return fmt.Errorf("%s has %.24q, which is not finite; mend it, write NA if the value is missing, or give "+
-			"--drop-column %.100q", at.at(at.row, s.name), at.cell, s.name)
+			"--drop-column %s", at.at(at.row, s.name), at.cell, shell.Quote(s.name))
 	}
 	if s.units["%"].frame != nil && s.bare.frame != nil { // which may be a share or a percentage
 		s.units[""] = s.bare
 	}
 	if units := slices.Sorted(maps.Keys(s.units)); len(units) > 1 {
 		at := s.units[units[0]]
-		return fmt.Errorf("%s has %.24q, and another row %.24q; write them in one unit, or give --drop-column %.100q",
-			at.at(at.row, s.name), at.cell, s.units[units[1]].cell, s.name)
+		return fmt.Errorf("%s has %.24q, and another row %.24q; write them in one unit, or give --drop-column %s",
+			at.at(at.row, s.name), at.cell, s.units[units[1]].cell, shell.Quote(s.name))
 	}
 	return nil
 }
@@ -249,9 +250,9 @@ func (s *survey) note() string {
 	switch {
 	case s.words != nil || s.length > 0 || s.hasFractions:
 	case s.countsRows():
-		return fmt.Sprintf("the column %.40q counts the rows, %s %.100[1]q", s.name, advice)
+		return fmt.Sprintf("the column %.40q counts the rows, %s %s", s.name, advice, shell.Quote(s.name))
 	case idName.MatchString(s.name):
-		return fmt.Sprintf("the column %.40q is named like an id, %s %.100[1]q", s.name, advice)
+		return fmt.Sprintf("the column %.40q is named like an id, %s %s", s.name, advice, shell.Quote(s.name))
 	}
 	return ""
 }

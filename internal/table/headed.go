@@ -2,10 +2,12 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -20,6 +22,8 @@ type Headed struct {
 	Header     []string
 	HeaderLine int
 	Titles     []string // the lines above the header
+	// FirstLegacyLine is the first line so far that was not UTF-8, and was taken as Windows-1252, or else 0.
+	FirstLegacyLine int
 
 	reader *Reader
 	ahead  []line // scanned while the header was looked for
@@ -43,6 +47,9 @@ func OpenHeaded(from io.Reader, isKnown func(cells []string) bool) (*Headed, err
 		}
 	}
 	top := h.sampleTop()
+	if top.separator == ' ' && isKnown([]string{strings.Trim(top.records[0].text, `" `)}) {
+		top = h.sampleBy(';') // a single column, whose cells have spaces
+	}
 	header, err := top.findHeader(isKnown)
 	if err != nil {
 		return nil, err
@@ -61,6 +68,7 @@ func (h *Headed) scan() (line, error) {
 	next, err := h.reader.lines.next()
 	if !utf8.Valid(next.text) {
 		next.text, _ = charmap.Windows1252.NewDecoder().Bytes(next.text)
+		h.FirstLegacyLine = cmp.Or(h.FirstLegacyLine, next.number)
 	}
 	return next, err
 }

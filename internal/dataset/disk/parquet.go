@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"genbound/internal/hostmem"
+	"genbound/internal/shell"
 )
 
 // ParquetTable is an open Parquet file.
@@ -85,7 +86,8 @@ func (t *ParquetTable) ReadLists(column ParquetColumn) (numbers []float32, lengt
 			length = len(numbers)
 		} else if len(numbers) != rows*length {
 			return fmt.Errorf("row %d has a list of %d values in %.24q, and row 1 has %d; pad them to one length, or "+
-				"give --drop-column %.100[3]q", rows, len(numbers)-(rows-1)*length, column.Name, length)
+				"give --drop-column %s", rows, len(numbers)-(rows-1)*length, column.Name, length,
+				shell.Quote(column.Name))
 		}
 		return nil
 	}
@@ -107,7 +109,7 @@ func (t *ParquetTable) ReadLists(column ParquetColumn) (numbers []float32, lengt
 			number := column.number(value)
 			if isFinite := math.Abs(number) <= math.MaxFloat32; !isFinite {
 				return fmt.Errorf("row %d has a list in %.24q with a value that is missing or not finite; mend or "+
-					"remove the row, or give --drop-column %.100[2]q", rows, column.Name)
+					"remove the row, or give --drop-column %s", rows, column.Name, shell.Quote(column.Name))
 			}
 			numbers = append(numbers, float32(number))
 		}
