@@ -60,20 +60,27 @@ func predict(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	examples, err := loaded.Schema.ReadInputs(c.String("data"), c.String("split"))
+	inputs, err := loaded.Schema.Read(c.String("data"), c.String("split"))
 	if err != nil {
 		return fmt.Errorf("--data: %w", err)
+	}
+	for _, note := range inputs.Notes {
+		warn(c, note)
 	}
 	device, err := openDevice(c)
 	if err != nil {
 		return err
 	}
-	classes, err := loaded.Predict(c.Context, device, examples)
+	classes, err := loaded.Predict(c.Context, device, inputs.Images)
 	if err != nil {
 		return failed(err)
 	}
 	rows, unlabelled := csv.NewWriter(c.App.Writer), 0
-	_ = rows.Write([]string{"index", "label"})
+	header := []string{"index", "label"}
+	if inputs.Files != nil {
+		header = append(header, "file")
+	}
+	_ = rows.Write(header)
 	for i, class := range classes {
 		label := ""
 		if class == classifier.NoClass {
@@ -81,7 +88,11 @@ func predict(c *cli.Context) error {
 		} else {
 			label = labelCell(loaded.Labels[class])
 		}
-		_ = rows.Write([]string{strconv.Itoa(i), label})
+		cells := []string{strconv.Itoa(i), label}
+		if inputs.Files != nil {
+			cells = append(cells, store.Inert(inputs.Files[i]))
+		}
+		_ = rows.Write(cells)
 	}
 	if unlabelled > 0 {
 		warn(c, fmt.Sprintf("%d examples have no label, since their values overflow in the model", unlabelled))
