@@ -109,3 +109,14 @@ func TestAStoredRunIsUncheckedUntilItsDataIsFound(t *testing.T) {
 	run.again(exitFinished, "train --data moved")
 	expectStandings(t, boundRows(t, "", run.path), map[string]string{"certificate": "[met]"})
 }
+
+func TestAStoredRunKeepsAReadingThatHasSinceChanged(t *testing.T) {
+	runs, commands := storedRuns(t)
+	for name, flags := range map[string]string{"guessed": " --label-column first", "turned": "", "hub": ""} {
+		run, began := runs[name], runs[name].header().Summary.Data.Fingerprint
+		anew := trainInto(t, exitFinished, commands[name]+flags).header().Summary.Data.Fingerprint
+		expect.Equal(t, name+": a new run has the same examples", anew == began, false)
+		extended := run.again(exitFinished, commands[name]+" --steps 8")
+		expect.Equal(t, name+": its own examples", extended.header().Summary.Data.Fingerprint, began)
+	}
+}
