@@ -21,7 +21,11 @@ func (r Reading) readCSV(files []member) (*rawSplit, error) {
 // readCSVFile reads a table whose header names its columns as a frame, and any other as plain numbers.
 func (r Reading) readCSVFile(file member) (split *rawSplit, err error) {
 	if file.Kind != disk.Table && file.Kind != disk.Text && file.Kind != disk.Delimited {
-		return nil, file.Unusable("CSV", disk.FetchAgain)
+		advice := disk.FetchAgain
+		if file.Kind == disk.Binary {
+			advice += ", or if it is a table, remove its control characters and save it as UTF-8"
+		}
+		return nil, file.Unusable("CSV", advice)
 	}
 	var f *frame
 	if err = table.ErrNoHeader; r.inputsOf == nil && !r.Lenient || r.inputsOf != nil && r.inputsOf.Columns != nil {

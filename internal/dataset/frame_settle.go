@@ -201,11 +201,10 @@ func (s *rawSplit) takeValues(surveys []*survey) error {
 		}
 	}
 	s.pixels, s.dims = pixels{reals: values, asIs: true}, []int{width}
-	if s.cells != nil || width != len(surveys) {
-		return nil
-	}
-	if err := s.setStatedShape(s.columns, s.frames[0].titles, width); err != nil {
-		return err
+	if s.cells == nil && width == len(surveys) {
+		if err := s.setStatedShape(s.columns, s.frames[0].titles, width); err != nil {
+			return err
+		}
 	}
 	if len(s.dims) > 1 || arePixelsMostly(s.columns) {
 		return checkPixelColumns(s.columns)

@@ -127,6 +127,7 @@ type evidence struct {
 	overNumbers   int // words in columns of numbers
 	recurring     int // words that their column has again
 	numeric       int // columns of numbers
+	empty, dashes int // its cells in those: gaps as programs write them, and marks such as - that units may be too
 }
 
 func evidenceOf(r record, columns []columnTally) (e evidence) {
@@ -135,7 +136,11 @@ func evidenceOf(r record, columns []columnTally) (e evidence) {
 			e.filled++
 		}
 		if c.isNumeric() {
-			e.numeric++
+			if e.numeric++; IsMissing(r.cells[i]) {
+				e.empty++
+			} else if IsMissingNumber(r.cells[i]) {
+				e.dashes++
+			}
 		}
 		if !isWord(r.cells[i]) {
 			continue
@@ -155,6 +160,12 @@ func (e evidence) isRow() bool {
 
 func (e evidence) isNames() bool {
 	return 2*e.words >= e.filled && (e.numeric == 0 || 2*e.overNumbers > e.numeric)
+}
+
+// mayBeUnits reports whether a line has several words above numbers, or some and nothing that a row would have.
+func (e evidence) mayBeUnits() bool {
+	marks := e.overNumbers + e.dashes
+	return e.overNumbers > 1 || marks > 0 && marks+e.empty == e.numeric && e.recurring == 0
 }
 
 // findHeader looks above the first line that is clearly a row. It takes the first line with a known name, or else the
@@ -183,8 +194,7 @@ func (s sample) findHeader(isKnown func([]string) bool) (header int, err error) 
 	}
 	if header+1 < len(s.records) {
 		below := s.records[header+1]
-		e := evidenceOf(below, columns)
-		if e.overNumbers > 1 || e.overNumbers == 1 && e.numeric == 1 && e.recurring == 0 {
+		if evidenceOf(below, columns).mayBeUnits() {
 			return 0, fmt.Errorf("line %d has words where the rows have numbers (%.40q), so it may be units or a "+
 				"second header below line %d; remove the one that does not name the columns",
 				below.line, below.text, s.records[header].line)

@@ -54,3 +54,26 @@ func TestOtherTablesAreRefusedWithAWayOut(t *testing.T) {
 	_, err = optional.alone(t, "all.xlsx", folder{"xl/workbook.xml": []byte("<workbook/>")}.zip(0))
 	expect.Error(t, err, "workbook", "save its sheet as CSV")
 }
+
+func TestALineOfDashesMayBeUnits(t *testing.T) {
+	row := func(i int) string { return fmt.Sprint(i*i, ",", i%7, ",", []string{"a", "b"}[i%2]) }
+	for _, units := range []string{"-,-,", "[m],,", "-,kg,-"} {
+		_, err := Reading{}.alone(t, "all.csv", []byte(lines("size,weight,label\n"+units, 12, row)))
+		expect.Error(t, err, "line 2", "units")
+	}
+	gaps := Reading{}.table(t, lines("size,weight,label\n-,-,a", 12, row))
+	expect.Equal(t, "rows, of which the first has only gaps", len(gaps.Train.Labels), 13)
+}
+
+func TestTextBesidePixelsIsNamed(t *testing.T) {
+	header := "remarks,label"
+	for i := range 64 {
+		header += fmt.Sprint(",pixel", i)
+	}
+	text := lines(header, 12, func(i int) string {
+		return fmt.Sprint([]string{"fine", "blurred"}[i/6], ",", i%2, strings.Repeat(fmt.Sprint(",", i), 64))
+	})
+	_, err := Reading{}.alone(t, "all.csv", []byte(text))
+	expect.Error(t, err, `--drop-column "remarks"`)
+	expect.Equal(t, "shape", Reading{DropColumn: "remarks"}.table(t, text).Shape, Shape{1, 8, 8})
+}
