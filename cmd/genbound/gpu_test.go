@@ -219,3 +219,15 @@ func TestTheFullPresetsAgreeWithTheCPUOnGPUs(t *testing.T) {
 		expectNearlySameRun(t, onGPU, trainInto(t, exitFinished, line+" --device cpu").inner("seed=0"))
 	}
 }
+
+func TestCertifyOnGPUs(t *testing.T) {
+	for _, flags := range []string{"--features orientations", "--model conv:2:5:stride=4,norm:1,fc:6"} {
+		data := fewDigits(t)
+		line := "certify --steps 45 --batch 6 --log-every 5 --data " + data + " " + flags + " --device "
+		whole, onCPU := trainInto(t, exitFinished, line+"cuda"), trainInto(t, exitFinished, line+"cpu")
+		expectSameRun(t, trainInto(t, exitStopped, line+"cuda --time-limit 1ns").again(exitFinished, line+"cuda"), whole)
+		expect.Equal(t, "scales", whole.header().Summary.Scales, onCPU.header().Summary.Scales)
+		expect.Near(t, "Λ", whole.last().number("log_ratio"), onCPU.last().number("log_ratio"), 1e-3)
+		expect.Equal(t, "labels", whole.predict("--device cuda --data "+data), whole.predict("--data "+data))
+	}
+}
