@@ -53,9 +53,6 @@ func loadClassifier(c *cli.Context, flag string) (*classifier.Classifier, error)
 }
 
 func predict(c *cli.Context) error {
-	if split := c.String("split"); split != "" && split != "train" && split != "test" {
-		return fmt.Errorf("--split must be train or test, not %q", split)
-	}
 	loaded, err := loadClassifier(c, "data")
 	if err != nil {
 		return err
@@ -76,11 +73,11 @@ func predict(c *cli.Context) error {
 		return failed(err)
 	}
 	rows, unlabelled := csv.NewWriter(c.App.Writer), 0
-	header := []string{"index", "label"}
-	if inputs.Files != nil {
-		header = append(header, "file")
+	if inputs.Files == nil {
+		_ = rows.Write([]string{"index", "label"})
+	} else {
+		_ = rows.Write([]string{"index", "label", "file"})
 	}
-	_ = rows.Write(header)
 	for i, class := range classes {
 		label := ""
 		if class == classifier.NoClass {
@@ -88,11 +85,11 @@ func predict(c *cli.Context) error {
 		} else {
 			label = labelCell(loaded.Labels[class])
 		}
-		cells := []string{strconv.Itoa(i), label}
+		row := []string{strconv.Itoa(i), label}
 		if inputs.Files != nil {
-			cells = append(cells, store.Inert(inputs.Files[i]))
+			row = append(row, store.Inert(inputs.Files[i]))
 		}
-		_ = rows.Write(cells)
+		_ = rows.Write(row)
 	}
 	if unlabelled > 0 {
 		warn(c, fmt.Sprintf("%d examples have no label, since their values overflow in the model", unlabelled))
