@@ -26,7 +26,7 @@ KERNEL void draw_trial(const planner_job *shared, int64_t task) {
     vec offset = load(job.plan.value + at);
     if (at < job.hidden) {
       const vec trial_noise = decay(load(job.log_share.value + at) * -0.5f) * noise;
-      store_first(job.trial_noise + at, trial_noise, end - at);
+      store_first(job.trial_noise + at, trial_noise, least(end, job.hidden) - at);
       offset += trial_noise;
     }
     store_first(job.trial + at, load(job.path + at) + root_remaining * load(job.deviation + at) * offset, end - at);

@@ -17,10 +17,12 @@ import (
 
 	"genbound/graph"
 	"genbound/internal/bench"
+	"genbound/internal/certify"
 	"genbound/internal/checkpoint"
 	"genbound/internal/conformance"
 	"genbound/internal/expect"
 	"genbound/internal/network"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 	"genbound/sgld"
 )
@@ -42,6 +44,20 @@ func start(t *testing.T, spec network.Spec, weights func(*network.Network) netwo
 		return err
 	}
 	return trainer.Close()
+}
+
+// startPlanned does the same for a run of certify.
+func startPlanned(t *testing.T, model *network.Network, spec network.Spec, batch int) error {
+	t.Helper()
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	card, err := open(0, false)
+	expect.Success(t, err)
+	planner, err := certify.NewPlanner(card, model, model.Zero(), bench.Generate(spec, batch+1),
+		certify.Path{Steps: 50, Batch: batch, Head: certify.Head{BiasUnit: 1}})
+	if err != nil {
+		return err
+	}
+	return planner.Close()
 }
 
 func usualWeights(model *network.Network) network.Weights { return model.Uniform(0) }
@@ -92,6 +108,21 @@ func TestTheSelfCheckCatchesEveryKernelOfAStep(t *testing.T) {
 	}
 	t.Log(tried[2:])
 	expect.Contains(t, fmt.Sprint(tried), "cublasSgemm", "conv_norms", "conv_pairs", "finish", "adam", "tile_", "head")
+}
+
+func TestTheSelfCheckCatchesEveryKernelOfAPlannedStep(t *testing.T) {
+	spec := network.Spec{Layers: "fc:6", Channels: 1, Height: 3, Width: 3, Classes: 3}
+	model, err := network.New(spec)
+	expect.Success(t, err)
+	t.Setenv("GENBOUND_CUDA_KERNELS", "products")
+	expect.Success(t, startPlanned(t, model, spec, 5))
+	for _, kernel := range []string{"draw_trial", "replan", "conclude_replan", "rescale", "blurred_score",
+		"blur_backward", "blur_columns"} {
+		t.Setenv("STANDIN_WRONG_KERNEL", kernel)
+		if err := startPlanned(t, model, spec, 5); !errors.Is(err, plan.ErrDevice) {
+			t.Errorf("a wrong %s gives %v", kernel, err)
+		}
+	}
 }
 
 func TestWeightsThatShowNothingDoNotHideAFault(t *testing.T) {
@@ -162,6 +193,13 @@ func TestASoundCardPassesTheSelfCheck(t *testing.T) {
 			settings := sgld.Settings{Batch: 2 + turn%2, Seed: uint64(round), Clip: float64(turn / 2 % 2)}
 			if err := start(t, spec, weights, settings, turn%5 == 4); err != nil {
 				t.Errorf("%s, seed %d, %s: %v", spec.Layers, round, ways[turn%len(ways)], err)
+			}
+			model, err := network.New(spec)
+			expect.Success(t, err)
+			if head := model.Plan().Head(); turn%4 == 0 && plan.Is[ops.Dense](head) && !head.ReLU {
+				if err := startPlanned(t, model, spec, 2+round%5); err != nil {
+					t.Errorf("%s, planned, seed %d, %s: %v", spec.Layers, round, ways[turn%len(ways)], err)
+				}
 			}
 		}
 	}

@@ -89,9 +89,12 @@ func Script(card Card, script *plan.Script, vectors int) (err error) {
 	got, want := runSmall(cardSide, script, vectors), runSmall(cpuSide, script, vectors)
 	c := &comparison{limit: card.Tolerance}
 	for v := plan.Vector(1); int(v) <= vectors; v++ {
-		// A running mean's residue is all rounding, so the floor is about one entry.
+		floor := 0.1 // a running mean's residue is all rounding, so this is about one entry
+		if v == slopesOf(script) {
+			floor = 0
+		}
 		compare(c, fmt.Sprintf("an entry of vector %d after two steps of a linear model", v), cardSide.readVector(v),
-			cpuSide.readVector(v), 0.1)
+			cpuSide.readVector(v), floor)
 	}
 	passes := passesOf(script)
 	for i, stats := range want.Stats {
@@ -114,6 +117,16 @@ func passesOf(script *plan.Script) (passes []*plan.Pass) {
 	return passes
 }
 
+// slopesOf is the vector of a script's blurred loss, or 0. It starts at zero, since few of its entries are written.
+func slopesOf(script *plan.Script) plan.Vector {
+	for _, pass := range passesOf(script) {
+		if pass.Blurred != nil {
+			return pass.Blurred.Slopes
+		}
+	}
+	return 0
+}
+
 // runSmall draws the same values at every call. Vectors and scalars are small and positive, which suits any role: a
 // step size, a deviation, a weight of a mean, or Adam's second moment.
 func runSmall(s session, script *plan.Script, vectors int) *plan.Block {
@@ -126,8 +139,12 @@ func runSmall(s session, script *plan.Script, vectors int) *plan.Block {
 		return values
 	}
 	s.upload(randomExamples(source, s.plan, smallCount, 0.25))
-	for range vectors {
-		s.newVector(positive(s.plan.Size))
+	for v := plan.Vector(1); int(v) <= vectors; v++ {
+		values := positive(s.plan.Size)
+		if v == slopesOf(script) {
+			clear(values)
+		}
+		s.newVector(values)
 	}
 	var indices []int32
 	for step := range script.MaxSteps {
