@@ -74,7 +74,7 @@ func TestHuggingFacesLabelsAndSplits(t *testing.T) {
 				expect.Error(t, err, c.want)
 				return
 			}
-			expect.Contains(t, fmt.Sprint(s.Labels, s.Train.Images.Uint8s(), s.Train.Labels, s.Test.Images.Uint8s(),
+			expect.Contains(t, fmt.Sprint(s.Labels, s.Train.Images.Data(), s.Train.Labels, s.Test.Images.Data(),
 				s.Test.Labels, s.Notes), c.want)
 		})
 	}

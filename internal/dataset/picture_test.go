@@ -44,7 +44,8 @@ func TestEXIFTurnsAPictureUpright(t *testing.T) {
 	} {
 		file := withOrientation(plain, byte(orientation))
 		source := Reading{}.inClasses(t, file, file)
-		expect.Equal(t, fmt.Sprint(orientation), fmt.Sprint(source.Shape, source.Train.Images.Uint8s()[:6]), want)
+		expect.Equal(t, fmt.Sprint(orientation), fmt.Sprintf("%v %d", source.Shape, source.Train.Images.Uint8s()[:6]),
+			want)
 		expect.Equal(t, "it is said", strings.Contains(source.Account(), "EXIF (2)"), orientation > 1)
 		older, err := folder{"train/a/a.png": file, "train/b/a.png": file, "test/a/a.png": plain}.
 			loadAs(t, Reading{Lenient: true}, "")
@@ -135,8 +136,8 @@ func TestUntidyFoldersOfClasses(t *testing.T) {
 	}
 	source, err := files.load(t)
 	expect.Success(t, err)
-	expect.Equal(t, "examples", fmt.Sprint(source.Labels, source.Train.Images.Uint8s(), source.Train.Labels,
-		source.Test.Images.Uint8s()), "[cat dog] [10 11 12] [0 1 1] [13]")
+	expect.Equal(t, "examples", fmt.Sprint(source.Labels, source.Train.Images.Data(), source.Train.Labels,
+		source.Test.Images.Data()), "[cat dog] [10 11 12] [0 1 1] [13]")
 	expect.Contains(t, strings.Join(source.Notes, "\n"), `["cat/boxes.txt" "notes/readme"]`, "test/unknown.png",
 		"the validation split, val, is the test set")
 	_, err = folder{"a/train/a.png": p[0], "a/test/b.png": p[1]}.loadAs(t, Reading{TestOptional: true}, "a")

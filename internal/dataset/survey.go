@@ -175,8 +175,7 @@ func (s *survey) judge() error {
 		s.leftOut = asEmpty
 		return nil
 	case s.others == 0:
-		// In a file that is sorted by class, a row's number would give its label away.
-		if s.countsRows() && (counterName.MatchString(s.name) || checkNotSorted(s.pieces[0].labels) != nil) ||
+		if s.isCounter() ||
 			idName.MatchString(s.name) && !s.hasFractions && isMostlyNew(s.distinctWords(maxDistinctWords)) {
 			s.leftOut = asIndex
 			return nil
@@ -266,6 +265,12 @@ func lookAlikes(words []string) (a, b string, found bool) {
 		spellings[plain] = word
 	}
 	return "", "", false
+}
+
+// isCounter reports whether the column numbers the rows. In a file that is sorted by class it would give the label
+// away, whatever its name.
+func (s *survey) isCounter() bool {
+	return s.countsRows() && (counterName.MatchString(s.name) || checkNotSorted(s.pieces[0].labels) != nil)
 }
 
 // countsRows reports whether each number of the first frame is one more than the one before.

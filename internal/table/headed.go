@@ -107,12 +107,13 @@ func joinQuoted(text []byte, separator byte, next func() (line, error)) ([]byte,
 	if isOpen {
 		text = bytes.Clone(text)
 	}
-	for isSound := true; isOpen; {
+	for isOpen {
 		more, err := next()
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 		text = append(append(text, '\n'), more.text...)
+		var isSound bool
 		isOpen, isSound = endsInQuote(more.text, separator, true)
 		if err != nil || !isSound || len(text) > maxLineBytes {
 			return nil, errOpenQuote
