@@ -55,7 +55,7 @@ func asNumber(label string) (value, isText int) {
 }
 
 // classesAmong gives each class's label. Whole numbers from 0 on are their own classes.
-func (r Reading) classesAmong(train, test []string) (classes []string, err error) {
+func (r Reading) classesAmong(raw *rawSplit, train, test []string) (classes []string, err error) {
 	const manyClasses = 4096
 	found, trained := distinct(slices.Concat(train, test)), distinct(train)
 	least, allText := asNumber(found[0])
@@ -63,6 +63,12 @@ func (r Reading) classesAmong(train, test []string) (classes []string, err error
 	switch {
 	case r.Classes != "":
 		classes, err = ParseClasses(r.Classes)
+		for i, label := range classes {
+			classes[i] = raw.classCalled(label)
+		}
+		if err == nil && len(distinct(classes)) < len(classes) {
+			err = errors.New("--classes has a class both by its name and by its number; list each once")
+		}
 		known := classNumbers(trained)
 		if i := slices.IndexFunc(classes, func(label string) bool { _, ok := known[label]; return !ok }); i >= 0 {
 			err = fmt.Errorf("--classes has %.24q, which no training example has; theirs are %s",
@@ -72,6 +78,12 @@ func (r Reading) classesAmong(train, test []string) (classes []string, err error
 	case len(trained) < 2 && !r.Unchecked:
 		return nil, fmt.Errorf("every label of the training set is %.24q; a classifier needs at least two classes. "+
 			"For a table, --label-column says where they are", trained[0])
+	case raw.classOrder != nil:
+		return raw.listedClasses(found)
+	case raw.schema.Label != nil && !r.Lenient && allText > 0 && len(train) >= enoughRows &&
+		10*len(trained) > 9*len(train):
+		return nil, fmt.Errorf("its column %.40q has a new value in nearly every row, like %s; name the labels' "+
+			"column with --label-column, or list these with --classes", raw.schema.Label[0], asFreeText)
 	case someText > allText:
 		return nil, fmt.Errorf("its labels are both numbers and text, such as %.24q; "+
 			"mend them, or list those to keep with --classes", found[len(found)-1])
@@ -97,11 +109,11 @@ func classNumbers(labels []string) map[string]int32 {
 }
 
 // numberClasses gives the source its splits with their classes, and drops the examples that have none. test may be nil.
-func (r Reading) numberClasses(s *Source, train, test *namedSplit) (err error) {
-	if s.Labels, err = r.classesAmong(train.names, cmp.Or(test, &namedSplit{}).names); err != nil {
+func (r Reading) numberClasses(s *Source, raw *rawSplit, train, test *namedSplit) (err error) {
+	if s.Labels, err = r.classesAmong(raw, train.names, cmp.Or(test, &namedSplit{}).names); err != nil {
 		return err
 	}
-	s.Classes, s.unchecked = len(s.Labels), r.Unchecked
+	s.Classes, s.unchecked, s.hasStatedClasses = len(s.Labels), r.Unchecked, r.Classes != ""
 	places := classNumbers(s.Labels)
 	for split, part := range map[*Split]*namedSplit{&s.Train: train, &s.Test: test} {
 		if part == nil {
@@ -130,6 +142,11 @@ func (s Split) ClassCounts(classes int) []int {
 	return counts
 }
 
+// plainSpelling is the same for words that look alike.
+func plainSpelling(word string) string {
+	return strings.ToLower(norm.NFKC.String(strings.TrimRight(word, ". ")))
+}
+
 // checkClasses adds notes on classes without a training example, and on labels that look alike.
 func (s *Source) checkClasses() error {
 	train, test := s.Train.ClassCounts(s.Classes), s.Test.ClassCounts(s.Classes)
@@ -138,7 +155,7 @@ func (s *Source) checkClasses() error {
 	for class := range int32(s.Classes) {
 		if label := s.Labels[class]; train[class] > 0 {
 			trained = append(trained, label)
-			plain := strings.ToLower(norm.NFKC.String(strings.TrimRight(label, ". ")))
+			plain := plainSpelling(label)
 			if other, seen := spellings[plain]; seen && len(s.Notes) < 10 {
 				s.Notes = append(s.Notes,
 					fmt.Sprintf("the labels %+.24q and %+.24q look alike, and are two classes", other, label))
@@ -149,12 +166,11 @@ func (s *Source) checkClasses() error {
 			s.present = append(s.present, class)
 		}
 	}
-	list := listed(trained)
-	first, _ := asNumber(trained[0])
-	if len(trained) > 2 && trained[len(trained)-1] == fmt.Sprint(first+len(trained)-1) {
-		list = trained[0] + ".." + trained[len(trained)-1]
+	list := asClassList(trained)
+	advice := "to keep only the others and number them from 0, give --classes " + shellWord(list)
+	if len(list) > longestAdvice {
+		advice = "to keep only the others and number them from 0, list them with --classes"
 	}
-	advice := "to keep only the others and number them from 0, give --classes " + strings.ReplaceAll(list, ", ", ",")
 	switch {
 	case len(trained) == s.Classes:
 	case s.Shape == mnistShape && list == "1..26":
