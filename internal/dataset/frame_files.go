@@ -55,8 +55,8 @@ func (r Reading) readCSVFrame(file member) (*frame, error) {
 		}
 	}
 	if rows.FirstLegacyLine > 0 {
-		f.notes = append(f.notes, fmt.Sprintf("line %d of %s is not UTF-8, and is read as Windows-1252; if its letters "+
-			"are not those of a western language, save the file as UTF-8", rows.FirstLegacyLine, printable(f.name)))
+		f.notes = append(f.notes, fmt.Sprintf("line %d of %s is not UTF-8, and is read as Windows-1252; if its "+
+			"letters are not a western language's, save the file as UTF-8", rows.FirstLegacyLine, printable(f.name)))
 	}
 	if f.rows == 0 {
 		return nil, fmt.Errorf("it has no rows below its header, line %d; supply a file with examples", rows.HeaderLine)

@@ -61,6 +61,9 @@ func (r Reading) readInputs(location, role string) (Inputs, error) {
 	if err == nil && examples.shape() != sc.Shape {
 		err = fmt.Errorf("its examples are %v, and the run's are %v; give examples like the run's own",
 			examples.shape(), sc.Shape)
+		if sc.Columns != nil {
+			err = fmt.Errorf("%w, as a table with the columns %s", err, quoted(sc.ColumnNames()))
+		}
 	}
 	if err != nil {
 		return Inputs{}, fmt.Errorf("%s: %w", location, err)

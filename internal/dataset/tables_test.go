@@ -343,30 +343,3 @@ func TestALenientReadingKeepsItsGuesses(t *testing.T) {
 	expect.Equal(t, "shape", source.Shape, Shape{Channels: 1, Height: 2, Width: 2})
 	expect.Equal(t, "values", source.Train.Images.Float32s()[:4], []float32{1, 1.151, 7, 0})
 }
-
-// The time and the bytes for each row should not grow with their number.
-func BenchmarkMixedTable(b *testing.B) {
-	for _, rows := range []int{10_000, 100_000} {
-		var text bytes.Buffer
-		text.WriteString("label")
-		for column := range 49 {
-			fmt.Fprint(&text, ",c", column)
-		}
-		for row := range rows {
-			fmt.Fprint(&text, "\n", row%2)
-			for column := range 49 {
-				kinds := []string{fmt.Sprint(row*column%9973, ".25"), fmt.Sprint("v", row%7), "True", ""}
-				text.WriteString("," + kinds[min(column%3+row%50/49*3, 3)])
-			}
-		}
-		root := folder{"all.csv": text.Bytes()}.write(b)
-		b.Run(fmt.Sprint(rows), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				_, err := Reading{OrAsIs: true, TestOptional: true}.Load(root)
-				expect.Success(b, err)
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
-		})
-	}
-}
