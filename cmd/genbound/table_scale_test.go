@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -156,7 +157,7 @@ func certifyEachForm(tb testing.TB, rows int, certify func(form, flags string)) 
 		expect.Success(tb, form.save(buffer, rows))
 		expect.Success(tb, buffer.Flush())
 		expect.Success(tb, file.Close())
-		certify(form.name, "certify --device cpu --data "+path+" --out "+out)
+		certify(form.name, "certify --device cpu --threads 1 --data "+path+" --out "+out)
 		expect.Success(tb, os.Remove(path))
 		run, err := stored.Read(out)
 		expect.Success(tb, err)
@@ -175,15 +176,23 @@ func TestEveryFormOfAMixedTableHasOneCertificate(t *testing.T) {
 	expect.Equal(t, fmt.Sprint(certificate, " is better than guessing"), certificate < guessing, true)
 }
 
+// childrensSeconds is the processor time of the child processes so far, which other work on the machine changes little.
+func childrensSeconds(b *testing.B) float64 {
+	b.Helper()
+	var usage syscall.Rusage
+	expect.Success(b, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+}
+
 // Each form is certified with 100,000 rows and with ten times that. A ratio of 10 is linear.
 func BenchmarkMixedTable(b *testing.B) {
 	for b.Loop() {
 		fewer := map[string][2]float64{}
 		for _, rows := range []int{100_000, 1_000_000} {
 			certificate := certifyEachForm(b, rows, func(form, line string) {
-				started := time.Now()
+				before := childrensSeconds(b)
 				peak := peakMegabytes(b, line)
-				seconds := time.Since(started).Seconds()
+				seconds := childrensSeconds(b) - before
 				if small, isKnown := fewer[form]; isKnown {
 					b.Logf("%s: %.1f and %.1f s (%.1f times); %.0f and %.0f MiB (%.1f times)", form,
 						small[0], seconds, seconds/small[0], small[1], peak, peak/small[1])
