@@ -8,7 +8,7 @@ build:
 
 demo: build
 	bin/genbound sweep demo --out runs/demo
-	bin/genbound sweep certify --data sample --out runs/demo-certify
+	bin/genbound certify --data sample --out runs/demo-certify
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"

@@ -225,7 +225,8 @@ func TestCertifyOnGPUs(t *testing.T) {
 		data := fewDigits(t)
 		line := "certify --steps 45 --batch 6 --log-every 5 --data " + data + " " + flags + " --device "
 		whole, onCPU := trainInto(t, exitFinished, line+"cuda"), trainInto(t, exitFinished, line+"cpu")
-		expectSameRun(t, trainInto(t, exitStopped, line+"cuda --time-limit 1ns").again(exitFinished, line+"cuda"), whole)
+		expectSameRun(t, trainInto(t, exitStopped, line+"cuda --time-limit 1ns").again(exitFinished, line+"cuda"),
+			whole)
 		expect.Equal(t, "scales", whole.header().Summary.Scales, onCPU.header().Summary.Scales)
 		expect.Near(t, "Λ", whole.last().number("log_ratio"), onCPU.last().number("log_ratio"), 1e-3)
 		expect.Equal(t, "labels", whole.predict("--device cuda --data "+data), whole.predict("--data "+data))

@@ -53,27 +53,31 @@ func loadClassifier(c *cli.Context, flag string) (*classifier.Classifier, error)
 }
 
 func predict(c *cli.Context) error {
-	if split := c.String("split"); split != "" && split != "train" && split != "test" {
-		return fmt.Errorf("--split must be train or test, not %q", split)
-	}
 	loaded, err := loadClassifier(c, "data")
 	if err != nil {
 		return err
 	}
-	examples, err := loaded.Schema.ReadInputs(c.String("data"), c.String("split"))
+	inputs, err := loaded.Schema.Read(c.String("data"), c.String("split"))
 	if err != nil {
 		return fmt.Errorf("--data: %w", err)
+	}
+	for _, note := range inputs.Notes {
+		warn(c, note)
 	}
 	device, err := openDevice(c)
 	if err != nil {
 		return err
 	}
-	classes, err := loaded.Predict(c.Context, device, examples)
+	classes, err := loaded.Predict(c.Context, device, inputs.Images)
 	if err != nil {
 		return failed(err)
 	}
 	rows, unlabelled := csv.NewWriter(c.App.Writer), 0
-	_ = rows.Write([]string{"index", "label"})
+	if inputs.Files == nil {
+		_ = rows.Write([]string{"index", "label"})
+	} else {
+		_ = rows.Write([]string{"index", "label", "file"})
+	}
 	for i, class := range classes {
 		label := ""
 		if class == classifier.NoClass {
@@ -81,7 +85,11 @@ func predict(c *cli.Context) error {
 		} else {
 			label = labelCell(loaded.Labels[class])
 		}
-		_ = rows.Write([]string{strconv.Itoa(i), label})
+		row := []string{strconv.Itoa(i), label}
+		if inputs.Files != nil {
+			row = append(row, store.Inert(inputs.Files[i]))
+		}
+		_ = rows.Write(row)
 	}
 	if unlabelled > 0 {
 		warn(c, fmt.Sprintf("%d examples have no label, since their values overflow in the model", unlabelled))

@@ -40,8 +40,26 @@ func newCentring(aside plan.Examples, areColumns bool) *classifier.Centring {
 			deviation := floats.Norm(column, 2) / math.Sqrt(float64(count-1))
 			least := 0x1p-24 * max(math.Abs(mean), 0x1p-40) // about the step between two float32 values there
 			c.Factor = append(c.Factor, float32(1/max(deviation, least)))
-			c.Limit = float32(tune("LIMIT", mostDeviations))
+			c.Limit = mostDeviations
 		}
+	}
+	return c
+}
+
+// newBackground subtracts each channel's median. A convolution looks for the same patterns everywhere, so every place
+// must have the same centre; and the median puts a plain background at 0, where it brings no noise into the layer.
+func newBackground(aside plan.Examples, shape ops.Shape) *classifier.Centring {
+	if len(aside.Labels) == 0 {
+		return nil
+	}
+	c, places := &classifier.Centring{}, shape.Height()*shape.Width()
+	for channel := range shape.Channels() {
+		var levels []float32
+		for example := range slices.Chunk(aside.Images.Float32s(), shape.Size()) {
+			levels = append(levels, example[channel*places:][:places]...)
+		}
+		slices.Sort(levels)
+		c.Centre = append(c.Centre, slices.Repeat([]float32{levels[len(levels)/2]}, places)...)
 	}
 	return c
 }
@@ -58,10 +76,16 @@ func centred(examples plan.Examples, c *classifier.Centring) plan.Examples {
 // centre fits a centring to the set-aside examples, and applies it to the counted ones in place. It also says how the
 // last layer's weights share their scales.
 func centre(s *run.Spec, aside, counted plan.Examples) (*classifier.Centring, Head, error) {
-	c := newCentring(aside, s.FrontEnd == "" && (s.Source.IsVector || s.Source.AsIs))
+	p, areColumns := s.Model.Plan(), s.FrontEnd == "" && (s.Source.IsVector || s.Source.AsIs)
+	var c *classifier.Centring
+	if !areColumns && slices.ContainsFunc(p.Forward, plan.Is[ops.Conv]) {
+		c = newBackground(aside, p.InputShape())
+	} else {
+		c = newCentring(aside, areColumns)
+	}
 	c.Apply(counted.Images.Float32s())
 	head := Head{BiasUnit: 1}
-	if p := s.Model.Plan(); p.Head().Input() != p.Input {
+	if p.Head().Input() != p.Input {
 		return c, head, nil
 	}
 	if c != nil { // the bias is like one more input, a quarter as large as all the others together
@@ -73,7 +97,7 @@ func centre(s *run.Spec, aside, counted plan.Examples) (*classifier.Centring, He
 			}
 			total += math.Sqrt(squares)
 		}
-		head.BiasUnit = cmp.Or(total/float64(len(aside.Labels))*tune("BIAS", 0.25), 1)
+		head.BiasUnit = cmp.Or(total/float64(len(aside.Labels))/4, 1)
 	}
 	if shape := s.Source.Shape; s.FrontEnd != "" {
 		front, err := frontend.New(s.FrontEnd, ops.Image(shape.Channels, shape.Height, shape.Width))

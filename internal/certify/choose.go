@@ -3,8 +3,6 @@ package certify
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math"
 
 	"genbound/bounds"
@@ -24,7 +22,7 @@ const (
 
 // Choose implements [run.Adapter]. It takes the front end with the least certificate in a short run on some of the
 // examples, or the one that the run in its folder began with. The choice is paid for, so it may look at any example.
-func (c *Command) Choose(ctx context.Context, s *run.Spec, log io.Writer) (*run.Spec, error) {
+func (c *Command) Choose(ctx context.Context, s *run.Spec) (*run.Spec, error) {
 	if saved, _ := stored.ReadIfAny(c.Out); saved != nil {
 		for _, choice := range s.Choices {
 			if choice.FrontEnd == saved.Summary.Data.Features {
@@ -44,9 +42,6 @@ func (c *Command) Choose(ctx context.Context, s *run.Spec, log io.Writer) (*run.
 		certificate, err := c.pilot(ctx, choice, data)
 		if err != nil {
 			return nil, err
-		}
-		if tune("SAY", 0) > 0 {
-			fmt.Fprintln(log, choice.FrontEnd, certificate)
 		}
 		if certificate < least {
 			best, least = choice, certificate

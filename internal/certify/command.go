@@ -54,11 +54,11 @@ func (c *Command) Adapt(s *run.Spec) (frontEnds []string, err error) {
 
 // defaultSetAside is about √n, and at least 30 where n allows. Weights from a file take their inputs as they are.
 func (c *Command) defaultSetAside(source *dataset.Source, available int64) int64 {
-	if c.InitIsFile() || tune("NOCENTRE", 0) > 0 {
+	if c.InitIsFile() {
 		return 0
 	}
 	n := cmp.Or(c.N, available)
-	return max(int64(tune("ASIDE", 1)*math.Sqrt(float64(n))), min(30, n/8))
+	return max(int64(math.Sqrt(float64(n))), min(30, n/8))
 }
 
 // frontEnds are those to choose from.

@@ -105,13 +105,13 @@ func (p *Planner) allocate(start []float32) (err error) {
 	hidden, draws := p.plan.Head().Weight, random.New(p.path.Seed, random.FirstPlan, 0)
 	firstPlan := make([]float32, p.plan.Size)
 	for i := range hidden {
-		firstPlan[i] = float32(tune("U0", 0.3) * draws.NormFloat64())
+		firstPlan[i] = float32(0.3 * draws.NormFloat64())
 	}
 	p.vectors = &plan.Planner{
 		Path:      vector("weights", start),
 		Deviation: vector("deviations", p.prior.deviations(p.plan.Size, slices.Repeat([]float64{1}, p.Learned()))),
 		Plan:      moved("plan", firstPlan),
-		LogShare:  moved("log_share", slices.Repeat([]float32{float32(tune("LOGR", -1))}, max(1, hidden))),
+		LogShare:  moved("log_share", slices.Repeat([]float32{-1}, max(1, hidden))),
 		Trial:     vector("", nil), TrialNoise: vector("", nil), Gradient: vector("", nil),
 		Hidden: hidden, Examples: p.examples,
 	}
@@ -127,9 +127,9 @@ func (p *Planner) compile(examples plan.Examples) error {
 	if err != nil {
 		return err
 	}
-	// A softmax at this temperature stands in for the largest of some logits with standard normal noise. One logit has
-	// its noise once where the difference of two has it twice.
-	temperature := tune("TEMP", 0.7)
+	// A softmax at 0.7 would stand in for the largest of some logits with standard normal noise. Later steps undo a
+	// part of that noise, so it is colder. One logit has its noise once where the difference of two has it twice.
+	temperature := 0.5
 	if p.plan.Outputs() == 1 {
 		temperature /= math.Sqrt2
 	}
@@ -199,10 +199,14 @@ func (p *Planner) Advance(until int64, visit func() error) error {
 // fill makes a block of the next steps. Each epoch takes its batches in an order of its own.
 func (p *Planner) fill(steps int) {
 	batch, perEpoch := p.path.Batch, int64(p.examples/p.path.Batch)
+	rate := 0.01
+	if p.vectors.Hidden > 0 { // such a plan has further to go
+		rate = 0.02
+	}
 	p.block.FirstStep, p.block.Steps = p.Step+1, steps
 	for i := range steps {
 		done := p.Step + int64(i)
-		schedule(p.path.Steps).fill(p.block.Scalars[i*plan.PlannerScalars:], done+1, p.NatsPerError)
+		schedule(p.path.Steps).fill(p.block.Scalars[i*plan.PlannerScalars:], done+1, rate, p.NatsPerError)
 		if batch == p.examples {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 type schedule int64
 
 // planning is the number of steps that commit nothing.
-func (s schedule) planning() int64 { return int64(float64(s) * tune("PLANNING", 0.3)) }
+func (s schedule) planning() int64 { return int64(s) * 3 / 10 }
 
 // learning is the number of steps that learn the scales.
 func (s schedule) learning() int64 { return s.planning() * 4 / 5 }
@@ -24,14 +24,13 @@ func (s schedule) remaining(step int64) float64 {
 		return 0
 	}
 	progress := float64(max(0, step-s.planning())) / float64(int64(s)-s.planning())
-	return math.Pow(1-tune("SHRINK", 0.9)*progress, tune("POWER", 2))
+	return (1 - 0.9*progress) * (1 - 0.9*progress)
 }
 
-// fill sets the scalars of a step, which is counted from 1.
-func (s schedule) fill(scalars []float32, step int64, natsPerError float64) {
-	rate := tune("RATE", 0.01)
+// fill sets the scalars of a step, which is counted from 1. Adam's rate falls to the given one during the planning.
+func (s schedule) fill(scalars []float32, step int64, rate, natsPerError float64) {
 	if step <= s.planning() {
-		rate += tune("RATE0", 0.09) * (1 - float64(step-1)/float64(s.planning()))
+		rate += 0.09 * (1 - float64(step-1)/float64(s.planning()))
 	}
 	unbiased := 1 / (1 - math.Pow(plan.FirstDecay, float64(step)))
 	scalars[plan.RootRemaining] = float32(math.Sqrt(s.remaining(step - 1)))

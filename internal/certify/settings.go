@@ -109,7 +109,7 @@ func (c *Command) Fit(config.Sizes) error {
 }
 
 // defaultBatch goes through the examples 20 times, or more often if they are few.
-func defaultBatch(n, steps int64) int64 { return min(n, max(128, n*int64(tune("EPOCHS", 20))/steps)) }
+func defaultBatch(n, steps int64) int64 { return min(n, max(128, 20*n/steps)) }
 
 // What package guarantee asks. A planned drift is no mean of gradients, so there is no bound on the expected gap.
 

@@ -31,7 +31,7 @@ type Classifier struct {
 // valuesAtOnce limits the inputs and features that are in memory as floats.
 const valuesAtOnce = 1 << 25
 
-// Predict returns each example's class, or [NoClass]. The examples are as [dataset.Schema.ReadInputs] gives them.
+// Predict returns each example's class, or [NoClass]. The examples are as [dataset.Schema.Read] gives them.
 func (c *Classifier) Predict(ctx context.Context, device plan.Device, examples *tensor.Dense) (classes []int32,
 	err error) {
 	p := c.Model.Plan()

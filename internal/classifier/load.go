@@ -113,5 +113,8 @@ func schemaOf(run *stored.Saved) (dataset.Schema, error) {
 			run.Settings.Data)
 	}
 	shape := dataset.Shape{Channels: data.Shape[0], Height: data.Shape[1], Width: data.Shape[2]}
-	return dataset.Schema{Shape: shape, AsIs: run.Settings.Normalize == "none"}, nil
+	return dataset.Schema{
+		Shape: shape, AsIs: run.Settings.Normalize == "none", LabelColumn: run.Settings.LabelColumn,
+		Lenient: run.Summary.Edition == 0,
+	}, nil
 }

@@ -67,9 +67,9 @@ func TestHowCategoriesAndGapsAreEncoded(t *testing.T) {
 		9, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 6, 0,
 	})
 	root := folder{"new.csv": []byte("square,colour,dose\n,green,3\n8,teal,?\n")}.write(t)
-	inputs, err := stored(t, encoded).ReadInputs(root, "")
+	inputs, err := stored(t, encoded).Read(root, "")
 	expect.Success(t, err)
-	expect.Equal(t, "new rows", inputs.Float32s(), []float32{ // the places are from Python's hashlib
+	expect.Equal(t, "new rows", inputs.Images.Float32s(), []float32{ // the places are from Python's hashlib
 		3, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 6, 1,
 		2, 1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 8, 0,
 	})

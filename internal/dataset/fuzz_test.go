@@ -179,9 +179,9 @@ func FuzzMixedTable(f *testing.F) {
 			t.Fatal("an input is not finite")
 		}
 		if got.Unlabelled == 0 {
-			again, err := stored(t, got).ReadInputs("all.csv", "")
+			again, err := stored(t, got).Read("all.csv", "")
 			expect.Success(t, err)
-			expect.Equal(t, "as new examples", again.Data(), got.Train.Images.Data())
+			expect.Equal(t, "as new examples", again.Images.Data(), got.Train.Images.Data())
 		}
 	})
 }

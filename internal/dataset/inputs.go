@@ -16,12 +16,6 @@ type Inputs struct {
 	Notes  []string      // on files that were left out
 }
 
-// ReadInputs is [Schema.Read] for the examples alone.
-func (sc Schema) ReadInputs(location, split string) (*tensor.Dense, error) {
-	inputs, err := sc.Read(location, split)
-	return inputs.Images, err
-}
-
 // Read reads new examples as the schema's own were read, all of them and in their order. Of a set with splits it reads
 // "train" or "test"; "" is the test set, or the only one.
 func (sc Schema) Read(name, split string) (Inputs, error) {

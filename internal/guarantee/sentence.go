@@ -51,6 +51,9 @@ func (t Terms) distribution() (text string) {
 		}
 		text += ", from the classes " + inWords(names) + " alone"
 	}
+	if t.Data.Unlabelled > 0 {
+		text += ", among those that have a label"
+	}
 	if t.Settings.Binary {
 		text += ", with the two labels of --binary"
 	}

@@ -65,8 +65,8 @@ func parseList(text string, isBlock bool) (list List, err error) {
 	return list, nil
 }
 
-var errUnknownKind = errors.New("use mlp, alexnet, alexnet-zhang, resnet20, margin-cnn, margin-mlp, a FILE.onnx, " +
-	"or a list of conv, pool, avgpool, norm, fc, res and out layers such as conv:32:5:pad=2,pool:2,fc:128")
+var errUnknownKind = errors.New("use mlp, cnn, alexnet, alexnet-zhang, resnet20, margin-cnn, margin-mlp, " +
+	"a FILE.onnx, or a list of conv, pool, avgpool, norm, fc, res and out layers such as conv:32:5:pad=2,pool:2,fc:128")
 
 func parseItem(text string) (Item, error) {
 	if inner, isBlock := strings.CutPrefix(text, "res("); isBlock {

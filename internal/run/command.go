@@ -6,7 +6,6 @@ package run
 
 import (
 	"context"
-	"io"
 
 	"genbound/internal/checkpoint"
 	"genbound/internal/config"
@@ -41,7 +40,7 @@ type Adapter interface {
 	// from it. It returns the front ends to choose from, with "" for none.
 	Adapt(*Spec) (frontEnds []string, err error)
 	// Choose returns one of the spec's choices, when the run is set up.
-	Choose(ctx context.Context, s *Spec, log io.Writer) (*Spec, error)
+	Choose(ctx context.Context, s *Spec) (*Spec, error)
 }
 
 // CommandOf is the command whose settings these are.

@@ -42,7 +42,7 @@ type Run struct {
 // Setup loads the device, and then claims the folder and resumes from its checkpoint, if it has one.
 func (s *Spec) Setup(ctx context.Context, options Options) (_ *Run, err error) {
 	if s.Choices != nil {
-		if s, err = s.Command().(Adapter).Choose(ctx, s, options.Log); err != nil {
+		if s, err = s.Command().(Adapter).Choose(ctx, s); err != nil {
 			return nil, err
 		}
 	}
