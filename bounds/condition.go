@@ -23,8 +23,14 @@ func (c Condition) Standing() string {
 	return []string{"met", "not checkable", "not met", "left out"}[c.Rank()]
 }
 
-// Assumptions is the condition in the words of the log's column of that name.
-func (c Condition) Assumptions() string { return []string{"met", "unchecked", "broken", ""}[c.Rank()] }
+// Assumptions is the condition in the words of the log's column of that name. They are stated where they hold on
+// the user's word for pretrained weights.
+func (c Condition) Assumptions(isVouchedFor bool) string {
+	if c == Holds && isVouchedFor {
+		return "stated"
+	}
+	return []string{"met", "unchecked", "broken", ""}[c.Rank()]
+}
 
 // Worse is the lower of two conditions.
 func Worse(a, b Condition) Condition {

@@ -7,6 +7,7 @@ import "fmt"
 type Premises struct {
 	NormalizedFromData bool // the inputs were scaled by statistics of the training examples
 	InitFromFile       bool // the initial weights were not drawn, and may have seen the examples
+	ConstantsFromFile  bool // the model has lists of constants, such as a mean of the inputs, which may have too
 	NoiseUnderflows    bool // σ is above 0, but too small for float32
 
 	// Repeats is the number of examples in use that equal an earlier one, and so may be copies of it.
@@ -46,6 +47,9 @@ func (p Premises) ForCertificate(heldOut bool) Audit {
 	case p.InitFromFile:
 		return Audit{Unchecked,
 			"the initial weights came from a file, and must not depend on the " + examples + " examples"}
+	case p.ConstantsFromFile:
+		return Audit{Unchecked, "the model's constants came from a file, and must not depend on the " + examples +
+			" examples; --pretrained-elsewhere vouches for that"}
 	case p.Uncounted != "":
 		return Audit{Unchecked, p.Uncounted}
 	}

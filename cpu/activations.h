@@ -51,6 +51,33 @@ INLINE vec softplus_slope(vec z) {
   return choose(z < 0, e, splat(1)) / (1 + e);
 }
 
+INLINE vec leakyrelu_value(vec z) { return z; }
+INLINE vec leakyrelu_slope(vec z) { return splat(1); }
+
+INLINE vec elu_value(vec z) { // e^z − 1 loses its digits near 0
+  const vec series = z * POLYNOMIAL(z, 1, 1.f / 2, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720, 1.f / 5040);
+  return choose(z > 0, z, choose(z > -0.3f, series, decay(magnitude(z)) - 1));
+}
+
+INLINE vec elu_slope(vec z) { return choose(z > 0, splat(1), decay(magnitude(z))); }
+
+INLINE vec relu6_value(vec z) { return choose(z > 6, splat(6), relu(z)); }
+INLINE vec relu6_slope(vec z) { return keep((z > 0) & (z < 6), splat(1)); }
+
+INLINE vec sigmoid_value(vec z) { return softplus_slope(z); }
+INLINE vec sigmoid_slope(vec z) { return tanh_slope(z / 2) / 4; }
+
+INLINE vec silu_value(vec z) { return z * sigmoid_value(z); }
+INLINE vec silu_slope(vec z) { return sigmoid_value(z) + z * sigmoid_slope(z); }
+
+INLINE vec hardsigmoid_value(vec z) { return relu6_value(z + 3) * (1.f / 6); }
+INLINE vec hardsigmoid_slope(vec z) { return keep(magnitude(z) < 3, splat(1.f / 6)); }
+
+INLINE vec hardswish_value(vec z) { return z * hardsigmoid_value(z); }
+INLINE vec hardswish_slope(vec z) { return hardsigmoid_value(z) + z * hardsigmoid_slope(z); }
+
+INLINE vec leaked(vec y, vec z, float leak) { return choose(z > 0, y, y * leak); }
+
 #define EACH_VECTOR(job, task, at)                                                                 \
   for (int64_t row = task * job.row_block; row < least((task + 1) * job.row_block, job.rows); row++) \
     for (int64_t at = row * job.stride; at < row * job.stride + job.width; at += LANES)
@@ -58,17 +85,22 @@ INLINE vec softplus_slope(vec z) {
 KERNEL void activate(const elementwise_job *shared, int64_t task) {
   const elementwise_job job = *shared;
   int function = 0;
-#define APPLY(name) \
-  if (job.function == function++) EACH_VECTOR(job, task, at) store(job.out + at, name##_value(load(job.x + at)));
+#define APPLY(name)                                            \
+  if (job.function == function++) EACH_VECTOR(job, task, at) { \
+    const vec z = load(job.x + at);                            \
+    store(job.out + at, leaked(name##_value(z), z, job.leak)); \
+  }
   ACTIVATIONS(APPLY)
 }
 
 KERNEL void activate_backward(const elementwise_job *shared, int64_t task) {
   const elementwise_job job = *shared;
   int function = 0;
-#define PULL_BACK(name)           \
-  if (job.function == function++) \
-    EACH_VECTOR(job, task, at) store(job.out + at, name##_slope(load(job.x + at)) * load(job.other + at));
+#define PULL_BACK(name)                                                               \
+  if (job.function == function++) EACH_VECTOR(job, task, at) {                        \
+    const vec z = load(job.x + at);                                                   \
+    store(job.out + at, leaked(name##_slope(z), z, job.leak) * load(job.other + at)); \
+  }
   ACTIVATIONS(PULL_BACK)
 }
 

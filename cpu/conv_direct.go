@@ -12,16 +12,14 @@ import (
 // directConv is the kernel of a convolution without a pool. It forms each example's own gradient.
 type directConv struct {
 	ownGradients
-	toOutput, toInput convolver
+	toOutput, toInput convolver // the second is made when a pass needs it
 }
 
 func (e *engine) newDirectConv(layer *plan.Layer) *directConv {
-	c := &directConv{toOutput: e.forwardConvolver(layer), toInput: e.backwardConvolver(layer)}
-	c.ownGradients = ownGradients{
-		Layer: layer, matrix: newMatrix(&e.arena, e.chunk, len(c.toOutput.places)), places: c.toOutput.places,
-		squares: allocate[float64](&e.arena, e.chunk*ceilDiv(layer.Out.Channels(), e.kernels.panel())),
-		form:    c.formGradients,
-	}
+	c := &directConv{toOutput: e.forwardConvolver(layer)}
+	c.ownGradients = e.newOwnGradients(layer, len(c.toOutput.places))
+	c.places, c.form = c.toOutput.places, c.formGradients
+	c.squares = allocate[float64](&e.arena, e.chunk*ceilDiv(layer.Out.Channels(), e.kernels.panel()))
 	return c
 }
 
@@ -35,6 +33,11 @@ func (c *directConv) forward(p *program, chunk plan.Chunk) {
 func (c *directConv) backward(p *program, pullback plan.Pullback, chunk plan.Chunk) {
 	if chunk.Norms || chunk.Gradient != 0 { // now, while δ is in the cache
 		c.formGradients(p, pullback.Delta, chunk)
+	}
+	if c.toInput.phases == nil {
+		if c.toInput = p.backwardConvolver(c.Layer); p.err != nil {
+			return
+		}
 	}
 	p.pack(&c.toInput, c.Layer, chunk)
 	job := c.toInput.job
@@ -52,23 +55,29 @@ func (c *directConv) formGradients(p *program, delta plan.Buffer, chunk plan.Chu
 	}
 }
 
-// pack lays the pass's weights out for a convolver, before its first chunk.
+// pack lays the pass's weights out for a convolver, before its first chunk. Frozen ones are laid out once, and now.
 func (p *program) pack(c *convolver, layer *plan.Layer, chunk plan.Chunk) {
-	if chunk.First > 0 {
+	if chunk.First > 0 || c.isPacked {
 		return
 	}
 	weights := p.vectors[chunk.Weights][layer.Weight:]
-	if c.kernel == C.WINOGRAD {
-		p.packWinograd(c, weights)
-		return
-	}
-	p.stages = append(p.stages, newStage(ceilDiv(len(c.places), vectorBlock), func(task, _ int) {
+	tasks, packSome := ceilDiv(len(c.places), vectorBlock), func(task, _ int) {
 		for at := task * vectorBlock; at < min((task+1)*vectorBlock, len(c.places)); at++ {
 			if place := c.places[at]; place >= 0 {
 				c.packed[at] = weights[place]
 			}
 		}
-	}))
+	}
+	if c.kernel == C.WINOGRAD {
+		tasks, packSome = p.winogradPacking(c, weights)
+	}
+	if c.isPacked = layer.Frozen; !c.isPacked {
+		p.stages = append(p.stages, newStage(tasks, packSome))
+		return
+	}
+	for task := range tasks {
+		packSome(task, 0)
+	}
 }
 
 // addConvolve cuts an example into several tasks only where the threads need more, since each frames its image anew.

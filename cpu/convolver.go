@@ -12,10 +12,11 @@ import (
 
 // convolver is one direction of a [directConv]: where its weights and patches lie.
 type convolver struct {
-	kernel C.kernel // CONVOLVE or WINOGRAD
-	job    C.convolve_job
-	places []int32 // of each packed weight among the layer's parameters, or −1 for a zero
-	packed []float32
+	kernel   C.kernel // CONVOLVE or WINOGRAD
+	job      C.convolve_job
+	places   []int32 // of each packed weight among the layer's parameters, or −1 for a zero
+	packed   []float32
+	isPacked bool // for good, since the layer is frozen
 
 	phases          []C.phase
 	starts, targets []int32

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"math/bits"
 
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -43,14 +44,16 @@ type engine struct {
 
 // chunkSize depends on the plan alone, since the order of the sums follows from it.
 func chunkSize(p *plan.Plan) int {
-	values, own := p.ActivationSize(), 0
+	values, goesByExamples := p.ActivationSize(), false
 	for _, layer := range p.Forward {
-		if convolvesDirectly(layer) {
-			own += layer.ParameterCount()
+		if convolvesDirectly(layer) || plan.Is[ops.GroupedConv](layer) {
+			if goesByExamples = true; layer.Trains() {
+				values += layer.ParameterCount()
+			}
 		}
 	}
-	rows := min(chunkRows, chunkValues/(values+own))
-	if own > 0 { // their tasks are whole examples, and a power of 2 divides evenly among threads and batches
+	rows := min(chunkRows, chunkValues/values)
+	if goesByExamples { // their tasks are whole examples, and a power of 2 divides evenly among threads and batches
 		return max(2, 1<<bits.Len(uint(rows))/2)
 	}
 	return max(1, rows)
@@ -67,8 +70,8 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 		makers:  map[plan.Buffer]*plan.Layer{},
 		winners: map[*plan.Layer][]int32{},
 		attacks: map[*plan.Attack][]target{},
-		vectors: [][]float32{nil}, // vector 0 is none
 	}
+	e.vectors = [][]float32{fixedVector: allocateCopy(&e.arena, p.Fixed)}
 	for _, shape := range p.Buffers {
 		e.buffers = append(e.buffers, newMatrix(&e.arena, e.chunk, shape.Size()))
 	}

@@ -117,14 +117,34 @@ typedef struct {
 // out = f(x), f′(x)·other or x + other; then ReLU, and zero where mask ≤ 0. A task is row_block rows.
 typedef struct {
   int64_t rows, row_block, width, stride, function, relu;
+  float leak; // multiplies f where x is not positive
   const float *x, *other, *mask;
   float *out;
 } elementwise_job;
 
 // The functions of ops.Functions. Each has a `value` and a `slope` in activations.h.
-#define ACTIVATIONS(X) X(relu) X(tanh) X(gelu) X(softplus)
+#define ACTIVATIONS(X) \
+  X(relu) X(tanh) X(gelu) X(softplus) X(leakyrelu) X(elu) X(relu6) X(sigmoid) X(silu) X(hardsigmoid) X(hardswish)
 #define SPELL(name) #name " "
 #define ACTIVATION_NAMES ACTIVATIONS(SPELL)
+
+// out = (x·times + plus)·scale + shift; then ReLU, and zero where mask ≤ 0. Each of the four has an entry for each of
+// `channels` values in a row, and null leaves it out. Each example has its own scale if scale_row is not 0.
+// For the sums, `out` takes Σ δ·(x·times + plus) and shift_sums Σ δ, over the positions. A task is one example.
+typedef struct {
+  int64_t positions, channels, relu, row, scale_row, sums_row;
+  const float *x, *times, *plus, *scale, *shift, *mask, *delta;
+  float *out, *shift_sums;
+} scaling_job;
+
+// A convolution in groups of `depth` channels. Its weights, and each example's own gradient, are laid out as
+// [depth][tap][filter] and then the bias. A task is one example.
+typedef struct {
+  int64_t height, width, channels, down, across, filters, depth, size, stride, pad, has_bias, relu;
+  int64_t in_row, out_row, gradient_row;
+  const float *x, *weights, *delta, *mask;
+  float *out;
+} grouped_job;
 
 // The means of windows over images `across` pixels wide, or their gradient. A task is one example.
 typedef struct {
@@ -202,6 +222,7 @@ typedef enum {
   PRODUCT, PACKED_PRODUCT, MARK_NONZEROS, TRANSPOSE, DENSE_NORMS, BIAS_GRADIENT,
   CONV_FORWARD, CONV_BACKWARD, CONV_NORMS, CONV_GRADIENT, CONV_PAIRS,
   CONVOLVE, WINOGRAD, OWN_GRADIENTS, NORM_FORWARD, NORM_BACKWARD,
+  SCALE, SCALING_SUMS, GROUPED_FORWARD, GROUPED_BACKWARD, GROUPED_GRADIENTS,
   ACTIVATE, ACTIVATE_BACKWARD, ADD, MEAN_POOL, MEAN_POOL_BACKWARD,
   UPDATE, ADAM, SQUARES, PEAK,
   DRAW_TRIAL, REPLAN, BLUR_ROWS, BLUR_BACKWARD, BLUR_COLUMNS,

@@ -22,10 +22,23 @@ type weightKernel interface {
 // op_*.go file adds its own.
 var operations = plan.Table[func(*engine, *plan.Layer) kernel]{}
 
-func (p *program) Forward(layer *plan.Layer, chunk plan.Chunk) { p.layers[layer].forward(p, chunk) }
+// fixedVector holds [plan.Plan.Fixed]. It takes the place of the vector that is none.
+const fixedVector plan.Vector = 0
+
+// seenBy is a chunk as a layer takes it. A frozen one has its own weights, and nothing is wanted of them.
+func seenBy(layer *plan.Layer, chunk plan.Chunk) plan.Chunk {
+	if layer.Frozen {
+		chunk.Pass = &plan.Pass{Weights: fixedVector, Batch: chunk.Batch}
+	}
+	return chunk
+}
+
+func (p *program) Forward(layer *plan.Layer, chunk plan.Chunk) {
+	p.layers[layer].forward(p, seenBy(layer, chunk))
+}
 
 func (p *program) Backward(pullback plan.Pullback, chunk plan.Chunk) {
-	p.layers[pullback.Layer].backward(p, pullback, chunk)
+	p.layers[pullback.Layer].backward(p, pullback, seenBy(pullback.Layer, chunk))
 }
 
 func (p *program) AddNorms(pair plan.WeightGradient, chunk plan.Chunk) {

@@ -9,6 +9,8 @@
 #include "convolve.h"
 #include "winograd.h"
 #include "norm.h"
+#include "scaling.h"
+#include "grouped.h"
 #include "activations.h"
 #include "mean_pool.h"
 #include "update.h"
@@ -32,6 +34,11 @@ KERNEL void run(kernel which, const void *job, int64_t task, void *scratch) {
   case OWN_GRADIENTS: own_gradients(job, task, scratch); break;
   case NORM_FORWARD: norm_forward(job, task, scratch); break;
   case NORM_BACKWARD: norm_backward(job, task, scratch); break;
+  case SCALE: scale_values(job, task); break;
+  case SCALING_SUMS: scaling_sums(job, task, scratch); break;
+  case GROUPED_FORWARD: grouped_forward(job, task, scratch); break;
+  case GROUPED_BACKWARD: grouped_backward(job, task); break;
+  case GROUPED_GRADIENTS: grouped_gradients(job, task, scratch); break;
   case ACTIVATE: activate(job, task); break;
   case ACTIVATE_BACKWARD: activate_backward(job, task); break;
   case ADD: add(job, task); break;

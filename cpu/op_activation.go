@@ -18,8 +18,9 @@ type activation struct {
 
 func init() {
 	operations.Add(ops.Activation{}, func(_ *engine, layer *plan.Layer) kernel {
-		function := slices.Index(strings.Fields(C.ACTIVATION_NAMES), layer.Op.(ops.Activation).Function)
-		return activation{layer, C.elementwise_job{function: long(function)}}
+		op := layer.Op.(ops.Activation)
+		function := slices.Index(strings.Fields(C.ACTIVATION_NAMES), op.Function)
+		return activation{layer, C.elementwise_job{function: long(function), leak: C.float(op.Leak())}}
 	})
 }
 

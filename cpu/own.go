@@ -2,9 +2,9 @@ package cpu
 
 import "genbound/internal/plan"
 
-// ownGradients are each example's gradient in a layer that forms them: a norm layer, or a convolution without a pool.
-// Its norms, its part of ḡ and its pairs' products all follow from them, so clipping costs no second product.
-// A kernel that embeds them is a [weightKernel].
+// ownGradients are each example's gradient in a layer that forms them, as all do but dense layers and pooled
+// convolutions. Its norms, its part of ḡ and its pairs' products all follow from them, so clipping costs no second
+// product. A kernel that embeds them is a [weightKernel].
 type ownGradients struct {
 	*plan.Layer
 	matrix
@@ -12,6 +12,14 @@ type ownGradients struct {
 	squares []float64 // the parts of each row's squared norm, if its kernel sums them
 	// form appends the stages that form them, and notes that in [program.formed].
 	form func(p *program, delta plan.Buffer, chunk plan.Chunk)
+}
+
+// newOwnGradients has room for so many columns, unless the layer is frozen.
+func (e *engine) newOwnGradients(layer *plan.Layer, columns int) ownGradients {
+	if layer.Frozen {
+		return ownGradients{Layer: layer}
+	}
+	return ownGradients{Layer: layer, matrix: newMatrix(&e.arena, e.chunk, columns)}
 }
 
 // need forms them, unless an earlier call for this chunk has.

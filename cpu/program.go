@@ -106,6 +106,11 @@ func (p *program) addRows(rows int, visit func(row int)) {
 	}))
 }
 
+// addExamples is addRows for rows so large that each is worth a task.
+func (p *program) addExamples(rows int, visit func(row int)) {
+	p.stages = append(p.stages, newStage(rows, func(row, _ int) { visit(row) }))
+}
+
 func (p *program) addSerial(run func()) {
 	p.stages = append(p.stages, newStage(1, func(int, int) { run() }))
 }

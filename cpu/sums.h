@@ -62,7 +62,7 @@ INLINE void sum_shares(int vectors, const bias_job *job, int64_t unit) {
     }
     float values[LANES];
     store(values, sums[v]);
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int lane = 0; lane < least(LANES, job->units - unit); lane++) {
       const int32_t place = job->places[unit + lane];
       if (place >= 0) job->gradient[place] = job->accumulate ? values[lane] + job->gradient[place] : values[lane];
     }

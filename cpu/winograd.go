@@ -13,12 +13,12 @@ func suitsWinograd(k kernelSet, layer *plan.Layer) bool {
 		in.Channels()%k.lanes() == 0 && out.Channels()%k.lanes() == 0
 }
 
-// packWinograd packs G g Gᵀ for each filter g, as [panel][16][δ's channel][the panel's width].
-func (p *program) packWinograd(c *convolver, weights []float32) {
+// winogradPacking packs G g Gᵀ for each filter g, as [panel][16][δ's channel][the panel's width].
+func (p *program) winogradPacking(c *convolver, weights []float32) (tasks int, run func(task, worker int)) {
 	channels, panel := int(c.job.channels), p.kernels.panel()
 	depth := len(c.places) / 9 / channels
 	spread := func(a, b, c float32) (_, _, _, _ float32) { return a, (a + c + b) / 2, (a + c - b) / 2, c }
-	p.stages = append(p.stages, newStage(ceilDiv(channels, panel), func(task, _ int) {
+	return ceilDiv(channels, panel), func(task, _ int) {
 		filters := depth * min(panel, channels-task*panel)
 		places, packed := c.places[9*depth*task*panel:], c.packed[16*depth*task*panel:]
 		for i := range filters {
@@ -34,5 +34,5 @@ func (p *program) packWinograd(c *convolver, weights []float32) {
 					t[y][2])
 			}
 		}
-	}))
+	}
 }

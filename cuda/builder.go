@@ -96,8 +96,21 @@ func (b *builder) within(v plan.Vector, offset int) cu.DevicePtr {
 	return after(b.vectors[v], offset)
 }
 
-// parameter points into the pass's weights.
-func (b *builder) parameter(offset int) cu.DevicePtr { return b.within(b.Weights, offset) }
+// fixed points into [plan.Plan.Fixed]. It is null for [plan.Absent].
+func (b *builder) fixed(offset int) cu.DevicePtr {
+	if offset == plan.Absent {
+		return null
+	}
+	return after(b.fixedValues, offset)
+}
+
+// parameter points into the pass's weights or, for a frozen layer, into the fixed values.
+func (b *builder) parameter(layer *plan.Layer, offset int) cu.DevicePtr {
+	if layer.Frozen {
+		return b.fixed(offset)
+	}
+	return b.within(b.Weights, offset)
+}
 
 // mask is the activation whose sign masks a pullback's result, or null.
 func (b *builder) mask(pullback plan.Pullback) cu.DevicePtr {

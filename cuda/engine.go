@@ -43,10 +43,11 @@ type engine struct {
 	scratches map[scratchKey]scratch
 	tables    map[tableKey]cu.DevicePtr
 
-	vectors  []cu.DevicePtr
-	sets     []set
-	attacks  map[*plan.Attack]attackArguments
-	programs []*program
+	fixedValues cu.DevicePtr
+	vectors     []cu.DevicePtr
+	sets        []set
+	attacks     map[*plan.Attack]attackArguments
+	programs    []*program
 }
 
 // exampleValues is the most memory that an example needs in a chunk, whichever ways are chosen. Patches have a limit of
@@ -57,6 +58,12 @@ func exampleValues(p *plan.Plan) int {
 		if layer.MaxPools() || plan.Is[ops.Conv](layer) {
 			total += layer.Out.Size() // the winners
 		}
+		if _, scales := layer.Op.(ops.Scaler); layer.Trains() && (scales || plan.Is[ops.GroupedConv](layer)) {
+			total += layer.ParameterCount() // its own gradient
+		}
+		if plan.Is[ops.Dropout](layer) {
+			total += layer.Out.Size() // its mask
+		}
 		if !plan.Is[ops.Conv](layer) {
 			continue
 		}
@@ -65,7 +72,7 @@ func exampleValues(p *plan.Plan) int {
 		if framesFit(layer) {
 			total += bordered(layer).Size() + dilated(layer).Size()
 		}
-		if size := layer.ParameterCount(); size <= maxSparseParameters || hasManyPositions(layer) {
+		if size := layer.ParameterCount(); !layer.Frozen && (size <= maxSparseParameters || hasManyPositions(layer)) {
 			total += size
 		}
 	}
@@ -106,6 +113,7 @@ func newEngine(c *gpuContext, choices *chooser, p *plan.Plan, chunk int) *engine
 	}
 	e.examples, e.scores, e.norms = e.allocate(chunk*valueBytes), e.allocate(chunk*scoreBytes),
 		e.allocate(chunk*doubleBytes)
+	e.fixedValues = upload(&e.scope, p.Fixed)
 	e.halted, e.replayed = upload(&e.scope, []int32{0}), upload(&e.scope, []int32{0})
 	return e
 }

@@ -76,8 +76,8 @@ func (b *builder) head() {
 	layer := b.plan.Head()
 	operations, _ := layer.Operations()
 	h := headArguments{
-		scoring: b.describeScoring(), x: b.buffers[layer.Input()], weights: b.parameter(layer.Weight),
-		bias:   b.parameter(layer.Bias),
+		scoring: b.describeScoring(), x: b.buffers[layer.Input()], weights: b.parameter(layer, layer.Weight),
+		bias:   b.parameter(layer, layer.Bias),
 		logits: b.buffers[layer.Output], inputs: int32(layer.FanIn()),
 		width: int32(packWidth(layer.FanIn(), layer.Weight)),
 		team:  blockWarps,

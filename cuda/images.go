@@ -49,7 +49,7 @@ func pixelThreads(rows int, image ops.Shape) grid {
 }
 
 func (b *builder) pool(layer *plan.Layer, responses cu.DevicePtr) {
-	b.launch("pool", pixelThreads(b.Rows, layer.Out), responses, b.parameter(layer.Bias), b.winners[layer],
+	b.launch("pool", pixelThreads(b.Rows, layer.Out), responses, b.parameter(layer, layer.Bias), b.winners[layer],
 		delivery{outlet: b.forwardOutlet(layer), slide: newSlide(b.Rows, layer.Responses(), layer.Pool(), layer.Out)})
 }
 

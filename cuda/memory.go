@@ -69,6 +69,9 @@ func bytesOf[T any](values []T) (start unsafe.Pointer, bytes int64) {
 
 func write[T any](c *gpuContext, to cu.DevicePtr, values []T) {
 	start, bytes := bytesOf(values)
+	if bytes == 0 {
+		return
+	}
 	c.try("copying to the card", func() error { return cu.MemcpyHtoD(to, start, bytes) })
 	// That copy may return before it arrives, and our stream does not wait for the default one.
 	c.try("copying to the card", cu.NoStream.Synchronize)
@@ -76,7 +79,9 @@ func write[T any](c *gpuContext, to cu.DevicePtr, values []T) {
 
 func read[T any](c *gpuContext, into []T, from cu.DevicePtr) {
 	start, bytes := bytesOf(into)
-	c.try("copying from the card", func() error { return cu.MemcpyDtoH(start, from, bytes) })
+	if bytes > 0 {
+		c.try("copying from the card", func() error { return cu.MemcpyDtoH(start, from, bytes) })
+	}
 }
 
 func upload[T any](s *scope, values []T) cu.DevicePtr {

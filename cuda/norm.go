@@ -35,7 +35,8 @@ func (n norm) launch(b *builder, kernel string, layer *plan.Layer, delta, sums c
 		together = 2
 	}
 	b.launch(kernel, blocks(b.Rows*g.groups/together), groupNormArguments{
-		outlet: o, x: b.buffers[layer.Input()], scale: b.parameter(layer.Weight), shift: b.parameter(layer.Bias),
+		outlet: o, x: b.buffers[layer.Input()], scale: b.parameter(layer, layer.Weight),
+		shift: b.parameter(layer, layer.Bias),
 		delta: delta, sums: sums,
 		moments: b.scratch(scratchKey{"moments", layer}, b.chunk*2*g.groups), // one array for all programs
 		epsilon: g.epsilon, positions: int32(g.Positions()), channels: int32(g.Channels()),

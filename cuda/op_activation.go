@@ -13,12 +13,12 @@ type activation struct{}
 func init() { operations.Add(ops.Activation{}, activation{}) }
 
 func (activation) forward(b *builder, layer *plan.Layer) {
-	size, function := b.Rows*layer.Out.Size(), layer.Op.(ops.Activation).Function
-	b.launch(function+"_forward", threads(size), size, b.buffers[layer.Input()], b.buffers[layer.Output])
+	size, op := b.Rows*layer.Out.Size(), layer.Op.(ops.Activation)
+	b.launch(op.Function+"_forward", threads(size), size, op.Leak(), b.buffers[layer.Input()], b.buffers[layer.Output])
 }
 
 func (activation) backward(b *builder, pullback plan.Pullback) {
-	size, function := b.Rows*b.plan.Buffers[pullback.X()].Size(), pullback.Layer.Op.(ops.Activation).Function
-	b.launch(function+"_backward", threads(size), size, b.buffers[pullback.X()], b.buffers[pullback.Delta],
-		b.buffers[pullback.Result])
+	size, op := b.Rows*b.plan.Buffers[pullback.X()].Size(), pullback.Layer.Op.(ops.Activation)
+	b.launch(op.Function+"_backward", threads(size), size, op.Leak(), b.buffers[pullback.X()],
+		b.buffers[pullback.Delta], b.buffers[pullback.Result])
 }

@@ -11,7 +11,7 @@ import (
 	"genbound/internal/plan"
 )
 
-// Each example's own gradient of a convolution, written out. Its norms, its pairs' products and its part of ḡ all
+// Each example's own gradient of a layer, written out. Its norms, its pairs' products and its part of ḡ all
 // follow from these, so clipping costs no second product.
 
 // ownGradientSize is the room that an example's gradient takes.
@@ -28,6 +28,29 @@ func (b *builder) ownGradients(layer *plan.Layer) (gradients array, isFirst bool
 // sumOwnGradients makes their sum the layer's part of the gradient.
 func (b *builder) sumOwnGradients(layer *plan.Layer, gradients array) {
 	b.addLines(layer, layer.Weight, layer.ParameterCount(), gradients.values, b.Rows, int(gradients.stride))
+}
+
+// formsOwnGradients is the [weightKernel] of an operation that has only this way. It writes them to the given array.
+type formsOwnGradients func(b *builder, pair plan.WeightGradient, into array)
+
+func (form formsOwnGradients) need(b *builder, pair plan.WeightGradient) array {
+	gradients, isFirst := b.ownGradients(pair.Layer)
+	if isFirst {
+		form(b, pair, gradients)
+	}
+	return gradients
+}
+
+func (form formsOwnGradients) norms(b *builder, pair plan.WeightGradient) {
+	b.addSquares(form.need(b, pair))
+}
+
+func (form formsOwnGradients) gradient(b *builder, pair plan.WeightGradient) {
+	b.sumOwnGradients(pair.Layer, form.need(b, pair))
+}
+
+func (form formsOwnGradients) pairs(b *builder, pair plan.WeightGradient) {
+	b.ownPairs(pair, b.allRows(), form.need(b, pair))
 }
 
 // The twins of the structs in kernels/dense.cu.

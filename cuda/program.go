@@ -82,8 +82,8 @@ func (p *program) compile() {
 // replays is the number of chunks that one graph serves in turn: all the whole chunks of an evaluation. Without that,
 // a ResNet's graph would have 30,000 kernels for 60,000 images.
 func (p *program) replays(chunk plan.Chunk) int {
-	if chunk.Pass == nil || chunk.Backward() || chunk.Drawn || chunk.Fill != nil || chunk.Rows < p.chunk ||
-		p.script.Profile != nil {
+	if chunk.Pass == nil || chunk.Backward() || chunk.Drawn || chunk.Fill != nil || chunk.Masked ||
+		chunk.Rows < p.chunk || p.script.Profile != nil {
 		return 1
 	}
 	return chunk.Count / p.chunk

@@ -36,15 +36,16 @@ func (e *engine) selfCheck(script *plan.Script) error {
 func (e *engine) checkScript(script *plan.Script) error {
 	var network strings.Builder
 	for _, layer := range e.plan.Forward {
-		fmt.Fprintf(&network, "%#v %v", layer.Op, []any{layer.Inputs, layer.In, layer.ReLU, layer.Pool()})
+		fmt.Fprintf(&network, "%#v %v", layer.Op, []any{layer.Inputs, layer.In, layer.ReLU, layer.Pool(), layer.Frozen})
 	}
 	for _, action := range script.Actions {
 		pass, isPass := action.(*plan.Pass)
 		if !isPass || pass.Count == 0 {
 			continue
 		}
-		kind := []any{e.rowsFor(pass), pass.Drawn, pass.Fill != nil, pass.Norms, pass.Clip > 0, pass.Direction != 0,
-			pass.Gradient != 0, pass.ToInput, pass.GivenDelta, pass.SkipForward, pass.Scaled, pass.Blurred != nil}
+		kind := []any{e.rowsFor(pass), pass.Drawn, pass.Fill != nil, pass.Masked, pass.Norms, pass.Clip > 0,
+			pass.Direction != 0, pass.Gradient != 0, pass.ToInput, pass.GivenDelta, pass.SkipForward, pass.Scaled,
+			pass.Blurred != nil}
 		if err := e.checkOnce([]any{network.String(), e.plan.Loss, e.ways, kind}, func() error {
 			whole := *pass
 			whole.Count, whole.UsualCount = min(pass.Count, e.chunk), cmp.Or(pass.UsualCount, pass.Count)

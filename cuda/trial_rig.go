@@ -60,13 +60,15 @@ func (r *trialRig) fillRandom(values cu.DevicePtr, count int, deviation float64)
 
 // prepare gives a task's layers random inputs, δ and winners.
 func (r *trialRig) prepare(t task, chunk plan.Chunk) {
-	for _, pair := range r.plan.Weights {
-		layer := pair.Layer
-		if !slices.Contains(t.layers, layer) {
-			continue
-		}
+	deltas := map[*plan.Layer]plan.Buffer{} // a model that only goes forward has none
+	for _, pullback := range slices.Concat(r.plan.Backward, r.plan.ToInput) {
+		deltas[pullback.Layer] = pullback.Delta
+	}
+	for _, layer := range t.layers {
 		r.fillRandom(r.buffers[layer.Input()], chunk.Rows*layer.In.Size(), 1)
-		r.fillRandom(r.buffers[pair.Delta], chunk.Rows*layer.Out.Size(), 1)
+		if delta, hasDelta := deltas[layer]; hasDelta {
+			r.fillRandom(r.buffers[delta], chunk.Rows*layer.Out.Size(), 1)
+		}
 		if layer.MaxPools() {
 			b := r.newBuilder(chunk)
 			r.fillRandom(b.responses(layer), chunk.Rows*layer.Responses().Size(), 1)

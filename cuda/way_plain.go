@@ -49,7 +49,7 @@ func (plainWay) forward(b *builder, layer *plan.Layer) {
 	b.eachMatrix(layer, func(matrix cu.DevicePtr, s strip, lines int) {
 		b.multiply(driver.Product{
 			Rows: s.rows * lines, Columns: units, Depth: layer.FanIn(),
-			A: plain(matrix), B: transposed(b.parameter(layer.Weight)), C: after(into, s.first*lines*units),
+			A: plain(matrix), B: transposed(b.parameter(layer, layer.Weight)), C: after(into, s.first*lines*units),
 		})
 	})
 	if plan.Is[ops.Conv](layer) {
@@ -62,7 +62,7 @@ func (plainWay) forward(b *builder, layer *plan.Layer) {
 // activate gives a dense layer's output from slices of its product.
 func (b *builder) activate(layer *plan.Layer, slices cu.DevicePtr, count int) {
 	b.launch("activate", pixelThreads(b.Rows, layer.Out), slices, count, b.Rows*layer.Out.Size(), layer.Out.Size(),
-		b.parameter(layer.Bias), layer.ReLU, b.buffers[layer.Output])
+		b.parameter(layer, layer.Bias), layer.ReLU, b.buffers[layer.Output])
 }
 
 func (plainWay) backward(b *builder, pullback plan.Pullback) {
@@ -71,7 +71,7 @@ func (plainWay) backward(b *builder, pullback plan.Pullback) {
 	multiply := func(s strip, into cu.DevicePtr) {
 		b.multiply(driver.Product{
 			Rows: s.rows * len(delta.corners), Columns: layer.FanIn(), Depth: layer.Out.Channels(),
-			A: plain(after(delta.base, s.first*delta.step)), B: plain(b.parameter(layer.Weight)), C: into,
+			A: plain(after(delta.base, s.first*delta.step)), B: plain(b.parameter(layer, layer.Weight)), C: into,
 		})
 	}
 	if plan.Is[ops.Conv](layer) {

@@ -72,7 +72,7 @@ func windowPositions(layer *plan.Layer) (positions []int32) {
 func (w tileWay) forward(b *builder, layer *plan.Layer) {
 	x, units, depth := b.inputs(layer), layer.Out.Channels(), layer.FanIn()
 	p := product{
-		b:    operand{b.parameter(layer.Weight), b.every(depth, units), b.every(1, depth)},
+		b:    operand{b.parameter(layer, layer.Weight), b.every(depth, units), b.every(1, depth)},
 		rows: int32(b.Rows * len(x.corners)), columns: int32(units), depth: int32(depth),
 	}
 	launch := func() {
@@ -104,7 +104,7 @@ func (w tileWay) forward(b *builder, layer *plan.Layer) {
 		p.rows, p.windows, p.taps = int32(b.Rows*layer.Out.Positions()), int32(layer.Out.Positions()),
 			int32(layer.Pool().Size*layer.Pool().Size)
 	}
-	p.outlet, p.bias = b.forwardOutlet(layer), b.parameter(layer.Bias)
+	p.outlet, p.bias = b.forwardOutlet(layer), b.parameter(layer, layer.Bias)
 	launch()
 }
 
@@ -131,7 +131,8 @@ func (w tileWay) backward(b *builder, pullback plan.Pullback) {
 	delta, units, columns := b.align(layer, b.deltas(layer, pullback.Delta, false)), layer.Out.Channels(), layer.FanIn()
 	multiply := func(s strip, o outlet) {
 		b.launchProducts(w.tile, backward.unless(!delta.aligned || packWidth(columns, layer.Weight) == 1), product{
-			a: b.byLines(delta, s), b: operand{b.parameter(layer.Weight), b.every(1, columns), b.every(columns, units)},
+			a: b.byLines(delta, s), b: operand{b.parameter(layer, layer.Weight), b.every(1, columns),
+				b.every(columns, units)},
 			outlet: o, rows: int32(s.rows * len(delta.corners)), columns: int32(columns), depth: int32(units),
 		})
 	}
@@ -151,7 +152,8 @@ func (w tileWay) convolveBack(b *builder, pullback plan.Pullback) {
 	delta.taps = lattice(0, size, shape.Width()*units, size*units, 1)
 	flipped := lattice((size*size-1)*channels, size*size, -channels, units, layer.FanIn())
 	b.launchProducts(w.tile, backward.unless(packWidth(units, channels, layer.Weight) == 1), product{
-		a: b.byLines(delta, b.allRows()), b: operand{b.parameter(layer.Weight), b.every(1, channels), b.list(flipped)},
+		a: b.byLines(delta, b.allRows()), b: operand{b.parameter(layer, layer.Weight), b.every(1, channels),
+			b.list(flipped)},
 		outlet: b.backwardOutlet(pullback),
 		rows:   int32(b.Rows * layer.In.Positions()), columns: int32(channels), depth: int32(len(flipped)),
 	})

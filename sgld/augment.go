@@ -37,16 +37,16 @@ func (a *Augment) check(image ops.Shape) ([]float32, error) {
 	return slices.Clone(a.Fill), nil
 }
 
-// drawViews fills in those of step t, which is a block's i-th. An example has one view in all of a step's passes, and a
-// twin has its partner's, since it stands in for that one.
-func (s *step) drawViews(block *plan.Block, i int, t int64) {
+// drawChanges fills in the views and the masks of step t, which is a block's i-th. An example has the same in all of a
+// step's passes, and a twin has its partner's, since it stands in for that one.
+func (s *step) drawChanges(block *plan.Block, i int, t int64) {
 	for _, p := range s.passes {
-		stream, indices := random.TrainViews, s.indices(block, i, p)
+		views, masks, indices := random.TrainViews, random.TrainMasks, s.indices(block, i, p)
 		if p.Set == s.test {
-			stream = random.TestViews
+			views, masks = random.TestViews, random.TestMasks
 		}
-		views := block.Indices[i*s.Indices()+p.indexOffset+p.FirstView():][:p.Count]
-		for k := range views {
+		own := block.Indices[i*s.Indices()+p.indexOffset:]
+		for k := range p.Count {
 			example := k
 			if indices != nil {
 				example = int(indices[k])
@@ -54,8 +54,13 @@ func (s *step) drawViews(block *plan.Block, i int, t int64) {
 			if s.twins != nil && p == s.twins.pass {
 				example = s.twins.of[example/2]
 			}
-			down, right, heads := random.View(s.Settings.Seed, stream, t, example, s.Augment.Crop)
-			views[k] = int32(plan.NewView(down, right, heads && s.Augment.Flip))
+			if s.Augment != nil {
+				down, right, heads := random.View(s.Settings.Seed, views, t, example, s.Augment.Crop)
+				own[p.FirstView()+k] = int32(plan.NewView(down, right, heads && s.Augment.Flip))
+			}
+			if p.Masked {
+				own[p.FirstMask()+k] = int32(random.MaskKey(s.Settings.Seed, masks, t, example))
+			}
 		}
 	}
 }

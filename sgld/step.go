@@ -17,6 +17,7 @@ type step struct {
 	initial []float32
 	// fillValues is the [plan.Pass.Fill] of every pass that takes gradients.
 	fillValues []float32
+	hasDropout bool
 	err        error
 
 	train, test     plan.Set
@@ -100,7 +101,7 @@ func (s *step) descent(point plan.Vector) []plan.Term {
 func (s *step) addSample(point plan.Vector, set plan.Set, size, count int, stream random.Stream) *pass {
 	p := s.addPass(plan.Pass{
 		Weights: point,
-		Batch:   plan.Batch{Set: set, Count: count, Drawn: count < size, Fill: s.fillValues},
+		Batch:   plan.Batch{Set: set, Count: count, Drawn: count < size, Fill: s.fillValues, Masked: s.hasDropout},
 		Wanted:  plan.Wanted{Norms: true, Clip: s.Clip},
 	})
 	if p.Drawn {
@@ -190,8 +191,8 @@ func (s *step) fill(block *plan.Block, i int, t int64) error {
 			return err
 		}
 	}
-	if s.Augment != nil {
-		s.drawViews(block, i, t)
+	if s.Augment != nil || s.hasDropout {
+		s.drawChanges(block, i, t)
 	}
 	return nil
 }

@@ -79,7 +79,7 @@ func New(device Device, model *graph.Model, initial graph.Weights, train, test E
 	}
 	settings.SaveAt = slices.Sorted(slices.Values(settings.SaveAt))
 	t := &Trainer{plan: p, step: &step{Settings: settings, engine: engine, initial: p.Flatten(initial), n: n,
-		testCount: testCount, twins: twins, fillValues: fill}}
+		testCount: testCount, twins: twins, fillValues: fill, hasDropout: p.HasDropout()}}
 	t.model = fmt.Sprintf("model %v on %v, loss %d", model, p.InputShape().AsImage(), p.Loss)
 	if err := t.compile(train, test); err != nil {
 		_ = t.Close()

@@ -81,7 +81,7 @@ func (s *step) trackTwins(point plan.Vector) {
 	s.twins.pass = s.addPass(plan.Pass{
 		Weights: point,
 		Batch: plan.Batch{Set: s.upload(s.twins.pairs), Count: 2 * s.twins.room(s.Batch), Drawn: s.Batch < s.n,
-			Fill: s.fillValues},
+			Fill: s.fillValues, Masked: s.hasDropout},
 		Wanted: plan.Wanted{Norms: true, Report: 1, Direction: epsilon},
 	})
 }

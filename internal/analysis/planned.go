@@ -68,7 +68,8 @@ func (p path) readRows(r reading) error {
 	for every := p.Settings.LogEvery; rows.Next(); {
 		step, row := int64(rows.Number("step")), map[string]float64{}
 		for _, name := range certify.Columns.Names()[1:] {
-			if rows.Text(name) != "" && !slices.Contains(guarantee.Columns, name) {
+			if rows.Text(name) != "" && !slices.Contains(guarantee.Columns, name) &&
+				!slices.Contains(wordColumns, name) {
 				row[name] = rows.Number(name)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"genbound/internal/ops"
+	"genbound/internal/random"
 )
 
 // forwardOp is a model's node as a Gorgonia operation. Its operands are the node's inputs, and then its parameters.
@@ -13,10 +14,11 @@ type forwardOp struct {
 	signature
 	node *ops.Node
 	in   []ops.Shape
+	mask **random.Mask // of the example that the graph is running
 }
 
 func (op forwardOp) operands(values []gorgonia.Value) ops.Operands {
-	o := ops.Operands{In: op.in, Out: op.node.Out}
+	o := ops.Operands{In: op.in, Out: op.node.Out, Mask: *op.mask}
 	for _, value := range values {
 		o.Values = append(o.Values, numbers(value))
 	}

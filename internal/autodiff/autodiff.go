@@ -10,6 +10,7 @@ import (
 
 	"genbound/internal/ops"
 	"genbound/internal/plan"
+	"genbound/internal/random"
 )
 
 // Graph is a model's forward and backward graph.
@@ -22,13 +23,15 @@ type Graph struct {
 	// The target is the one-hot label, and the seed is d(objective)/d(cost).
 	target, seed, cost *gorgonia.Node
 	inputGradient      *gorgonia.Node
-	// gradients[i] belongs to parameters[i].
+	// gradients[i] belongs to parameters[i]. Frozen parameters have none.
 	parameters, gradients gorgonia.Nodes
+	frozen                map[*gorgonia.Node][]float32
+	mask                  *random.Mask
 }
 
-// New differentiates a model's loss with respect to its input and its parameters.
+// New differentiates a model's loss with respect to its input and the parameters that train.
 func New(model *ops.Graph, loss plan.Loss) (_ *Graph, err error) {
-	g := &Graph{model: model, loss: loss, graph: gorgonia.NewGraph()}
+	g := &Graph{model: model, loss: loss, graph: gorgonia.NewGraph(), frozen: map[*gorgonia.Node][]float32{}}
 	g.values = gorgonia.Nodes{g.newInput("image", model.Input.Dims()...)}
 	for i := range model.Nodes {
 		if err := g.addNode(&model.Nodes[i]); err != nil {
@@ -60,11 +63,16 @@ func (g *Graph) addNode(node *ops.Node) error {
 		operands = append(operands, g.values[input])
 	}
 	for _, param := range node.Params { // Gorgonia would merge one that is called "image" with the input
-		operands = append(operands, g.newInput("tensor "+param.Name, param.Dims...))
+		values := g.newInput("tensor "+param.Name, param.Dims...)
+		if operands = append(operands, values); param.Frozen != nil {
+			g.frozen[values] = param.Frozen
+		} else {
+			g.parameters = append(g.parameters, values)
+		}
 	}
-	op := forwardOp{newSignature(node.Name, node.Out.Dims(), operands...), node, g.model.Shapes(node.Inputs)}
+	op := forwardOp{newSignature(node.Name, node.Out.Dims(), operands...), node, g.model.Shapes(node.Inputs), &g.mask}
 	output, err := gorgonia.ApplyOp(op, operands...)
-	g.values, g.parameters = append(g.values, output), append(g.parameters, operands[len(node.Inputs):]...)
+	g.values = append(g.values, output)
 	return err
 }
 

@@ -21,7 +21,8 @@ type lowering struct {
 	pullbacks *[]plan.Pullback // that are being listed
 }
 
-// Lower returns a plan with a kernel for every operation. [plan.Plan.Fuse] makes it faster.
+// Lower returns a plan with a kernel for every operation. [plan.Plan.Fuse] makes it faster. A model with nothing to
+// train only goes forward.
 func (g *Graph) Lower() *plan.Plan {
 	p := &plan.Plan{Loss: g.loss}
 	l := lowering{Graph: g, plan: p, buffers: map[*gorgonia.Node]plan.Buffer{}, layers: map[*ops.Node]*plan.Layer{}}
@@ -41,6 +42,9 @@ func (g *Graph) Lower() *plan.Plan {
 	}
 	p.Logits = l.buffers[g.values[g.model.Output()]]
 	p.LogitGrad = p.NewBuffer(p.Buffers[p.Logits])
+	if g.parameters == nil {
+		return p
+	}
 
 	l.pullbacks = &p.Backward
 	for _, node := range g.gradients { // a bias's gradient comes from the same δ, in the same kernels

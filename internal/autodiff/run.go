@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"genbound/internal/ops"
+	"genbound/internal/random"
 )
 
 // Result is everything that the graph computes for one example.
@@ -23,13 +24,17 @@ type Result struct {
 }
 
 // Run takes one example forward and backward on Gorgonia's tape machine. It keeps values in the graph's nodes, so calls
-// on one graph must not overlap.
-func (g *Graph) Run(parameters [][]float64, input []float64, label int) (result Result, err error) {
+// on one graph must not overlap. A nil mask leaves dropout off.
+func (g *Graph) Run(parameters [][]float64, input []float64, label int, mask *random.Mask) (result Result, err error) {
+	g.mask = mask
 	target := make([]float64, g.target.Shape().TotalSize())
 	target[label] = 1
 	err = errors.Join(bind(g.values[0], input), bind(g.target, target), bind(g.seed, []float64{1}))
 	for i, parameter := range g.parameters {
 		err = errors.Join(err, bind(parameter, parameters[i]))
+	}
+	for parameter, values := range g.frozen {
+		err = errors.Join(err, bind(parameter, ops.Widened(values)))
 	}
 	if err != nil {
 		return result, err

@@ -76,11 +76,13 @@ func centred(examples plan.Examples, c *classifier.Centring) plan.Examples {
 // centre fits a centring to the set-aside examples, and applies it to the counted ones in place. It also says how the
 // last layer's weights share their scales.
 func centre(s *run.Spec, aside, counted plan.Examples) (*classifier.Centring, Head, error) {
-	p, areColumns := s.Model.Plan(), s.FrontEnd == "" && (s.Source.IsVector || s.Source.AsIs)
+	p, areColumns := s.Model.Plan(), s.FrontEnd == "" && s.Body == nil && (s.Source.IsVector || s.Source.AsIs)
 	var c *classifier.Centring
-	if !areColumns && slices.ContainsFunc(p.Forward, plan.Is[ops.Conv]) {
+	switch {
+	case s.Settings.InitIsFile() && (len(p.Forward) > 1 || !s.Settings.NewHead): // they are for the inputs as they are
+	case !areColumns && slices.ContainsFunc(p.Forward, plan.Is[ops.Conv]):
 		c = newBackground(aside, p.InputShape())
-	} else {
+	default:
 		c = newCentring(aside, areColumns)
 	}
 	c.Apply(counted.Images.Float32s())

@@ -26,6 +26,7 @@ var Columns = func() (columns store.Columns[Row]) {
 	columns.Set("gen_error", ifTested(func(o *Outcome) float64 {
 		return accuracy(o) - onTest(o, o.TestExamples-o.TestErrors)
 	}))
+	columns.Set("assumptions", atEnd(func(o *Outcome) any { return o.Assumptions }))
 	for _, column := range guarantee.Columns {
 		columns.Set(column, atEnd(func(o *Outcome) any { return guarantee.Cell(o.Claim, column) }))
 	}

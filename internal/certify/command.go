@@ -52,9 +52,10 @@ func (c *Command) Adapt(s *run.Spec) (frontEnds []string, err error) {
 	return c.frontEnds(s.Source), nil
 }
 
-// defaultSetAside is about √n, and at least 30 where n allows. Weights from a file take their inputs as they are.
+// defaultSetAside is about √n, and at least 30 where n allows. Weights from a file take their inputs as they are,
+// but a new head on a frozen body does not.
 func (c *Command) defaultSetAside(source *dataset.Source, available int64) int64 {
-	if c.InitIsFile() {
+	if c.InitIsFile() && (c.Freeze == "" || !c.NewHead) {
 		return 0
 	}
 	n := cmp.Or(c.N, available)
@@ -85,6 +86,9 @@ func (c *Command) Accept(s *run.Spec) error {
 		last := nodes[len(nodes)-1]
 		return fmt.Errorf("--model ends with %s (%v), and certify needs a dense last layer with no activation; "+
 			"end it with `out`, or in PyTorch with nn.Linear", last.Name, last.Op)
+	}
+	if s.Model.Plan().Head().Frozen {
+		return errors.New("--freeze takes in the last layer, which certify must train; leave that out of its patterns")
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ type Outcome struct {
 	bounds.Claim
 	// The right answers among the counted examples, and among the test examples with their labels before corruption.
 	Right, CleanTestRight int
+	Assumptions           string
 }
 
 // findRepeats gives the places of the counted examples that equal a set-aside one or an earlier counted one.
@@ -58,6 +59,7 @@ func (l *loop) count() (*Outcome, error) {
 		}
 	}
 	o.Claim = terms.Claim(e)
+	o.Assumptions = terms.Premises.ForCertificate(false).Condition.Assumptions(terms.Settings.PretrainedElsewhere)
 	return o, nil
 }
 

@@ -60,9 +60,10 @@ func (c *Command) Start(r *run.Run, mean network.Weights, data *dataset.Prepared
 	s.Data.HeldOut, s.Data.SetAside = 0, int(c.SetAside)
 	s.Data.Repeats = &store.Repeats{InUse: len(repeats), Counted: len(repeats)}
 	s.Command, s.Budget, s.Payments = r.Settings.Name(), r.Budget(), payments(l.Learned(), len(r.Choices))
-	if c.InitIsFile() {
+	if c.InitIsFile() && !c.PretrainedElsewhere {
 		r.Note("the prior's mean came from a file, and the certificate holds only if those weights do not depend on " +
-			"the training examples; --init zero trains the same model from nothing")
+			"the training examples. --pretrained-elsewhere vouches for that, and --init zero trains the same model " +
+			"from nothing")
 	}
 	return l, nil
 }

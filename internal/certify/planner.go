@@ -101,11 +101,13 @@ func (p *Planner) allocate(start []float32) (err error) {
 			Value: vector(name, values), First: vector(name+"_first", zeros), Second: vector(name+"_second", zeros),
 		}
 	}
-	// Hidden units that started alike would stay alike, so their plan starts at random.
+	// Hidden units that all started at 0 would stay alike, so their plan starts at random.
 	hidden, draws := p.plan.Head().Weight, random.New(p.path.Seed, random.FirstPlan, 0)
 	firstPlan := make([]float32, p.plan.Size)
 	for i := range hidden {
-		firstPlan[i] = float32(0.3 * draws.NormFloat64())
+		if draw := draws.NormFloat64(); start[i] == 0 {
+			firstPlan[i] = float32(0.3 * draw)
+		}
 	}
 	p.vectors = &plan.Planner{
 		Path:      vector("weights", start),

@@ -36,6 +36,9 @@ func newPrior(p *plan.Plan, head Head, mean []float32) (r prior) {
 		if parameter.Role == ops.Scale || parameter.Role == ops.Shift {
 			unit = 0.25
 		}
+		if parameter.Role != ops.Scale && !isZero(mean[parameter.Offset:][:parameter.Size()]) {
+			unit /= pretrainedDivisor
+		}
 		r.learned = append(r.learned, plan.Scale{
 			{Start: int32(parameter.Offset), Length: int32(parameter.Size()), Rows: 1, Unit: float32(unit)},
 		})
@@ -55,12 +58,19 @@ func newPrior(p *plan.Plan, head Head, mean []float32) (r prior) {
 		ofHead[len(ofHead)-1][1] = plan.Span{Start: int32(last.Bias), Length: units, Rows: 1,
 			Unit: float32(head.BiasUnit)}
 	}
-	if len(ofHead) == 1 && !slices.ContainsFunc(mean[last.Weight:], func(w float32) bool { return w != 0 }) {
+	if len(ofHead) == 1 && isZero(mean[last.Weight:]) {
 		r.fixed = ofHead
 	} else {
 		r.learned = append(r.learned, ofHead...)
 	}
 	return r
+}
+
+// pretrainedDivisor makes the first noise small beside weights that have learned something already.
+const pretrainedDivisor = 16
+
+func isZero(weights []float32) bool {
+	return !slices.ContainsFunc(weights, func(w float32) bool { return w != 0 })
 }
 
 // deviations are those of all weights, given the learned scales.

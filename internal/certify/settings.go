@@ -45,7 +45,7 @@ const linear = "out"
 func (c *Command) Settings() []config.Setting {
 	list := slices.Concat(
 		c.DataSettings(),
-		c.Shared().Pick("features", "model", "init", "batch", "steps"),
+		c.Shared().Pick("features", "model", "init"), c.PretrainedSettings(), c.Shared().Pick("batch", "steps"),
 		slices.DeleteFunc(c.RunSettings(), func(s config.Setting) bool { return s.Key == "eval-every" }),
 		c.Shared().Pick("delta", "tries"),
 		config.List{{
@@ -61,7 +61,9 @@ func (c *Command) Settings() []config.Setting {
 	describe("features", autoFeatures, "a fixed `FRONT` end for images: "+strings.Join(frontend.Names(), ", ")+
 		" or none. auto chooses one for a linear model, and pays for the choice").Field =
 		config.Choice(&c.Features, append(frontend.Names(), noFeatures, autoFeatures)...)
-	describe("normalize", "unit", "`KIND`: unit (pixels/255), none (values as they are), or standard for a known set")
+	describe("normalize", "unit",
+		"`KIND`: unit (pixels/255), none (values as they are), imagenet (for models trained on it), or standard for "+
+			"a known set")
 	describe("model", linear, "`MODEL` that ends with a dense layer: out is linear, and cnn learns its features. "+
 		"Layers such as conv:32:5,pool:2,fc:128 or a FILE.onnx serve too")
 	describe("init", "zero", "the prior's mean `WEIGHTS`: zero, uniform, he, or a safetensors or ONNX file. "+

@@ -21,12 +21,17 @@ import (
 type Classifier struct {
 	Schema        dataset.Schema
 	Normalization dataset.Normalization
-	FrontEnd      string    // empty for none
-	Centring      *Centring // nil for none
+	FrontEnd      string           // empty for none
+	Body          *network.Network // nil unless the model has a frozen start
+	Centring      *Centring        // nil for none
 	Model         *network.Network
 	Weights       network.Weights
 	Labels        []string // of the classes
+	TrainedOn     string   // see [TrainedOnKey]
 }
+
+// TrainedOnKey marks, in the metadata of weights and exports, all the data that they have seen.
+const TrainedOnKey = "trained_on"
 
 // valuesAtOnce limits the inputs and features that are in memory as floats.
 const valuesAtOnce = 1 << 25
@@ -48,9 +53,16 @@ func (c *Classifier) Predict(ctx context.Context, device plan.Device, examples *
 	if err != nil {
 		return nil, err
 	}
-	count, atOnce := examples.Shape()[0], max(Rows, valuesAtOnce/max(c.Schema.Shape.Size(), p.InputShape().Size()))
+	var body *Body
+	if c.Body != nil {
+		if body, err = LoadBody(device, c.Body); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, body.Close()) }()
+	}
+	count, atOnce := examples.Shape()[0], max(bodyRows, valuesAtOnce/max(c.Schema.Shape.Size(), p.InputShape().Size()))
 	for first := 0; first < count; first += atOnce {
-		inputs, err := c.inputs(ctx, some(examples, first, min(atOnce, count-first)))
+		inputs, err := c.inputs(ctx, body, some(examples, first, min(atOnce, count-first)))
 		if err != nil {
 			return nil, err
 		}
@@ -74,18 +86,21 @@ func some(examples *tensor.Dense, first, count int) *tensor.Dense {
 }
 
 // inputs are examples as the model takes them.
-func (c *Classifier) inputs(ctx context.Context, examples *tensor.Dense) (inputs []float32, err error) {
+func (c *Classifier) inputs(ctx context.Context, body *Body, examples *tensor.Dense) (inputs []float32, err error) {
 	if c.FrontEnd == "" {
 		inputs = c.Normalization.Apply(examples)
 	} else if examples, err = frontend.Compute(ctx, c.FrontEnd, examples, nil); err == nil {
 		inputs = examples.Float32s()
+	}
+	if body != nil && err == nil {
+		inputs, err = body.Features(inputs)
 	}
 	c.Centring.Apply(inputs)
 	return inputs, err
 }
 
 // Export returns the content of an ONNX file that goes from a batch of examples in float32 to their logits.
-func (c *Classifier) Export(version string) ([]byte, error) {
+func (c *Classifier) Export(version string) (_ []byte, err error) {
 	if c.Schema.IsEncoded() {
 		return nil, errors.New("its table has categories or gaps, and an exported graph takes only numbers; " +
 			"use genbound predict, or encode those columns yourself and train again")
@@ -108,6 +123,11 @@ func (c *Classifier) Export(version string) ([]byte, error) {
 	} else {
 		return nil, err
 	}
+	if c.Body != nil {
+		if x, err = w.Network(c.Body.Graph(), nil, x); err != nil {
+			return nil, err
+		}
+	}
 	logits, err := w.Network(c.Model.Graph(), c.Weights, c.Centring.export(w, x))
 	if err != nil {
 		return nil, err
@@ -115,7 +135,7 @@ func (c *Classifier) Export(version string) ([]byte, error) {
 	if c.Model.Plan().Outputs() == 1 { // the first class's logit is 0
 		logits = w.Op("Pad", logits, w.Ints(0, 1, 0, 0))
 	}
-	metadata := map[string]string{}
+	metadata := map[string]string{TrainedOnKey: c.TrainedOn}
 	for key, names := range map[string][]string{"labels": c.Labels, "columns": c.Schema.ColumnNames()} {
 		if text, err := json.Marshal(names); err != nil {
 			return nil, fmt.Errorf("its %s: %w", key, err)

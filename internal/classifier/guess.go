@@ -38,8 +38,8 @@ func NewGuesser(engine plan.Engine, p *plan.Plan, weights plan.Vector) (_ *Guess
 	return g, err
 }
 
-// Guess returns the class with the largest logit for each example, or the first of several.
-func (g *Guesser) Guess(examples []float32) (classes []int32, err error) {
+// Outputs are the model's for some examples, as the device stores them.
+func (g *Guesser) Outputs(examples []float32) (all []float32, err error) {
 	size, outputs := g.plan.InputShape().Size(), g.plan.Outputs()
 	block, logits := &plan.Block{Steps: 1, Stats: make([]plan.Stats, 1)}, make([]float32, g.rows*outputs)
 	for some := range slices.Chunk(examples, g.rows*size) {
@@ -52,7 +52,19 @@ func (g *Guesser) Guess(examples []float32) (classes []int32, err error) {
 		if err := g.engine.ReadBuffer(g.plan.Logits, logits); err != nil {
 			return nil, err
 		}
-		for z := range slices.Chunk(logits[:len(some)/size*outputs], outputs) {
+		all = append(all, logits[:len(some)/size*outputs]...)
+	}
+	return all, nil
+}
+
+// Guess returns the class with the largest logit for each example, or the first of several.
+func (g *Guesser) Guess(examples []float32) (classes []int32, err error) {
+	for some := range slices.Chunk(examples, g.rows*g.plan.InputShape().Size()) {
+		logits, err := g.Outputs(some)
+		if err != nil {
+			return nil, err
+		}
+		for z := range slices.Chunk(logits, g.plan.Outputs()) {
 			classes = append(classes, largest(z))
 		}
 	}

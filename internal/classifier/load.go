@@ -1,6 +1,7 @@
 package classifier
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,17 +58,26 @@ func load(run *stored.Saved, file string) (*Classifier, error) {
 	}
 	data, spec := run.Summary.Data, run.Spec()
 	c := &Classifier{Normalization: dataset.Normalization(data.Normalization), FrontEnd: data.Features,
-		Labels: labels(data)}
+		Labels: labels(data), TrainedOn: cmp.Or(metadata[TrainedOnKey], data.Fingerprint)}
 	if c.Model, c.Weights, err = Fitting(spec, weights); err != nil {
 		return nil, err
 	}
+	parts, err := c.Model.Freeze(run.Settings.Freeze, c.Weights, run.Summary.Model.HasBody)
+	if err != nil {
+		return nil, err
+	}
+	c.Body, c.Model, c.Weights = parts.Body, parts.Rest, parts.Trained(c.Weights)
 	if c.Centring, err = parseCentring(metadata[CentringKey], c.Model.Plan().InputShape().Size()); err != nil {
 		return nil, err
 	}
 	if c.Schema, err = schemaOf(run); err != nil {
 		return nil, err
 	}
-	if channels := c.Schema.Shape.Channels; len(c.Normalization.Mean) != channels ||
+	channels := c.Schema.Shape.Channels
+	if run.Settings.Normalize == "imagenet" {
+		channels = 3
+	}
+	if len(c.Normalization.Mean) != channels ||
 		len(c.Normalization.Deviation) != channels || !(slices.Min(c.Normalization.Deviation) > 0) {
 		return nil, fmt.Errorf("the normalisation in its %s is damaged", store.SummaryFile)
 	}
@@ -80,7 +90,7 @@ func Fitting(spec network.Spec, weights network.Weights) (model *network.Network
 		if model, err = network.New(spec); err != nil {
 			continue
 		}
-		if matched, err = model.Match(weights); err == nil {
+		if model, matched, err = model.Load(weights); err == nil {
 			return model, matched, nil
 		}
 	}

@@ -23,11 +23,13 @@ type Common struct {
 
 	N int64 // 0 until resolved: all
 	// Held-out examples give a certificate, and set-aside ones give constants. Neither is among the N.
-	Holdout, SetAside   int64
-	Corrupt             float64
-	Binary              bool
-	Normalize, Features string
-	Model, Init         string
+	Holdout, SetAside            int64
+	Corrupt                      float64
+	Binary                       bool
+	Normalize, Features          string
+	Model, Init                  string
+	Freeze                       string // patterns for the tensors that keep their values
+	NewHead, PretrainedElsewhere bool
 	// NormalizeGiven is false for a default, which gives way to the data and to what a file of initial weights says.
 	NormalizeGiven bool
 
@@ -64,6 +66,9 @@ func (s *Settings) Unit() string { return s.Command.About().Unit }
 func (c *Common) InitIsFile() bool {
 	return !slices.Contains([]string{"uniform", "he", "zero", "prior"}, c.Init)
 }
+
+// VariesExamples reports whether the run sees its examples in another way at each step.
+func (c *Common) VariesExamples() bool { return c.Given.Has("augment") }
 
 // ModelIsFile reports whether Model names a file, not layers.
 func (c *Common) ModelIsFile() bool { return onnx.IsPath(c.Model) }

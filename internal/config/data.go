@@ -61,8 +61,9 @@ func (c *Common) DataSettings() List {
 		{Key: "binary", Group: group, Switch: true, Field: Toggle(&c.Binary),
 			Usage: "one logit, for two classes or else for classes 0 to 4 against the rest"},
 		{Key: "normalize", Group: group, Default: AutoNormalize,
-			Field: Choice(&c.Normalize, "standard", "unit", "none", AutoNormalize),
-			Usage: "`KIND`: standard (by channel), unit (pixels/255) or none (values as they are). " +
+			Field: Choice(&c.Normalize, "standard", "unit", "none", "imagenet", AutoNormalize),
+			Usage: "`KIND`: standard (by channel), unit (pixels/255), imagenet (for models trained on it) " +
+				"or none (values as they are). " +
 				"auto is standard for a known set, unit for other pixels, and else none"},
 	}
 }
@@ -94,7 +95,7 @@ func (c *Common) Reading() dataset.Reading {
 func (c *Common) Drawing() dataset.Options {
 	return dataset.Options{
 		N: int(c.N), Holdout: int(c.Holdout), Corrupt: c.Corrupt, Binary: c.Binary, Standard: c.Normalize == "standard",
-		Seed: uint64(c.DataSeed),
+		ImageNet: c.Normalize == "imagenet", Seed: uint64(c.DataSeed),
 	}
 }
 

@@ -39,6 +39,23 @@ func (c *Common) Shared() List {
 	}
 }
 
+// PretrainedSettings are for a model that was trained before. They follow model and init.
+func (c *Common) PretrainedSettings() List {
+	const group = "Model"
+	return List{
+		{Key: "freeze", Group: group, Field: Text(&c.Freeze),
+			Only:  &Restriction{"an --init other than zero", func() bool { return c.Init != "zero" }},
+			Usage: "keep the tensors of these `NAMES` as they are, such as conv1,layer1.*; all leaves the last layer"},
+		{Key: "new-head", Group: group, Switch: true, Field: Toggle(&c.NewHead), Off: "false",
+			Only: &Restriction{"a file for --model or --init", func() bool {
+				return c.ModelIsFile() || c.InitIsFile()
+			}},
+			Usage: "replace the last dense layer by a fresh one for this data's classes"},
+		{Key: "pretrained-elsewhere", Group: group, Switch: true, Field: Toggle(&c.PretrainedElsewhere), Off: "false",
+			Usage: "vouch that the initial weights, or the network that computed the inputs, never saw these examples"},
+	}
+}
+
 // RunSettings say where and how a run is done, what it logs, and what it draws by.
 func (c *Common) RunSettings() List {
 	const group = "Run"

@@ -37,7 +37,8 @@ func (t Table) Setting(key string, value any) (string, error) {
 	_, isTable := value.(map[string]any)
 	setting, known := Lookup(key)
 	switch {
-	case isTable || known && isList && !strings.HasPrefix(key, "save-at") && key != "classes" && key != "drop-column":
+	case isTable || known && isList && !strings.HasPrefix(key, "save-at") &&
+		!slices.Contains([]string{"classes", "drop-column", "freeze"}, key):
 		advice := "write each setting as a top-level key = value"
 		if t.path != "" {
 			advice = "values to sweep over go in one list under [grid]"

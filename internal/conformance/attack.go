@@ -10,6 +10,7 @@ import (
 	"genbound/internal/dataset"
 	"genbound/internal/margin/robustness"
 	"genbound/internal/network"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 	"genbound/internal/random"
 )
@@ -54,8 +55,8 @@ func checkAttack(device plan.Device) (string, error) {
 	if err = errors.Join(err, network.Close()); err != nil {
 		return "", err
 	}
-	check, moves := &comparison{tolerance: attackTolerance}, widen(nearest)
-	floats.Sub(moves, widen(images))
+	check, moves := &comparison{tolerance: attackTolerance}, ops.Widened(nearest)
+	floats.Sub(moves, ops.Widened(images))
 	for i := range want {
 		check.compare("the move to the nearest image of another class", moves[i*size:][:size], want[i])
 	}

@@ -31,7 +31,8 @@ type testCase struct {
 	batch, chunk int
 	inputs       inputs
 	trajectory   bool
-	unfused      bool // a step runs a kernel for every operation
+	unfused      bool   // a step runs a kernel for every operation
+	frozen       string // patterns for the tensors that are
 	role         Role
 	tf32         bool // it is for a device that rounds so
 	seed         uint64
@@ -44,6 +45,9 @@ func (c testCase) String() string {
 	kind := [...]string{"", ", exact ties", ", zero gradients", ""}[c.inputs]
 	if c.unfused {
 		kind += ", unfused"
+	}
+	if c.frozen != "" {
+		kind += ", with " + c.frozen + " frozen"
 	}
 	return fmt.Sprintf("%s on %d×%d×%d, batch %d in chunks of %d%s", c.Layers, c.Channels, c.Height, c.Width, c.batch,
 		c.chunk, kind)

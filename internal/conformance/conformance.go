@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"genbound/internal/network"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -66,13 +68,13 @@ func newSharing() func(prepare func() (deviceCheck, error)) deviceCheck {
 // Checks is the suite, with the given number of generated models. It is the same at every call. Run one at a time.
 func Checks(shapes int) (checks []Check) {
 	sharing := newSharing()
-	for _, c := range append(fixedCases(), generatedCases(shapes)...) {
+	for _, c := range stepCases(shapes) {
 		checks = append(checks, Check{"step, " + c.String(), sharing(c.stepCheck), c.role})
 		if c.trajectory {
 			checks = append(checks, Check{"20 steps, " + c.String(), sharing(c.trajectoryCheck), Further})
 		}
 	}
-	for _, c := range methodCases() {
+	for _, c := range append(methodCases(), pretrainedTwins()...) {
 		checks = append(checks, Check{"20 steps, " + c.variant, sharing(c.trajectoryCheck), c.role})
 	}
 	for _, c := range plannerCases {
@@ -95,6 +97,10 @@ func Checks(shapes int) (checks []Check) {
 	)
 }
 
+func stepCases(shapes int) []testCase {
+	return slices.Concat(fixedCases(), pretrainedCases(), generatedCases(shapes))
+}
+
 // TF32Checks are the suite for a device that rounds the factors of its products.
 func TF32Checks() (checks []Check) {
 	sharing := newSharing()
@@ -106,7 +112,7 @@ func TF32Checks() (checks []Check) {
 
 // Models are those of the suite's steps.
 func Models(shapes int) (models []network.Spec) {
-	for _, c := range append(fixedCases(), generatedCases(shapes)...) {
+	for _, c := range stepCases(shapes) {
 		models = append(models, c.Spec)
 	}
 	return models
@@ -145,19 +151,11 @@ func (c *comparison) compareNumber(name string, got, want float64) {
 
 func (c *comparison) outcome() (string, error) { return fmt.Sprintf("error %.1e", c.worst), c.err }
 
-func widen(values []float32) []float64 {
-	wide := make([]float64, len(values))
-	for i, value := range values {
-		wide[i] = float64(value)
-	}
-	return wide
-}
-
 // tensors lists weights in the graph's order.
 func tensors(p *plan.Plan, weights network.Weights) [][]float64 {
 	var list [][]float64
 	for _, parameter := range p.Parameters {
-		list = append(list, widen(weights[parameter.Name].Float32s()))
+		list = append(list, ops.Widened(weights[parameter.Name].Float32s()))
 	}
 	return list
 }
@@ -202,7 +200,7 @@ func (r *rig) readBuffer(buffer plan.Buffer, rows int) []float64 {
 	stored, values := make([]float32, rows*shape.Size()), make([]float32, rows*shape.Size())
 	r.do(func() error { return r.engine.ReadBuffer(buffer, stored) })
 	plan.ChannelsFirst(values, stored, shape)
-	return widen(values)
+	return ops.Widened(values)
 }
 
 // run compiles a script and runs one block of it, after fill has set the block's inputs.

@@ -14,6 +14,7 @@ import (
 
 	"genbound/graph"
 	"genbound/internal/network"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 	"genbound/internal/random"
 	"genbound/sgld"
@@ -52,7 +53,7 @@ func walk(device plan.Device, outputs int, pixel float32, settings sgld.Settings
 	err = trainer.Run(context.Background(), sgld.Observer{Row: func(row sgld.Row) error {
 		weights, err := trainer.Weights()
 		if err == nil && row.Step > 0 {
-			points = append(points, widen(model.Plan().Flatten(weights)))
+			points = append(points, ops.Widened(model.Plan().Flatten(weights)))
 		}
 		return err
 	}})
@@ -136,7 +137,7 @@ func checkDrift(device plan.Device) (string, error) {
 		block.FirstStep = firstStep
 		copy(block.Scalars, slices.Repeat([]float32{7e-6, 4 * drift, 3 * drift}, steps))
 	})
-	moved, unmoved := widen(r.read(drifting)), widen(r.read(still))
+	moved, unmoved := ops.Widened(r.read(drifting)), ops.Widened(r.read(still))
 	got := (stat.Mean(moved, nil) - stat.Mean(unmoved, nil)) / steps
 
 	const ulp = 0x1p-27 // of 0.1; each step's rounding errs by less
@@ -188,9 +189,9 @@ func checkDriftSums(device plan.Device) (string, error) {
 	for _, actions := range [][]plan.Action{{pass, update}, {pass, &plan.Normalize{Gradient: gradient}, update}} {
 		block := r.run(&plan.Script{Scalars: 1, Actions: actions}, 2,
 			func(b *plan.Block) { copy(b.Scalars, []float32{1, 1}) })
-		drift := widen(r.read(gradient))
+		drift := ops.Widened(r.read(gradient))
 		check.compareNumber("‖d‖²", block.Stats[1].SquaredDrift, floats.Dot(drift, drift))
-		check.compareNumber("⟨d, ε⟩", block.Stats[1].DriftDotNoise, floats.Dot(drift, widen(r.read(noise))))
+		check.compareNumber("⟨d, ε⟩", block.Stats[1].DriftDotNoise, floats.Dot(drift, ops.Widened(r.read(noise))))
 	}
 	return r.finish(check.outcome())
 }

@@ -97,7 +97,7 @@ func (s *plannedPath) score(draws []float64, scalars [plan.PlannerScalars]float3
 	params, head, size := s.tensors(trial), s.model.Plan().Head(), s.model.Plan().InputShape().Size()
 	ofHead := s.tensors(deviations)[len(params)-len(head.Params):]
 	for i, label := range s.examples.Labels {
-		h, z := forward(s.model.Graph(), params, widen(s.examples.Images.Float32s()[i*size:][:size]))
+		h, z := forward(s.model.Graph(), params, ops.Widened(s.examples.Images.Float32s()[i*size:][:size]))
 		z = autodiff.Logits(z)
 		variance := plan.LeastBlurred
 		for j, value := range h {

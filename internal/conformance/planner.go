@@ -7,6 +7,7 @@ import (
 
 	"genbound/internal/bench"
 	"genbound/internal/network"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -120,7 +121,7 @@ func (s *plannedPath) compareOn(device plan.Device, want *plannedPath, wantStats
 		}).Stats
 	}
 	compareMoved := func(name string, got plan.Moved, want adamState) {
-		read := func(v plan.Vector) []float64 { return widen(r.read(v)[:len(want.value)]) }
+		read := func(v plan.Vector) []float64 { return ops.Widened(r.read(v)[:len(want.value)]) }
 		check.compare(name, read(got.Value), want.value)
 		check.compare("the mean slope of "+name, read(got.First), want.first)
 		check.compare("the mean squared slope of "+name, read(got.Second), want.second)
@@ -135,8 +136,8 @@ func (s *plannedPath) compareOn(device plan.Device, want *plannedPath, wantStats
 		typical := math.Sqrt(want.SquaredDrift) // ⟨d, ε⟩ may be near 0 by chance
 		check.compare("⟨d, ε⟩", []float64{got.DriftDotNoise, typical}, []float64{want.DriftDotNoise, typical})
 	}
-	check.compare("the path", widen(r.read(planner.Path)), want.path)
-	check.compare("the deviations", widen(r.read(planner.Deviation)), want.deviations())
+	check.compare("the path", ops.Widened(r.read(planner.Path)), want.path)
+	check.compare("the deviations", ops.Widened(r.read(planner.Deviation)), want.deviations())
 	compareMoved("the plan", planner.Plan, want.plan)
 	compareMoved("ln r", planner.LogShare, want.logShare)
 	compareMoved("the scales' logs", rescale.Logs, want.logs)

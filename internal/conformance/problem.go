@@ -2,7 +2,9 @@ package conformance
 
 import (
 	"errors"
+	"maps"
 	"math/rand/v2"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -53,11 +55,15 @@ func (c testCase) draw(count int, attempt uint64) (*problem, error) {
 		}
 	}
 
-	weights := tensors(model.Plan(), p.weights)
+	if err := p.fix(source, c.frozen); err != nil {
+		return nil, err
+	}
+
+	model, weights := p.model, tensors(p.model.Plan(), p.weights)
 	var pixels []float32
 	for redraws := 0; len(p.results) < count; {
 		image, label := c.drawImage(source, len(p.results)), source.IntN(c.Classes)
-		result, err := reference.Run(model, weights, widen(image), label)
+		result, err := reference.Run(model, weights, ops.Widened(image), label)
 		if err != nil {
 			return nil, err
 		}
@@ -68,13 +74,30 @@ func (c testCase) draw(count int, attempt uint64) (*problem, error) {
 			continue
 		}
 		pixels = append(pixels, image...)
-		p.images = append(p.images, widen(image))
+		p.images = append(p.images, ops.Widened(image))
 		p.results = append(p.results, result)
 		p.examples.Labels = append(p.examples.Labels, int32(label))
 		p.examples.CleanLabels = append(p.examples.CleanLabels, int32(source.IntN(c.Classes)))
 	}
 	p.examples.Images = tensor.New(tensor.WithShape(count, c.Channels, c.Height, c.Width), tensor.WithBacking(pixels))
 	return p, nil
+}
+
+// fix draws the statistics of any BatchNorm, and freezes the tensors that the patterns name.
+func (p *problem) fix(source *rand.Rand, patterns string) (err error) {
+	statistics := p.model.Statistics()
+	for _, name := range slices.Sorted(maps.Keys(statistics)) {
+		for i := range statistics[name].Float32s() {
+			statistics[name].Float32s()[i] += source.Float32() - 0.5
+		}
+	}
+	maps.Copy(p.weights, statistics)
+	if p.model, p.weights, err = p.model.Load(p.weights); err != nil {
+		return err
+	}
+	parts, err := p.model.Freeze(patterns, p.weights, false)
+	p.model, p.weights = parts.Rest, parts.Trained(p.weights)
+	return err
 }
 
 func (c testCase) drawImage(source *rand.Rand, index int) []float32 {

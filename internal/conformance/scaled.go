@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"genbound/internal/network"
+	"genbound/internal/ops"
 	"genbound/internal/plan"
 )
 
@@ -42,7 +43,7 @@ func checkScaledLoss(device plan.Device) (string, error) {
 				block := r.run(&plan.Script{Scalars: 2, Actions: []plan.Action{pass}}, 1, func(b *plan.Block) {
 					copy(b.Scalars, shift)
 				})
-				loss, delta := plainScaledLoss(widen(z), label, float64(shift[0])+float64(shift[1]), exponential)
+				loss, delta := plainScaledLoss(ops.Widened(z), label, float64(shift[0])+float64(shift[1]), exponential)
 				name := fmt.Sprintf(" at a margin of %g (exponential: %t)", gap, exponential)
 				check.compareNumber("the scaled loss"+name, block.Stats[0].Loss, loss)
 				check.compare("its gradient"+name, r.readBuffer(r.plan.LogitGrad, 1), delta[len(z)-outputs:])

@@ -82,11 +82,9 @@ func (p *problem) compareExamples(r *rig, check *comparison, pass plan.Pass) {
 
 // layerNorms is an example's squared norm in each weight layer.
 func layerNorms(p *plan.Plan, gradient reference.Tensors) (norms []float64) {
-	for i, parameter := range p.Parameters {
-		if !parameter.IsAdded() {
-			norms = append(norms, 0)
-		}
-		norms[len(norms)-1] += gradient[i : i+1].SquaredNorm()
+	for _, pair := range p.Weights {
+		own := len(pair.Layer.Params)
+		norms, gradient = append(norms, gradient[:own].SquaredNorm()), gradient[own:]
 	}
 	return norms
 }

@@ -46,6 +46,7 @@ type transcription struct {
 	t                int64
 	logRatio, cmiSum float64
 	logOdds          [testExamples]float64 // the test examples are the twins
+	isEvaluating     bool
 	err              error
 }
 
@@ -109,7 +110,7 @@ func transcribe(p *problem, settings sgld.Settings, n int) (*path, error) {
 		}
 		output = sum(term{1 - weight, output}, term{weight, w})
 	}
-	r.Augment = nil
+	r.Augment, r.isEvaluating = nil, true
 	r.figures[finalLoss] = []float64{meanLoss(r.run(output, r.span(n, testExamples)))}
 	r.displacement = sum(term{1, output}, term{-1, start})
 	return &r.path, r.err
@@ -164,10 +165,23 @@ func (r *transcription) seen(example, like int32) []float64 {
 	return image
 }
 
-// run takes each example in its own view, or all in that of the example `like`.
+// mask is an example's at this step.
+func (r *transcription) mask(example int32) *random.Mask {
+	switch {
+	case r.isEvaluating:
+		return nil
+	case int(example) >= r.n:
+		return &random.Mask{Seed: r.Seed, Key: random.MaskKey(r.Seed, random.TestMasks, r.t, int(example)-r.n)}
+	}
+	return &random.Mask{Seed: r.Seed, Key: random.MaskKey(r.Seed, random.TrainMasks, r.t, int(example))}
+}
+
+// run takes each example in its own view and mask, or all in that of the example `like`.
 func (r *transcription) run(at reference.Tensors, indices []int32, like ...int32) (results []reference.Result) {
 	for _, i := range indices {
-		result, err := reference.Run(r.model, at, r.seen(i, append(like, i)[0]), int(r.examples.Labels[i]))
+		drawnFor := append(like, i)[0]
+		result, err := reference.RunMasked(r.model, at, r.seen(i, drawnFor), int(r.examples.Labels[i]),
+			r.mask(drawnFor))
 		if err != nil { // the caller needs results of the right shape
 			result = r.results[i]
 		} else if result.Margin < nearTie {

@@ -31,7 +31,7 @@ func (s *Source) Examples() string {
 	if s.schema.Columns != nil && s.IsVector {
 		return fmt.Sprintf("rows of %d inputs", s.Shape.Size())
 	}
-	return fmt.Sprintf("images of %v", s.Shape)
+	return fmt.Sprintf("images of %v", s.FullShape())
 }
 
 // mostNamed is how many classes or columns the account lists.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"genbound/internal/dataset/disk"
 )
 
 // rawSplit is a training or test set as its files have it.
@@ -22,6 +24,9 @@ type rawSplit struct {
 	batches     []batch  // of CIFAR's forms
 	notes       []string
 	isPictures  bool // it was decoded from their files
+	// If it has only their sketches: the shape of the pictures, and how to get them.
+	full  Shape
+	again rereading
 
 	frames  []*frame  // of a table with named columns, until they are settled
 	cells   *rawCells // if that has categories or gaps
@@ -52,6 +57,13 @@ func (r Reading) read(files, axisFiles []member) (split *rawSplit, err error) {
 	}
 	if err := r.checkFlagsFit(files[0].form); err != nil {
 		return nil, err
+	}
+	if split.full != (Shape{}) {
+		split.again = func(visit func([]disk.Picture) error) error {
+			r.visit = &visit
+			_, err := r.read(files, axisFiles)
+			return err
+		}
 	}
 	split.form, split.pixels.asIs = files[0].form, r.AsIs
 	split.files, split.origin = namesOf(files), listed(namesOf(files))
@@ -108,6 +120,7 @@ func (r Reading) assemble(rawTrain, rawTest *rawSplit) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.noteSketches(source, rawTrain, rawTest)
 	if err := r.numberClasses(source, rawTrain, train, test); err != nil {
 		return nil, fmt.Errorf("%s: %w", train.origin, err)
 	}
@@ -212,7 +225,11 @@ func (r Reading) examplesOf(source *Source, raw *rawSplit, l layout) (split *nam
 	if split = raw.arranged(l); !r.Lenient {
 		source.leaveOutUnlabelled(split, raw.account.gapMarks)
 	}
-	if split.Split, err = r.resizeSplit(split.Split, source.IsVector && !raw.isPictures); err != nil {
+	isVector := source.IsVector && !raw.isPictures
+	if r.Sketch && !isVector && !r.AsIs && int64(l.Positions()) < r.Resize*r.Resize {
+		return split, nil
+	}
+	if split.Split, err = r.resizeSplit(split.Split, isVector); err != nil {
 		return nil, fmt.Errorf("%s: %w", raw.origin, err)
 	}
 	return split, nil

@@ -70,6 +70,7 @@ func (c candidate) read(r Reading, inArchive bool) (source *Source, err error) {
 	if inArchive {
 		return nil, noSetError{fmt.Errorf("%s is an archive within an archive; unpack the outer one", archive.Name)}
 	}
+	r.Sketch = false // its files cannot be read again
 	err = archive.Unpack(func(files []*disk.File) error {
 		if err := checkIsPlainArchive(files); err != nil {
 			return err

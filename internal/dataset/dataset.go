@@ -70,9 +70,10 @@ type Source struct {
 	// Notes are on what is allowed, but may not be meant.
 	Notes []string
 
-	form    form
-	schema  Schema
-	account account
+	form      form
+	schema    Schema
+	account   account
+	sketching sketching
 
 	cells          *rawCells // nil unless a table has categories or gaps
 	raw            *Source   // see [Source.Raw]; nil unless this one is encoded

@@ -44,10 +44,14 @@ func Load(location string) (*Source, error) { return Reading{}.Load(location) }
 // Load reads the built-in sample, the set in a folder or file, or a fetched set by its name.
 func (r Reading) Load(name string) (*Source, error) {
 	source, err := r.load(name)
+	if err == nil && r.Sketch && !source.canBeMapped() {
+		r.Sketch = false
+		source, err = r.load(name)
+	}
 	if !errors.As(err, &notPixelError{}) {
 		return source, err
 	}
-	r.AsIs, r.isSecondTry = true, true
+	r.AsIs, r.isSecondTry, r.Sketch = true, true, false
 	source, retryErr := r.load(name)
 	if !r.OrAsIs && (retryErr != nil || source.AsIs) {
 		return nil, err

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -81,6 +82,9 @@ type pictureCollector struct {
 
 // add decodes some pictures on all cores. total is how many there are in the files opened so far.
 func (c *pictureCollector) add(pictures []disk.Picture, total int) (err error) {
+	if c.visit != nil {
+		return (*c.visit)(pictures)
+	}
 	s, headers := c.split, make([]pictureHeader, len(pictures))
 	for i, p := range pictures {
 		if headers[i], err = c.inspectPicture(p.Content); err == nil {
@@ -105,9 +109,12 @@ func (c *pictureCollector) add(pictures []disk.Picture, total int) (err error) {
 	} else {
 		s.pixels.bytes = s.pixels.bytes[:done+more]
 	}
-	wasTransparent := make([]bool, len(pictures))
+	wasTransparent, reading := make([]bool, len(pictures)), c.Reading
+	if s.full != (Shape{}) {
+		reading.Resize = sketchSide
+	}
 	err = inParallel(len(pictures), func(i int) error {
-		picture, transparent, err := c.decodePicture(pictures[i].Content, headers[i])
+		picture, transparent, err := reading.decodePicture(pictures[i].Content, headers[i])
 		switch wasTransparent[i] = transparent; {
 		case err != nil:
 			return fmt.Errorf("%s: %w", printable(pictures[i].Name), err)
@@ -136,8 +143,11 @@ func (c *pictureCollector) fit(h pictureHeader) error {
 		if s.pixels.integer = true; c.inputsOf != nil && c.Resize == 0 {
 			s.dims[1], s.dims[2] = c.inputsOf.Shape.Height, c.inputsOf.Shape.Width
 		}
+		if c.Sketch && own.Positions() > sketchSide*sketchSide {
+			s.full, s.dims[1], s.dims[2] = own, sketchSide, sketchSide
+		}
 	}
-	if first := s.pictureShape(); own.Height != first.Height || own.Width != first.Width {
+	if first := cmp.Or(s.full, s.pictureShape()); own.Height != first.Height || own.Width != first.Width {
 		if c.inputsOf != nil {
 			return fmt.Errorf("it is %v, and the run's pictures are %v; resize it", own, c.inputsOf.Shape)
 		}
@@ -212,7 +222,8 @@ func (r Reading) matchPictures(a, b *rawSplit) (err error) {
 	if !a.isPictures || !b.isPictures {
 		return nil
 	}
-	if one, other := a.pictureShape(), b.pictureShape(); one.Height != other.Height || one.Width != other.Width {
+	one, other := cmp.Or(a.full, a.pictureShape()), cmp.Or(b.full, b.pictureShape())
+	if one.Height != other.Height || one.Width != other.Width {
 		return fmt.Errorf("the pictures of %s are %v but those of %s are %v; %s", a.origin, one, b.origin, other,
 			resizeAdvice(one, other))
 	}

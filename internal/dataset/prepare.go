@@ -16,6 +16,7 @@ type Options struct {
 	N        int     // size of the training subset, at most the whole
 	Corrupt  float64 // portion of random labels, in the training and the test set
 	Standard bool    // normalise by channel; otherwise pixels are only divided by 255
+	ImageNet bool    // normalise by its constants, and repeat a grey picture for the three channels
 	Binary   bool    // label 0 for classes 0 to 4 and 1 for the rest, or the two that there are; before any corruption
 	Seed     uint64
 	// Holdout training examples are set aside, beside the N. Twins are taken from the rest, and then from the test set.
@@ -44,6 +45,9 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 	}
 	images := options.N + options.Holdout + 3*options.Twins + len(s.Test.Labels)
 	needed := 4 * int64(images) * int64(s.Shape.Size())
+	if options.ImageNet {
+		needed = 4 * int64(images) * 3 * int64(s.Shape.Positions())
+	}
 	if options.Standard && !s.IsKnown() && options.Holdout > 0 { // the rest are copied, to be measured
 		needed += int64(s.Train.Images.MemSize())
 	}
@@ -59,20 +63,9 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 	for _, example := range prepared.Subset {
 		prepared.Places = append(prepared.Places, s.Train.place(example))
 	}
-	switch {
-	case !options.Standard:
-		prepared.Mean = make([]float64, s.Shape.Channels)
-		prepared.Deviation = slices.Repeat([]float64{1}, s.Shape.Channels)
-	case s.published != nil:
-		prepared.Normalization = *s.published
-	default:
-		prepared.Normalization, prepared.FromData = s.Train.subset(kept).measure(), true
-	}
+	prepared.Normalization, prepared.FromData = s.normalization(options, kept)
 
-	everyTest := make([]int, len(s.Test.Labels))
-	for i := range everyTest {
-		everyTest[i] = i
-	}
+	everyTest := allBelow(len(s.Test.Labels))
 	p := preparer{s, options, prepared.Normalization}
 	prepared.Train, prepared.Test = p.examples(s.Train, prepared.Subset), p.examples(s.Test, everyTest)
 	isRandom := p.corrupt(prepared.Train, prepared.Subset, random.TrainLabels)
@@ -85,6 +78,19 @@ func (s *Source) Prepare(options Options) (*Prepared, error) {
 		prepared.Twins, prepared.TwinOf = p.twins(kept[options.N:], isRandom)
 	}
 	return prepared, nil
+}
+
+// normalization also says whether it comes from the given training examples.
+func (s *Source) normalization(options Options, kept []int) (_ Normalization, fromData bool) {
+	switch channels := s.Shape.Channels; {
+	case options.ImageNet:
+		return imageNet, false
+	case !options.Standard:
+		return Normalization{make([]float64, channels), slices.Repeat([]float64{1}, channels)}, false
+	case s.published != nil:
+		return *s.published, false
+	}
+	return s.Train.subset(kept).measure(), true
 }
 
 // shuffled puts the training examples in a random order, and holds out the last.
@@ -100,6 +106,9 @@ type preparer struct {
 	Normalization
 }
 
+// shape is that of an example once it is normalised.
+func (p preparer) shape() Shape { return Shape{len(p.Mean), p.Shape.Height, p.Shape.Width} }
+
 // examples takes the chosen images of a split, in the order given.
 func (p preparer) examples(split Split, chosen []int) plan.Examples {
 	if split.Images == nil {
@@ -112,7 +121,7 @@ func (p preparer) examples(split Split, chosen []int) plan.Examples {
 			clean[i] = min(clean[i]/p.firstPositive(), 1)
 		}
 	}
-	images := newSplit(split.normalized(chosen, p.Normalization), clean, p.Shape).Images
+	images := newSplit(split.normalized(chosen, p.Normalization), clean, p.shape()).Images
 	return plan.Examples{Images: images, Labels: slices.Clone(clean), CleanLabels: clean}
 }
 
@@ -159,7 +168,7 @@ func (p preparer) twins(leftOut []int, isRandom []bool) (twins plan.Examples, of
 	}
 	add(p.Train, leftOut)
 	add(p.Test, draws.Perm(len(p.Test.Labels))[:p.Twins-len(leftOut)])
-	twins.Images, twins.CleanLabels = newSplit(pixels, twins.Labels, p.Shape).Images, slices.Clone(twins.Labels)
+	twins.Images, twins.CleanLabels = newSplit(pixels, twins.Labels, p.shape()).Images, slices.Clone(twins.Labels)
 	for k, partner := range of {
 		if label := p.randomLabel(draws); isRandom[partner] {
 			twins.Labels[k] = label

@@ -24,12 +24,16 @@ type Reading struct {
 	AsIs                 bool   // keep the values as they are, not as pixels from black to white
 	OrAsIs               bool   // keep them as they are if they turn out not to be pixels
 	TestOptional         bool   // accept a location that has no test set
+	// Sketch keeps pictures small, for [Source.Mapped].
+	Sketch bool
 	// Unchecked is for a run that began before labels and scales were checked, and must keep those that it had.
 	Unchecked bool
 	// Lenient is for a run that began under the first rules of reading, and must keep its examples.
 	Lenient bool
 
-	isSecondTry bool // the values were not pixels, and are read as they are to see if rescaling helps
+	visit *func([]disk.Picture) error // if not nil, takes the pictures in place of their decoding
+	// The values were not pixels, and are read as they are to see if rescaling helps.
+	isSecondTry bool
 	hasNoTest   bool // the location turned out to have none
 
 	inputsOf      *Schema // if not nil, new examples for that run are read, which need no labels
@@ -132,6 +136,7 @@ func (r Reading) readSplit(files []*disk.File, role string) (split *rawSplit, er
 	case r.splitIsStated && !slices.Contains(roles, chosen[0].role):
 		return nil, fmt.Errorf("it has no %s examples, only %s; drop --split", role, listed(namesOf(chosen)))
 	case chosen[0].form == archiveForm:
+		r.Sketch = false // its files cannot be read again
 		err = chosen[0].Unpack(func(inside []*disk.File) (err error) {
 			if err := checkIsPlainArchive(inside); err != nil {
 				return err

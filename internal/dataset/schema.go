@@ -42,7 +42,7 @@ type Column struct {
 // Schema describes how the source was read.
 func (s *Source) Schema() Schema {
 	schema := s.schema
-	schema.Shape, schema.AsIs = s.Shape, s.AsIs
+	schema.Shape, schema.AsIs = s.FullShape(), s.AsIs
 	return schema
 }
 

@@ -82,8 +82,11 @@ func (t Terms) restateRow(row Row, text func(column string) string, set func(col
 		}
 	}
 	limit := premises.ForBounds().Condition
+	if t.Command.MethodName() == "" { // a command without one has only its certificate
+		limit = premises.ForCertificate(false).Condition
+	}
 	if text("assumptions") != "" {
-		set("assumptions", limit.Assumptions())
+		set("assumptions", limit.Assumptions(t.Settings.PretrainedElsewhere))
 	}
 	if own := bounds.Condition(text("condition")); own != bounds.NoFormula && own.Rank() >= 0 {
 		set("condition", string(bounds.Worse(own, limit)))

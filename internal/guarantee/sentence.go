@@ -88,7 +88,15 @@ func (t Terms) vouched(c *store.Certificate, examples string) string {
 	if c.Tries > 1 {
 		tried = fmt.Sprintf("at most %d settings were tried on them", c.Tries)
 	}
-	return fmt.Sprintf("those %d %s examples are independent draws%s, and that %s", c.Examples, examples, equal, tried)
+	unseen := ""
+	switch settings := t.Settings; {
+	case settings.PretrainedElsewhere && (settings.InitIsFile() || settings.ModelIsFile()):
+		unseen = ", that the pretrained weights never saw them"
+	case settings.PretrainedElsewhere:
+		unseen = ", that the pretrained network which computed their inputs never saw them"
+	}
+	return fmt.Sprintf("those %d %s examples are independent draws%s%s, and that %s", c.Examples, examples, equal,
+		unseen, tried)
 }
 
 // inWords is "a", "a and b" or "a, b and c".

@@ -46,8 +46,10 @@ func NewTerms(settings *config.Settings, summary *store.Summary) Terms {
 		Delta: settings.Delta, Tries: max(1, settings.Tries),
 	}
 	t.Premises = bounds.Premises{
-		NormalizedFromData: summary.Data.NormalizedFromData, InitFromFile: settings.InitIsFile(),
-		NoiseUnderflows: t.Command.NoiseUnderflows(),
+		NormalizedFromData: summary.Data.NormalizedFromData,
+		InitFromFile:       settings.InitIsFile() && !settings.PretrainedElsewhere,
+		ConstantsFromFile:  summary.Model.HasConstants && !settings.PretrainedElsewhere,
+		NoiseUnderflows:    t.Command.NoiseUnderflows(),
 	}
 	if repeats := summary.Data.Repeats; repeats != nil {
 		t.Premises.Repeats = repeats.InUse

@@ -14,16 +14,16 @@ func Describe(g *ops.Graph) (list List, err error) {
 		input := node.Inputs[0]
 		activation, isActivation := node.Op.(ops.Activation)
 		if isActivation && input == i && i > 0 && readers[i] == 1 && list[len(list)-1].awaitsActivation() {
-			list[len(list)-1].fields["act"], itemOf[i+1] = activation.Function, len(list)
+			list[len(list)-1].fields["act"], itemOf[i+1] = activation.String(), len(list)
 			continue
 		}
 		it, err := describeNode(node)
 		if err != nil {
 			return nil, err
 		}
-		if it.kind == "add" { // the branch that the last item gave needs no "from"
+		if it.refersBack() {
 			other := node.Inputs[1]
-			if itemOf[other] == len(list) {
+			if it.kind == "add" && itemOf[other] == len(list) { // the branch that the last item gave needs no "from"
 				input, other = other, input
 			}
 			it.fields = fieldsOf("item", itemOf[other])
@@ -45,9 +45,6 @@ func Describe(g *ops.Graph) (list List, err error) {
 func (it Item) awaitsActivation() bool { return it.takes("act") && it.get("act") == noActivation }
 
 func describeNode(node ops.Node) (Item, error) {
-	if node.Op == (ops.Add{}) {
-		return Item{kind: "add"}, nil
-	}
 	for kind, rule := range spellings {
 		if rule.describe == nil || rule.describe(node.Op) == nil {
 			continue

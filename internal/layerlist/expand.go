@@ -50,8 +50,8 @@ func (e *expansion) add(it Item) error {
 	case "from":
 		e.current = e.results[it.whole("item")]
 		return nil
-	case "add":
-		return e.addBranch(e.results[it.whole("item")])
+	case "add", "mul", "concat":
+		return e.join(spellings[it.kind].op(it), e.results[it.whole("item")])
 	case "out":
 		return e.apply(ops.Dense{Units: e.outputs, Bias: it.isOn("bias")}, it.paramNames()...)
 	case "end":
@@ -76,11 +76,12 @@ func (e *expansion) activate(function string) error {
 	if function == noActivation {
 		return nil
 	}
-	return e.apply(ops.Activation{Function: function})
+	op, _ := parseActivation(function) // the item's check has accepted it
+	return e.apply(op)
 }
 
-func (e *expansion) addBranch(other int) (err error) {
-	e.current, err = e.Add(ops.Add{}, []int{e.current, other})
+func (e *expansion) join(op ops.Op, other int) (err error) {
+	e.current, err = e.Add(op, []int{e.current, other})
 	return err
 }
 
@@ -109,7 +110,7 @@ func (e *expansion) addResidual(body List) error {
 		}
 		x, e.current = e.current, branch
 	}
-	if err := e.addBranch(x); err != nil {
+	if err := e.join(ops.Add{}, x); err != nil {
 		return err
 	}
 	return e.apply(ops.ReLU)

@@ -38,11 +38,56 @@ func epsilon(value string) (string, error) {
 	return "", fmt.Errorf("a number from %g to %d", ops.MinEpsilon, ops.MaxEpsilon)
 }
 
-func activation(value string) (string, error) {
-	if names := append(slices.Sorted(maps.Keys(ops.Functions)), noActivation); !slices.Contains(names, value) {
-		return "", errors.New("one of " + strings.Join(names, ", "))
+// parseActivation reads a function's name, and then any alpha in brackets.
+func parseActivation(text string) (op ops.Activation, isValid bool) {
+	name, rest, hasAlpha := strings.Cut(text, "(")
+	_, isKnown := ops.Functions[name]
+	if op = ops.NewActivation(name); !hasAlpha {
+		return op, isKnown
 	}
-	return value, nil
+	alpha, err := strconv.ParseFloat(strings.TrimSuffix(rest, ")"), 64)
+	return ops.Activation{Function: name, Alpha: alpha},
+		err == nil && op.Alpha > 0 && alpha > 0 && alpha <= ops.MaxAlpha && strings.HasSuffix(rest, ")")
+}
+
+func activation(value string) (string, error) {
+	if op, isValid := parseActivation(value); isValid {
+		return op.String(), nil
+	} else if value == noActivation {
+		return value, nil
+	}
+	return "", fmt.Errorf("one of %s, none, leakyrelu(SLOPE), elu(ALPHA)",
+		strings.Join(slices.Sorted(maps.Keys(ops.Functions)), ", "))
+}
+
+func rate(value string) (string, error) {
+	if number, _ := strconv.ParseFloat(value, 64); number > 0 && number <= ops.MaxDropout {
+		return fmt.Sprint(number), nil
+	}
+	return "", fmt.Errorf("a number above 0 and at most %g", ops.MaxDropout)
+}
+
+func numbers(value string) (string, error) {
+	values, err := ops.Numbers(value).Values()
+	return string(ops.NewNumbers(values)), err
+}
+
+func parseDims(text string) (ops.Shape, error) {
+	var dims []int
+	for part := range strings.SplitSeq(text, "x") {
+		dim, err := strconv.Atoi(part)
+		if dims = append(dims, dim); err != nil || dim < 1 || dim > ops.MaxValues || len(dims) > 4 {
+			return ops.Shape{}, errors.New("up to four sizes, as in 8 or 8x1x1")
+		}
+	}
+	return ops.NewShape(dims...), nil
+}
+
+func spellDims(shape ops.Shape) string { return strings.ReplaceAll(shape.String(), "×", "x") }
+
+func dims(value string) (string, error) {
+	shape, err := parseDims(value)
+	return spellDims(shape), err
 }
 
 func escapedName(value string) (string, error) {
@@ -53,7 +98,8 @@ func escapedName(value string) (string, error) {
 }
 
 // paramNames are those of the item's weight and bias, or nil for the standard ones. The field "name" is what comes
-// before ".weight" and ".bias", or else both names with a slash between them. It is escaped as in a URL's query.
+// before ".weight" and ".bias", or else the names in their order, with a slash between them. It is escaped as in a
+// URL's query.
 func (it Item) paramNames() []string {
 	if it.get("name") == "" {
 		return nil

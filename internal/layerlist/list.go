@@ -47,6 +47,14 @@ func (it Item) whole(key string) int {
 	return number
 }
 
+func (it Item) real(key string) float64 {
+	number, _ := strconv.ParseFloat(it.get(key), 64)
+	return number
+}
+
+// refersBack tells an item that names an earlier one.
+func (it Item) refersBack() bool { return slices.Contains(spellings[it.kind].places, "item") }
+
 func (it Item) isOn(key string) bool { return it.get(key) == "true" }
 
 func (it Item) takes(option string) bool { return slices.Contains(spellings[it.kind].options, option) }
@@ -100,5 +108,7 @@ func (l List) join(format func(Item) string) string {
 
 // SlidesWindows tells a list that needs its input to be an image.
 func (l List) SlidesWindows() bool {
-	return slices.ContainsFunc(l, func(it Item) bool { return it.takes("stride") || it.body.SlidesWindows() })
+	return slices.ContainsFunc(l, func(it Item) bool {
+		return it.takes("stride") || it.kind == "pad" || it.body.SlidesWindows()
+	})
 }

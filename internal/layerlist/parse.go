@@ -13,7 +13,7 @@ func Parse(text string, outputBias bool) (List, error) {
 	if list, isNamed := namedModels[strings.TrimSpace(text)]; isNamed {
 		text = list
 	}
-	if err := checkLength(1 + strings.Count(text, ",") + strings.Count(text, "(")); err != nil {
+	if err := checkLength(1 + strings.Count(text, ",") + strings.Count(text, "res(")); err != nil {
 		return nil, err
 	}
 	list, err := parseList(text, false)
@@ -50,11 +50,11 @@ func parseList(text string, isBlock bool) (list List, err error) {
 	texts := split(text)
 	for i, text := range texts {
 		it, err := parseItem(text)
-		switch refersBack := it.kind == "from" || it.kind == "add"; {
+		switch {
 		case err != nil:
 		case it.isLast() && (isBlock || i < len(texts)-1):
 			err = errors.New("the output layer must come last")
-		case refersBack && (isBlock || it.whole("item") > i):
+		case it.refersBack() && (isBlock || it.whole("item") > i):
 			err = errors.New("it must be outside res(), and give the number of an earlier item, or 0 for the image")
 		}
 		if err != nil {

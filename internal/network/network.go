@@ -23,7 +23,7 @@ type Spec struct {
 	UnbiasedOutput bool
 }
 
-// Network is a model with its backward graph and its plan. It holds no weights.
+// Network is a model with its backward graph and its plan. It holds no weights but frozen ones.
 type Network struct {
 	graph    *ops.Graph
 	list     layerlist.List
@@ -76,6 +76,11 @@ func compile(graph *ops.Graph, list layerlist.List, loss plan.Loss) (*Network, e
 	case !graph.HasParams():
 		return nil, errors.New("the model has no weights to train")
 	}
+	return differentiate(graph, list, loss)
+}
+
+// differentiate also takes a model with nothing to train, which then only goes forward.
+func differentiate(graph *ops.Graph, list layerlist.List, loss plan.Loss) (*Network, error) {
 	differentiated, err := autodiff.New(graph, loss)
 	if err != nil {
 		return nil, err

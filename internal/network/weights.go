@@ -15,7 +15,14 @@ import (
 )
 
 // Weights are a model's float32 tensors, in PyTorch's layouts and by their names.
-type Weights = map[string]*tensor.Dense
+type Weights = map[string]*Tensor
+
+// Tensor is one of them.
+type Tensor = tensor.Dense
+
+func newTensor(values []float32, dims ...int) *Tensor {
+	return tensor.New(tensor.WithShape(dims...), tensor.WithBacking(values))
+}
 
 // Uniform draws weights and biases within ±1/√fan-in, as PyTorch does. Norm layers start with scale 1 and shift 0.
 func (n *Network) Uniform(seed uint64) Weights {
@@ -62,7 +69,7 @@ func (n *Network) draw(seed uint64, next func(plan.Parameter, *rand.Rand) float6
 		for j := range values {
 			values[j] = float32(next(p, source))
 		}
-		weights[p.Name] = tensor.New(tensor.WithShape(p.Dims...), tensor.WithBacking(values))
+		weights[p.Name] = newTensor(values, p.Dims...)
 	}
 	return weights
 }

@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -26,41 +25,45 @@ func (v value) asGELU() gelu {
 
 func isNear(a, b float64) bool { return math.Abs(a-b) < 1e-6 }
 
-var errArithmetic = errors.New("it is no part of a GELU, softplus, GroupNorm, bias or sum of branches, and is not " +
-	"supported")
+var errArithmetic = errors.New("it is no part of a GELU or a softplus, and is not supported")
 
-// arithmetic takes the nodes that mean something only as a part of a pattern.
+// arithmetic takes a node that goes value by value, and may be a part of a pattern.
 func (r *reader) arithmetic(n node) (value, error) {
 	x, y := n.inputs[0], n.input(1)
-	if x.constant != nil && (n.OpType == "Add" || n.OpType == "Mul") {
+	isReversed := x.constant != nil && n.OpType != "Where"
+	if isReversed {
 		x, y = y, x
 	}
-	switch last := n.input(2); {
+	hasErf := n.OpType == "Erf" || x.asGELU().hasErf || y.asGELU().hasErf
+	switch c, last := y.constant, n.input(2); {
 	case n.OpType == "Where": // x > 20 ? x : softplus(x)
 		it := r.items[last.item]
-		isSoftplusOfY := last.isWhole() && it.op == ops.Activation{Function: "softplus"} && it.inputs[0] == y.item
+		isSoftplusOfY := last.isWhole() && it.op == ops.NewActivation("softplus") && it.inputs[0] == y.item
 		if x.threshold && y.isWhole() && y.dims != nil && x.item == y.item && isSoftplusOfY {
 			return last, nil
 		}
-	case x.dims == nil || x.pad+y.pad > 0 || x.threshold || y.threshold:
+	case x.dims == nil || x.threshold || y.threshold || isReversed && (n.OpType == "Div" || n.OpType == "Greater"):
 	case n.OpType == "Greater":
-		if c := y.constant; x.isWhole() && c != nil && len(c.values) == 1 && c.values[0] >= 15 {
+		if x.isWhole() && c != nil && len(c.values) == 1 && c.values[0] >= 15 {
 			x.threshold = true
 			return x, nil
 		}
-	case n.OpType == "Add" && x.isWhole() && y.isWhole() && y.dims != nil:
-		if !slices.Equal(x.dims, y.dims) || r.items[x.item].shape.AsImage() != r.items[y.item].shape.AsImage() {
-			return x, fmt.Errorf("it adds %v to %v, and branches must have one shape", r.items[y.item].shape,
-				r.items[x.item].shape)
-		}
-		return r.push(x, item{op: ops.Add{}, inputs: []int{y.item}}, x.dims...), nil
-	case (n.OpType == "Add" || n.OpType == "Mul") && x.isWhole() && r.items[x.item].isGroupNorm() &&
-		y.constant != nil && r.isMadeUp(n, y.constant):
-		return x, nil
-	case x.isWhole() && y.constant != nil && (len(y.constant.values) > 1 || n.OpType == "Add"):
-		return r.byChannel(n, x, y.constant)
-	default:
+	case y.dims != nil && !hasErf:
+		return r.meet(n, r.settled(x), r.settled(y))
+	case x.isExpanded || y.isExpanded:
+	case hasErf:
 		return r.growGELU(n, x, y)
+	case c == nil:
+		return x, errDamaged
+	case (n.OpType == "Add" || n.OpType == "Mul") && x.isWhole() && r.items[x.item].isGroupNorm() && r.isMadeUp(n, c):
+		return x, nil
+	case (n.OpType == "Mul" || n.OpType == "Div") && len(c.values) == 1 && len(c.dims) <= len(x.dims) &&
+		!r.owned[c.name] && (len(r.owned) > 0 || !r.isOwn(c)):
+		return r.growGELU(n, x, y)
+	case x.isWhole() && r.completes(n, x, c):
+		return r.complete(n, x, c)
+	default:
+		return r.withConstant(n, r.settled(x), c, isReversed)
 	}
 	return x, errArithmetic
 }
@@ -92,22 +95,29 @@ func (r *reader) growGELU(n node, x, y value) (value, error) {
 	return x, nil
 }
 
-// byChannel takes a constant as the scale or the bias of the layer before. That item stays as it is for any other
-// reader.
-func (r *reader) byChannel(n node, x value, c *constant) (_ value, err error) {
+// completes tells a constant that is the scale or the bias of the layer before.
+func (r *reader) completes(n node, x value, c *constant) bool {
 	it := r.items[x.item]
 	after := len(x.dims) - 2 // the axes after the channels'
 	if after < 0 || x.dims[1] != it.shape.Channels() || len(c.values) != x.dims[1] || len(c.dims) > len(x.dims) ||
 		len(c.values) > 1 && (len(c.dims) <= after || c.dims[len(c.dims)-1-after] != x.dims[1]) {
-		return x, errArithmetic
+		return false
 	}
-	switch {
-	case n.OpType == "Mul" && it.isGroupNorm() && it.weight == nil:
-		err = r.setParameters(&it, n, &constant{[]int{len(c.values)}, c.values, c.name, c.isStored}, nil)
-	case n.OpType == "Add" && it.weight != nil && (it.bias == nil || it.biasIsImplied):
+	if n.OpType == "Mul" {
+		return it.isGroupNorm() && it.weight == nil
+	}
+	_, isLayer := it.op.(withParams)
+	return n.OpType == "Add" && isLayer && it.weight != nil && (it.bias == nil || it.biasIsImplied) &&
+		(len(r.owned) == 0 || r.owned[c.name] || r.owned[it.standardBiasName()])
+}
+
+// complete gives it to that layer. The item stays as it is for any other reader.
+func (r *reader) complete(n node, x value, c *constant) (_ value, err error) {
+	it := r.items[x.item]
+	if n.OpType == "Mul" {
+		err = r.setParameters(&it, n, c.flat(), nil)
+	} else {
 		err = r.setBias(&it, c)
-	default:
-		return x, errArithmetic
 	}
 	r.items = append(r.items, it)
 	return value{item: len(r.items) - 1, dims: x.dims}, err

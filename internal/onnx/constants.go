@@ -8,26 +8,46 @@ import (
 
 // constant is a weight, or a part of the arithmetic on shapes that the exporters leave in a graph.
 type constant struct {
-	dims     []int
-	values   []float32
-	name     string // of the tensor that it is a rearrangement of
-	isStored bool   // that tensor is one of the file's initializers
+	dims   []int
+	values []float32
+	name   string // of the tensor that it is a rearrangement of
+	// isStored says that this tensor is one of the file's initializers, and isComputed that it was worked out from
+	// such.
+	isStored, isComputed bool
+	isWhole              bool   // its type is one of whole numbers, or of truth values
+	copyOf               string // the initializer that the older exporter found to have the same values
 }
 
 func vector(list []int) *constant {
-	c := &constant{dims: []int{len(list)}}
+	c := &constant{dims: []int{len(list)}, isWhole: true}
 	for _, number := range list {
 		c.values = append(c.values, float32(number))
 	}
 	return c
 }
 
+// shaped is the constant with other dims.
+func (c *constant) shaped(dims ...int) *constant {
+	shaped := *c
+	shaped.dims = dims
+	return &shaped
+}
+
+func (c *constant) flat() *constant { return c.shaped(len(c.values)) }
+
 // wholes are the values of a list of sizes or axes. A longer list is cut to a length that still fits no shape.
 func (c *constant) wholes() (list []int) {
 	for _, number := range c.values[:min(len(c.values), 2*maxRank+1)] {
-		list = append(list, int(max(-maxSize, min(number, maxSize))))
+		list = append(list, asWhole(number))
 	}
 	return list
+}
+
+func asWhole(number float32) int {
+	if number != number {
+		return 0
+	}
+	return int(max(-maxSize, min(number, maxSize)))
 }
 
 func (c *constant) isAll(number float32) bool {
@@ -36,62 +56,50 @@ func (c *constant) isAll(number float32) bool {
 
 func (c *constant) isUniform() bool { return len(c.values) == 0 || c.isAll(c.values[0]) }
 
-func (r *reader) transposed(c *constant) (*constant, error) {
-	if _, err := r.claim(c.dims); err != nil {
+// generate makes a constant like c, with a value for each index into the given dims.
+func (r *reader) generate(c *constant, dims []int, value func(index []int) float32) (*constant, error) {
+	count, err := r.claim(dims)
+	if err != nil {
 		return nil, err
 	}
-	t := &constant{[]int{c.dims[1], c.dims[0]}, make([]float32, len(c.values)), c.name, c.isStored}
-	for i, number := range c.values {
-		t.values[i%c.dims[1]*c.dims[0]+i/c.dims[1]] = number
+	made, index := c.shaped(dims...), make([]int, len(dims))
+	made.values = make([]float32, count)
+	for i := range made.values {
+		made.values[i] = value(index)
+		for axis := len(dims) - 1; axis >= 0; axis-- {
+			if index[axis]++; index[axis] < dims[axis] {
+				break
+			}
+			index[axis] = 0
+		}
 	}
-	return t, nil
+	return made, nil
 }
 
-func (r *reader) filled(dims []int, number float32) (*constant, error) {
-	count, err := r.claim(dims)
-	return &constant{dims: dims, values: slices.Repeat([]float32{number}, count)}, err
+// at is the value at an index, which may have more axes than the constant. As in NumPy, the last axes go together, and
+// one of length 1 serves every place.
+func (c *constant) at(index []int) float32 {
+	offset := 0
+	for axis, dim := range c.dims {
+		offset = offset*dim + min(index[len(index)-len(c.dims)+axis], dim-1)
+	}
+	return c.values[offset]
 }
 
-var errComputed = errors.New("it computes on weights, or on shapes in a way that is not supported; " +
-	"a layer must use its parameters as they are")
-
-// fold works out a node whose inputs are constants.
-func (r *reader) fold(n node) (_ *constant, err error) {
-	c, other := n.input(0).constant, n.input(1).constant
-	switch n.OpType {
-	case "Constant":
-		return r.literal(n)
-	case "Shape":
-		dims := n.inputs[0].dims
-		if c != nil {
-			dims = c.dims
-		}
-		return vector(cut(dims, n.whole("start", 0), n.whole("end", maxRank))), nil
-	case "Identity": // which is how the older exporter gives a second tensor of the same values
-		return &constant{c.dims, c.values, n.Output[0], c.isStored}, nil
-	case "Cast", "CastLike":
-		return c, nil
-	case "Reshape", "Squeeze", "Unsqueeze", "Flatten":
-		reshaped := *c
-		reshaped.dims, err = n.reshape(c.dims)
-		return &reshaped, err
-	case "Transpose":
-		if order := n.wholes("perm", noInput); len(c.dims) == 2 && !slices.Equal(order, []int{0, 1}) {
-			return r.transposed(c)
-		}
-	case "ConstantOfShape":
-		if other, err = r.literal(n); err == nil && len(other.values) == 1 {
-			return r.filled(c.wholes(), other.values[0])
-		}
-	case "Expand":
-		if other != nil && len(c.values) == 1 {
-			return r.filled(other.wholes(), c.values[0])
+// broadcast is the shape of arithmetic on arrays of the given shapes.
+func broadcast(shapes ...[]int) (dims []int, err error) {
+	for _, shape := range shapes {
+		dims = append(slices.Repeat([]int{1}, max(0, len(shape)-len(dims))), dims...)
+		for axis, dim := range shape {
+			switch own := &dims[len(dims)-len(shape)+axis]; {
+			case *own == 1:
+				*own = dim
+			case dim != 1 && dim != *own:
+				return nil, fmt.Errorf("the shapes %.80s do not go together", fmt.Sprint(shapes))
+			}
 		}
 	}
-	if list, known := n.foldList(); known {
-		return list, nil
-	}
-	return nil, errComputed
+	return dims, nil
 }
 
 func (r *reader) literal(n node) (*constant, error) {
@@ -103,51 +111,12 @@ func (r *reader) literal(n node) (*constant, error) {
 	case n.attribute("value_floats") != nil:
 		list := n.attribute("value_floats").Floats
 		return &constant{dims: []int{len(list)}, values: list}, nil
-	case n.OpType == "Constant" && n.attribute("value_float") == nil && n.attribute("value_int") == nil:
+	case n.attribute("value_int") != nil:
+		return vector([]int{n.whole("value_int", 0)}).shaped(), nil
+	case n.OpType == "Constant" && n.attribute("value_float") == nil:
 		return nil, errors.New("only a constant of numbers, stored densely, is supported")
 	}
-	return &constant{values: []float32{n.real("value_float", float32(n.whole("value_int", 0)))}}, nil
-}
-
-// foldList works on the short lists of whole numbers that shapes are made from.
-func (n node) foldList() (_ *constant, known bool) {
-	var lists [][]int
-	for _, input := range n.inputs {
-		c := input.constant
-		if c == nil || len(c.dims) > 1 || len(c.values) > maxRank || slices.ContainsFunc(c.values, isFraction) {
-			return nil, false
-		}
-		lists = append(lists, c.wholes())
-	}
-	if n.OpType == "Concat" {
-		return vector(slices.Concat(lists...)), true
-	}
-	if len(lists) < 2 || slices.ContainsFunc(lists[1:], func(list []int) bool { return len(list) != 1 }) {
-		return nil, false
-	}
-	first, second := lists[0], lists[1][0]
-	switch {
-	case n.OpType == "Gather" && second >= -len(first) && second < len(first):
-		return &constant{dims: n.inputs[1].constant.dims,
-			values: []float32{float32(first[(second+len(first))%len(first)])}}, true
-	case n.OpType == "Slice" && len(lists) > 2 && (len(lists) < 5 || lists[4][0] == 1):
-		return vector(cut(first, second, lists[2][0])), true
-	case len(first) != 1:
-	case n.OpType == "Range" && len(lists) == 3 && lists[2][0] == 1 && second-first[0] <= maxRank:
-		var counted []int
-		for i := first[0]; i < second; i++ {
-			counted = append(counted, i)
-		}
-		return vector(counted), true
-	case n.OpType == "Add" || n.OpType == "Sub" || n.OpType == "Mul":
-		number := map[string]int{"Add": first[0] + second, "Sub": first[0] - second, "Mul": first[0] * second}[n.OpType]
-		return &constant{dims: n.inputs[0].constant.dims, values: []float32{float32(number)}}, true
-	}
-	return nil, false
-}
-
-func isFraction(number float32) bool {
-	return number > -maxSize && number < maxSize && number != float32(int(number))
+	return &constant{values: []float32{n.real("value_float", 0)}}, nil
 }
 
 // cut is list[start:end] as in Python.

@@ -25,7 +25,7 @@ const (
 
 var errDamaged = errors.New("it is cut off, damaged or not an ONNX model; export it with torch.onnx.export")
 
-func readGraph(path string) (*pb.GraphProto, error) {
+func readFile(path string) (*pb.ModelProto, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -38,6 +38,10 @@ func readGraph(path string) (*pb.GraphProto, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parse(content)
+}
+
+func parse(content []byte) (*pb.ModelProto, error) {
 	model, fields := &pb.ModelProto{}, 0
 	if err := countFields(content, model.ProtoReflect().Descriptor(), 0, &fields); err != nil {
 		return nil, err
@@ -45,7 +49,7 @@ func readGraph(path string) (*pb.GraphProto, error) {
 	if proto.Unmarshal(content, model) != nil || len(model.GetGraph().GetNode()) == 0 {
 		return nil, errDamaged
 	}
-	return model.GetGraph(), nil
+	return model, nil
 }
 
 // countFields refuses a message that would take far more memory than its bytes do.
@@ -94,7 +98,7 @@ func metadata(message proto.Message, field protowire.Number, key string) string 
 
 // decode reads a tensor. Whole numbers are only ever sizes and axes, so float32 holds them too.
 func (r *reader) decode(t *pb.TensorProto) (*constant, error) {
-	c := &constant{name: t.GetName()}
+	c := &constant{name: t.GetName(), isWhole: !isReal(int(t.GetDataType()))}
 	for _, dim := range t.GetDims() {
 		c.dims = append(c.dims, int(dim))
 	}
@@ -111,6 +115,12 @@ func (r *reader) decode(t *pb.TensorProto) (*constant, error) {
 		c.values, err = numbers(r.folder, t, count, t.Int32Data)
 	case pb.TensorProto_INT64:
 		c.values, err = numbers(r.folder, t, count, t.Int64Data)
+	case pb.TensorProto_BOOL:
+		var listed []uint8
+		for _, value := range t.Int32Data {
+			listed = append(listed, uint8(value))
+		}
+		c.values, err = numbers(r.folder, t, count, listed)
 	default:
 		err = fmt.Errorf("it is of type %v; export the model in float32", pb.TensorProto_DataType(t.GetDataType()))
 	}
@@ -135,7 +145,7 @@ func (r *reader) claim(dims []int) (count int, err error) {
 	return int(size), nil
 }
 
-func numbers[T float32 | float64 | int32 | int64](folder string, t *pb.TensorProto, count int,
+func numbers[T float32 | float64 | int32 | int64 | uint8](folder string, t *pb.TensorProto, count int,
 	listed []T) (values []float32, err error) {
 	raw, size := t.RawData, count*binary.Size(T(0))
 	if t.DataLocation == pb.TensorProto_EXTERNAL {

@@ -17,7 +17,8 @@ type item struct {
 
 	weight, bias         *constant
 	weightName, biasName string
-	biasIsImplied        bool // by the list of parameters alone
+	biasIsImplied        bool        // by the list of parameters alone
+	statistics           []*constant // a BatchNorm's mean and variance
 }
 
 // withParams is implemented by the operations that can have a weight and a bias.
@@ -88,6 +89,16 @@ func (r *reader) model(output int) (*Model, error) {
 			}
 			model.Weights[param.Name] = tensor.New(tensor.WithShape(param.Dims...),
 				tensor.WithBacking(slices.Clone(values)))
+		}
+		if op, isBatchNorm := it.op.(ops.BatchNorm); isBatchNorm {
+			mean, variance := op.StatisticsNames(builder.Nodes[valueOf[i]-1].Name)
+			for k, name := range []string{mean, variance} {
+				if model.Weights[name] != nil {
+					return nil, fmt.Errorf("two layers share %.80q; give each its own BatchNorm", name)
+				}
+				values := slices.Clone(it.statistics[k].values)
+				model.Weights[name] = tensor.New(tensor.WithShape(len(values)), tensor.WithBacking(values))
+			}
 		}
 	}
 	return model, nil

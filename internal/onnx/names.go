@@ -1,6 +1,8 @@
 package onnx
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -8,7 +10,8 @@ import (
 	"strings"
 
 	pb "github.com/advancedclimatesystems/gonnx/onnx"
-	"gorgonia.org/tensor"
+
+	"genbound/internal/ops"
 )
 
 // The exporters rename, merge and drop parameters. This file gets the state_dict's names back.
@@ -31,7 +34,7 @@ func (r *reader) readSignature(g *pb.GraphProto) error {
 	signature := metadata(g, graphMetadata, "pkg.torch.export.ExportedProgram.graph_signature")
 	for _, entry := range signatureEntry.FindAllStringSubmatch(signature, maxNodes) {
 		if layer, isBatchNorm := strings.CutSuffix(entry[2], ".running_mean"); isBatchNorm {
-			return fmt.Errorf("layer %.80q: %w", layer, errBatchNorm)
+			r.batchNorms = append(r.batchNorms, layer)
 		}
 		if entry[1] == "PARAMETER" {
 			r.owned[entry[2]] = true
@@ -41,23 +44,75 @@ func (r *reader) readSignature(g *pb.GraphProto) error {
 }
 
 // checkSignature wants the weights that were found to be exactly the module's parameters, if the file lists those.
-func (r *reader) checkSignature(found map[string]*tensor.Dense) error {
+func (r *reader) checkSignature(model *Model) error {
 	if len(r.owned) == 0 {
 		return nil
 	}
+	explained := map[string]bool{} // the modules whose parameters have gone into other weights
+	for _, layer := range r.batchNorms {
+		if model.Weights[layer+".running_mean"] == nil {
+			explained[layer], r.Folded = true, r.Folded+1
+		}
+	}
+	for _, n := range model.Graph.Nodes {
+		for _, param := range n.Params {
+			if !r.owned[param.Name] && (param.Role != ops.Bias || r.Folded == 0) {
+				explained[strings.TrimSuffix(param.Name, ".weight")], r.Untrainable[param.Name] = true, errNoParameter
+			}
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.owned)) {
-		if found[name] == nil {
+		module, _, isParametrized := strings.Cut(name, ".parametrizations.")
+		if !isParametrized {
+			module = name[:max(0, strings.LastIndex(name, "."))]
+		}
+		if model.Weights[name] == nil && !explained[module] {
 			return fmt.Errorf("no layer has the parameter %.80q; remove it if it is unused, or else %s", name,
 				keepNames)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		if !r.owned[name] {
-			return fmt.Errorf("%.80q would be trained, but is no parameter of the module; make it one, or %s", name,
-				keepNames)
+	return nil
+}
+
+// Why a weight would not train as it does in its module.
+var (
+	errNoParameter = errors.New("it is no parameter of the module, but a buffer or computed from others, as under " +
+		"pruning or weight norm; make it one, as prune.remove does")
+	errTied = errors.New("two layers share it, and each layer's part of a gradient's norm is taken by itself; give " +
+		"each its own. If they only have equal values, " + keepNames)
+)
+
+// noteLosses goes by the names that the older exporter gives to what it has computed, such as onnx::Conv_7, and by the
+// newer one's name for a bias that it has made.
+func (r *reader) noteLosses(name string, weight, bias *constant) {
+	isUnnamed := func(c *constant) bool { return c != nil && strings.HasPrefix(c.name, "onnx::") }
+	isTransposed := strings.HasPrefix(weight.name, "onnx::MatMul")
+	isFolded := len(weight.dims) == 4 && isUnnamed(weight) && isUnnamed(bias) ||
+		bias != nil && strings.HasSuffix(bias.name, "_bias") && len(r.owned) == 0
+	switch {
+	case len(weight.dims) == 1: // a norm layer's
+	case weight.isComputed || isUnnamed(weight) && (isPruned(weight) || !isTransposed && !isFolded):
+		r.Untrainable[name] = errNoParameter
+	case isFolded:
+		r.Folded++
+	}
+	if source := cmp.Or(weight.copyOf, weight.name); isUnnamed(weight) && len(weight.dims) > 1 && !weight.isUniform() {
+		if other := r.users[source]; other != "" {
+			r.Untrainable[name], r.Untrainable[other] = errTied, errTied
+		}
+		r.users[source] = name
+	}
+}
+
+// isPruned tells weights of which over a hundredth are exactly 0, in rows that also have others.
+func isPruned(weight *constant) bool {
+	zeros := 0
+	for row := range slices.Chunk(weight.values, len(weight.values)/weight.dims[0]) {
+		if others := len(slices.DeleteFunc(slices.Clone(row), func(w float32) bool { return w == 0 })); others > 0 {
+			zeros += len(row) - others
 		}
 	}
-	return nil
+	return 100*zeros > len(weight.values)
 }
 
 // isMadeUp tells the scale of 1 or the shift of 0 that an exporter gives a norm layer which has none.
@@ -79,8 +134,6 @@ func (r *reader) isOwn(c *constant) bool {
 	}
 	return c.isStored && !strings.Contains(c.name, "::") && strings.Trim(c.name, "0123456789") != ""
 }
-
-func isFolded(weight *constant) bool { return strings.HasPrefix(weight.name, "onnx::Conv_") }
 
 // module is the path of the module that a node came from, such as layers.0.norm1. The older exporter names that node
 // /layers/layers.0/norm1/Mul, and adds a number for a second call of the module.
@@ -120,6 +173,7 @@ func (r *reader) setParameters(it *item, n node, weight, bias *constant) error {
 		return fmt.Errorf("the name of its weight is lost; %s", keepNames)
 	}
 	it.weight, it.weightName = weight, name
+	r.noteLosses(name, weight, bias)
 	if bias == nil && r.owned[it.standardBiasName()] { // it also drops a bias of zeros
 		it.bias = &constant{values: make([]float32, weight.dims[0])}
 		it.biasName = it.standardBiasName()

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,8 +21,21 @@ import (
 
 // Model is what was understood of a file.
 type Model struct {
-	Graph   *ops.Graph
-	Weights map[string]*tensor.Dense
+	Graph *ops.Graph
+	// Weights also has each BatchNorm's statistics.
+	Weights  map[string]*tensor.Dense
+	Metadata map[string]string
+	Losses
+}
+
+// Losses are where the export is no longer the module that it was made from.
+type Losses struct {
+	// Folded counts the layers into whose weights a BatchNorm was folded.
+	Folded int
+	// Constants may have been parameters, which the older exporter does not tell from buffers.
+	Constants []string
+	// Untrainable says, by their names, why some weights would not train as they do in the module.
+	Untrainable map[string]error
 }
 
 // Outputs is the number of logits.
@@ -29,14 +43,29 @@ func (m *Model) Outputs() int { return m.Graph.Shape(m.Graph.Output()).Size() }
 
 // On is the model for a data set's shape. One that takes vectors also takes images of as many values.
 func (m *Model) On(data ops.Shape) (*ops.Graph, error) {
-	switch own := m.Graph.Input; {
+	own := m.Graph.Input
+	switch {
 	case own.AsImage() == data:
 		return m.Graph, nil
-	case own.Size() != data.Size() || own.Positions() > 1:
-		return nil, fmt.Errorf("takes inputs of %v, and the data has %v; export it with an example of that shape", own,
-			data)
+	case own.Size() == data.Size() && own.Positions() == 1:
+		return m.Graph.On(data)
 	}
-	return m.Graph.On(data)
+	var flags []string
+	if side := own.Height(); side > 1 && own.Width() == side && data.Height() > 1 {
+		if data.Height() != side || data.Width() != side {
+			flags = append(flags, fmt.Sprint("--resize ", side))
+		}
+		if own.Channels() == 3 && data.Channels() == 1 {
+			flags = append(flags, "--normalize imagenet, which repeats a grey picture")
+		} else if own.Channels() != data.Channels() {
+			flags = nil
+		}
+	}
+	advice := "export it with an example of that shape"
+	if flags != nil {
+		advice = fmt.Sprintf("give %s, or %s", strings.Join(flags, " and "), advice)
+	}
+	return nil, fmt.Errorf("takes inputs of %v, and the data has %v; %s", own, data, advice)
 }
 
 // IsPath tells a file's name from a layer list or a model's name.
@@ -44,17 +73,26 @@ func IsPath(text string) bool { return strings.EqualFold(filepath.Ext(text), ".o
 
 // Read reads a file, and any external data beside it.
 func Read(path string) (*Model, error) {
-	g, err := readGraph(path)
+	file, err := readFile(path)
 	var model *Model
 	if err == nil {
-		r := &reader{folder: filepath.Dir(path), values: map[string]value{}, stored: map[string]*pb.TensorProto{},
-			modules: map[string]bool{}}
-		model, err = r.read(g)
+		model, err = newReader(filepath.Dir(path)).read(file.GetGraph())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	model.Metadata = map[string]string{}
+	for _, entry := range file.MetadataProps {
+		model.Metadata[entry.GetKey()] = entry.GetValue()
+	}
 	return model, nil
+}
+
+func newReader(folder string) *reader {
+	return &reader{
+		folder: folder, values: map[string]value{}, stored: map[string]*pb.TensorProto{}, modules: map[string]bool{},
+		joined: map[[2]int]int{}, users: map[string]string{}, Losses: Losses{Untrainable: map[string]error{}},
+	}
 }
 
 const (
@@ -69,24 +107,28 @@ type value struct {
 	item     int       // among the reader's
 	dims     []int     // the batch comes first
 	// A value that is only part of a layer has one of these.
-	pad       int    // the item inside a border of zeros
-	gelu      *gelu  // a function of the item
-	madeBy    string // the node that gave that function
-	threshold bool   // where the item is so large that softplus is the identity
+	gelu       *gelu  // a function of the item
+	madeBy     string // the node that gave that function
+	threshold  bool   // where the item is so large that softplus is the identity
+	isExpanded bool   // the item, repeated for a larger shape than the dims
 }
 
 func (v value) isWhole() bool {
-	return v.constant == nil && v.pad == 0 && v.gelu == nil && !v.threshold
+	return v.constant == nil && v.gelu == nil && !v.threshold && !v.isExpanded
 }
 
 type reader struct {
-	folder  string
-	stored  map[string]*pb.TensorProto // that no node has read yet
-	claimed float64
-	values  map[string]value
-	items   []item          // the first is the input
-	owned   map[string]bool // the module's parameters, if the file lists them
-	modules map[string]bool // whose parameters have been read
+	folder     string
+	stored     map[string]*pb.TensorProto // that no node has read yet
+	claimed    float64
+	values     map[string]value
+	items      []item            // the first is the input
+	joined     map[[2]int]int    // the items that concatenate two others
+	owned      map[string]bool   // the module's parameters, if the file lists them
+	batchNorms []string          // its BatchNorm layers, likewise
+	modules    map[string]bool   // whose parameters have been read
+	users      map[string]string // the weight that each initializer without a name has become
+	Losses
 }
 
 // node is a node with its inputs. One that is left out has neither a constant nor dims.
@@ -94,9 +136,6 @@ type node struct {
 	*pb.NodeProto
 	inputs []value
 }
-
-var errBatchNorm = errors.New("BatchNorm mixes a batch's examples, so none has a gradient of its own and no bound " +
-	"holds; use nn.GroupNorm in its place")
 
 func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 	if len(g.Node) > maxNodes {
@@ -108,13 +147,13 @@ func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 	if err := cmp.Or(r.readSignature(g), r.readInput(g)); err != nil {
 		return nil, err
 	}
-	for _, n := range g.Node {
+	for _, n := range needed(g) {
 		if err := r.run(n, g.Output[0].Name); err != nil {
 			return nil, fmt.Errorf("%s: %w", node{NodeProto: n}.label(), err)
 		}
 	}
 	output, known := r.values[g.Output[0].Name]
-	if output.gelu != nil {
+	if output = r.settled(output); output.gelu != nil {
 		return nil, fmt.Errorf("%s: %w", output.madeBy, errArithmetic)
 	}
 	if !known || !output.isWhole() || len(output.dims) > 2 || r.items[output.item].shape.Positions() != 1 {
@@ -125,7 +164,24 @@ func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return model, r.checkSignature(model.Weights)
+	err = r.checkSignature(model)
+	model.Losses = r.Losses
+	return model, err
+}
+
+// needed are the nodes that lead to the output.
+func needed(g *pb.GraphProto) (nodes []*pb.NodeProto) {
+	isRead := map[string]bool{g.Output[0].Name: true}
+	for _, n := range slices.Backward(g.Node) {
+		if slices.ContainsFunc(n.Output, func(name string) bool { return isRead[name] }) {
+			nodes = append(nodes, n)
+			for _, name := range n.Input {
+				isRead[name] = name != ""
+			}
+		}
+	}
+	slices.Reverse(nodes)
+	return nodes
 }
 
 func (r *reader) readInput(g *pb.GraphProto) error {
@@ -192,7 +248,10 @@ func (r *reader) run(proto *pb.NodeProto, output string) (err error) {
 		return errDamaged
 	case n.Domain != "" && n.Domain != "ai.onnx":
 		return errUnsupported
-	case isConstant || n.OpType == "Shape" || n.OpType == "CastLike" && n.inputs[0].constant != nil:
+	case (n.OpType == "Shape" || n.OpType == "Size") && n.inputs[0].isExpanded:
+		return errUnsupported
+	case isConstant || n.OpType == "Shape" || n.OpType == "Size" || n.OpType == "CastLike" &&
+		n.inputs[0].constant != nil:
 		result.constant, err = r.fold(n)
 	default:
 		result, err = r.apply(n, n.Output[0] == output)
@@ -233,6 +292,17 @@ func (n node) real(name string, absent float32) float32 {
 		return a.F
 	}
 	return absent
+}
+
+// number is an attribute or, in later opsets, the i-th input. It is NaN if that has several.
+func (n node) number(name string, i int, absent float32) float32 {
+	switch c := n.input(i).constant; {
+	case c == nil:
+		return n.real(name, absent)
+	case len(c.values) == 1:
+		return c.values[0]
+	}
+	return float32(math.NaN())
 }
 
 // wholes are an attribute's, or in later opsets those of the i-th input.

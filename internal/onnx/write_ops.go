@@ -19,8 +19,13 @@ func (w *Writer) Network(g *ops.Graph, weights map[string]*tensor.Dense, input V
 			n.others = append(n.others, values[input])
 		}
 		for _, param := range node.Params {
-			n.others = append(n.others, w.Named("/"+param.Name, weights[param.Name].Float32s(), param.Dims...))
+			values := param.Frozen
+			if values == nil {
+				values = weights[param.Name].Float32s()
+			}
+			n.others = append(n.others, w.Named("/"+param.Name, values, param.Dims...))
 		}
+		n.shapes = g.Shapes(node.Inputs)
 		output := n.write(node.Op)
 		if output == "" {
 			return "", fmt.Errorf("layer %s (%v) has no form in ONNX", node.Name, node.Op)
@@ -35,7 +40,8 @@ type writtenNode struct {
 	*Writer
 	x      Value
 	in     ops.Shape
-	others []Value // its further inputs, and then its parameters
+	shapes []ops.Shape // of all its inputs
+	others []Value     // its further inputs, and then its parameters
 }
 
 // write returns nothing for an operation that it does not know.
@@ -46,6 +52,10 @@ func (n writtenNode) write(op ops.Op) Value {
 		return n.Node("Gemm", Attributes{"transB": 1}, with(n.Reshape(n.x, n.in.Size()))...)
 	case ops.Conv:
 		return n.Node("Conv", windowAttributes(op.Window), with(n.x)...)
+	case ops.GroupedConv:
+		attributes := windowAttributes(op.Conv.Window)
+		attributes["group"] = op.Groups
+		return n.Node("Conv", attributes, with(n.x)...)
 	case ops.MaxPool:
 		return n.Node("MaxPool", windowAttributes(op.Window), n.x)
 	case ops.MeanPool:
@@ -59,12 +69,26 @@ func (n writtenNode) write(op ops.Op) Value {
 		return n.Node("AveragePool", attributes, n.x)
 	case ops.Add:
 		return n.Op("Add", n.x, n.Reshape(n.others[0], n.in.Dims()...))
+	case ops.Mul:
+		return n.Op("Mul", n.x, n.Reshape(n.others[0], n.entryDims(n.shapes[1].Size())...))
+	case ops.Concat:
+		whole, places := op.Places(n.shapes)
+		joined := n.Node("Concat", Attributes{"axis": 1}, n.Reshape(n.x, places[0].Image.Dims()...),
+			n.Reshape(n.others[0], places[1].Image.Dims()...))
+		if out, _, _ := op.Fit(n.shapes); out != whole {
+			return n.Reshape(joined, out.Dims()...)
+		}
+		return joined
+	case ops.Pad:
+		return n.Op("Pad", n.x, n.Ints(0, 0, op.Top, op.Left, 0, 0, op.Bottom, op.Right))
+	case ops.Dropout:
+		return n.x
+	case ops.Scaler:
+		return n.scaling(op.Scaling(n.in))
 	case ops.Activation:
-		return n.activation(op.Function)
+		return n.activation(op)
 	case ops.GroupNorm:
-		byChannel := slices.Repeat([]int{1}, len(n.in.Dims()))
-		byChannel[0] = n.in.Channels()
-		return n.norm(op.Groups, op.Epsilon, byChannel)
+		return n.norm(op.Groups, op.Epsilon, n.entryDims(n.in.Channels()))
 	case ops.LayerNorm:
 		return n.norm(1, op.Epsilon, n.in.Dims())
 	}
@@ -78,13 +102,46 @@ func windowAttributes(w ops.Window) Attributes {
 	}
 }
 
-func (n writtenNode) activation(function string) Value {
-	if function == "gelu" { // x·½·(erf(x/√2) + 1)
+// entryDims are those of a tensor with so many entries: one for each value, one for each channel, or one.
+func (n writtenNode) entryDims(entries int) []int {
+	if entries == n.in.Size() {
+		return n.in.Dims()
+	}
+	return append([]int{entries}, slices.Repeat([]int{1}, len(n.in.Dims())-1)...)
+}
+
+func (n writtenNode) scaling(s ops.Scaling) Value {
+	y, dims, kinds := n.x, n.entryDims(s.Period), []string{"Mul", "Add"}
+	if s.Times != nil {
+		y = n.Op("Add", n.Op("Mul", y, n.Floats(s.Times, dims...)), n.Floats(s.Plus, dims...))
+	}
+	if !s.Scale {
+		kinds = kinds[1:]
+	}
+	for i, param := range n.others {
+		y = n.Op(kinds[i], y, n.Op("Reshape", param, n.Ints(dims...)))
+	}
+	return y
+}
+
+func (n writtenNode) activation(op ops.Activation) Value {
+	switch op.Function {
+	case "gelu": // x·½·(erf(x/√2) + 1)
 		erf := n.Op("Erf", n.Op("Div", n.x, n.Scalar(math.Sqrt2)))
 		return n.Op("Mul", n.Op("Mul", n.x, n.Op("Add", erf, n.Scalar(1))), n.Scalar(0.5))
+	case "silu":
+		return n.Op("Mul", n.x, n.Op("Sigmoid", n.x))
+	case "relu6":
+		return n.Op("Clip", n.x, n.Scalar(0), n.Scalar(6))
+	case "hardsigmoid":
+		return n.Node("HardSigmoid", Attributes{"alpha": 1. / 6}, n.x)
 	}
-	if kind, isKnown := map[string]string{"relu": "Relu", "tanh": "Tanh", "softplus": "Softplus"}[function]; isKnown {
-		return n.Op(kind, n.x)
+	for kind, function := range functions {
+		if function == op.Function && op.Alpha > 0 {
+			return n.Node(kind, Attributes{"alpha": op.Alpha}, n.x)
+		} else if function == op.Function {
+			return n.Op(kind, n.x)
+		}
 	}
 	return ""
 }

@@ -1,88 +1,93 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
-
-	"gonum.org/v1/gonum/stat/distuv"
 )
-
-// Function is a function of one value. Each device has a kernel of the same name.
-type Function struct {
-	Value func(z float64) float64
-	Slope func(z float64) float64
-	// Steepest is the largest |Slope|. Homogeneous says that f(c·z) = c·f(z) for c > 0. One that is not Smooth has a
-	// kink at 0.
-	Steepest            float64
-	Homogeneous, Smooth bool
-}
-
-// Functions are the activations, by their names in a layer list.
-var Functions = map[string]Function{
-	"relu": {
-		Value: func(z float64) float64 { return max(z, 0) },
-		Slope: func(z float64) float64 {
-			if z > 0 {
-				return 1
-			}
-			return 0
-		},
-		Steepest: 1, Homogeneous: true,
-	},
-	"tanh": {
-		Value:    math.Tanh,
-		Slope:    func(z float64) float64 { return 1 / (math.Cosh(z) * math.Cosh(z)) },
-		Steepest: 1, Smooth: true,
-	},
-	"gelu": { // z·Φ(z), which is steepest at √2
-		Value:    func(z float64) float64 { return z * distuv.UnitNormal.CDF(z) },
-		Slope:    func(z float64) float64 { return distuv.UnitNormal.CDF(z) + z*distuv.UnitNormal.Prob(z) },
-		Steepest: 1.129, Smooth: true,
-	},
-	"softplus": {
-		Value:    func(z float64) float64 { return max(z, 0) + math.Log1p(math.Exp(-math.Abs(z))) },
-		Slope:    func(z float64) float64 { return 1 / (1 + math.Exp(-z)) },
-		Steepest: 1, Smooth: true,
-	},
-}
 
 // Activation is y = f(x), value by value.
 type Activation struct {
 	Function string // a key of [Functions]
+	// Alpha multiplies f where x is not positive. It is 0 for a function that takes none.
+	Alpha float64
 }
+
+// MaxAlpha is the largest [Activation.Alpha].
+const MaxAlpha = 100
 
 // ReLU is the one activation that devices fuse into the layer before it.
-var ReLU = Activation{"relu"}
+var ReLU = Activation{Function: "relu"}
 
-func (op Activation) String() string { return op.Function }
-
-func (op Activation) Traits() Traits {
-	return Traits{Kind: op.Function, Smooth: Functions[op.Function].Smooth}
+// NewActivation has the function's usual alpha.
+func NewActivation(function string) Activation {
+	return Activation{function, Functions[function].Alpha}
 }
 
-func (op Activation) Fit(inputs []Shape) (Shape, []Param, error) { return inputs[0], nil, nil }
+func (op Activation) String() string {
+	if op == NewActivation(op.Function) {
+		return op.Function
+	}
+	return fmt.Sprintf("%s(%v)", op.Function, op.Alpha)
+}
+
+// Leak is what multiplies f where x is not positive.
+func (op Activation) Leak() float64 { return cmp.Or(op.Alpha, 1) }
+
+func (op Activation) factor(z float64) float64 {
+	if z > 0 {
+		return 1
+	}
+	return op.Leak()
+}
+
+func (op Activation) kinks() []float64 {
+	if op.Leak() != 1 {
+		return []float64{0}
+	}
+	return Functions[op.Function].Kinks
+}
+
+func (op Activation) Traits() Traits { return Traits{Kind: op.Function, Smooth: op.kinks() == nil} }
+
+func (op Activation) Fit(inputs []Shape) (_ Shape, _ []Param, err error) {
+	if Functions[op.Function].Alpha > 0 && !(op.Alpha > 0 && op.Alpha <= MaxAlpha) {
+		err = fmt.Errorf("its alpha of %g must be above 0 and at most %d", op.Alpha, MaxAlpha)
+	}
+	return inputs[0], nil, err
+}
 
 func (op Activation) Forward(o Operands, y []float64) {
 	for i, z := range o.X() {
-		y[i] = Functions[op.Function].Value(z)
+		y[i] = op.factor(z) * Functions[op.Function].Value(z)
 	}
 }
 
 func (op Activation) Backward(_ int, o Operands, delta, gradient []float64) {
 	for i, z := range o.X() {
-		gradient[i] = Functions[op.Function].Slope(z) * delta[i]
+		gradient[i] = op.factor(z) * Functions[op.Function].Slope(z) * delta[i]
 	}
 }
 
+var errNotHomogeneous = errors.New("scaling its input does not scale its output")
+
 func (op Activation) Order(inputs []int) (int, error) {
 	if !Functions[op.Function].Homogeneous {
-		return 0, errors.New("scaling its input does not scale its output")
+		return 0, errNotHomogeneous
 	}
 	return inputs[0], nil
 }
 
 func (op Activation) Lipschitz(inputs []float64, _, _ Shape, _ []float32) float64 {
-	return inputs[0] * Functions[op.Function].Steepest
+	return inputs[0] * Functions[op.Function].Steepest * math.Max(1, op.Alpha)
 }
 
-func (op Activation) Kinks(o Operands, _ []float64) []float64 { return o.X() }
+func (op Activation) Kinks(o Operands, _ []float64) (distances []float64) {
+	for _, kink := range op.kinks() {
+		for _, z := range o.X() {
+			distances = append(distances, z-kink)
+		}
+	}
+	return distances
+}

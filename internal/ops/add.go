@@ -13,9 +13,9 @@ func (Add) String() string { return "add" }
 
 func (Add) Traits() Traits { return Traits{Kind: "add", Smooth: true, TakesReLU: true} }
 
-// Fit also lets a vector meet an image of one pixel.
+// Fit also lets a vector meet an image of one pixel or one channel.
 func (Add) Fit(inputs []Shape) (Shape, []Param, error) {
-	if inputs[0].AsImage() != inputs[1].AsImage() {
+	if !inputs[0].IsStoredLike(inputs[1]) {
 		return inputs[0], nil, fmt.Errorf("it adds %v to %v, and they must have one shape", inputs[1], inputs[0])
 	}
 	return inputs[0], nil, nil

@@ -51,9 +51,7 @@ func (g *Graph) Shapes(values []int) (shapes []Shape) {
 }
 
 // HasParams tells a model with something to train.
-func (g *Graph) HasParams() bool {
-	return slices.ContainsFunc(g.Nodes, func(node Node) bool { return node.Params != nil })
-}
+func (g *Graph) HasParams() bool { return slices.ContainsFunc(g.Nodes, Node.Trains) }
 
 // Readers counts how often each value is an input.
 func (g *Graph) Readers() []int {
@@ -113,8 +111,15 @@ func (b *Builder) Add(op Op, inputs []int, paramNames ...string) (output int, er
 	kind := op.Traits().Kind
 	b.counts[kind]++
 	name := kind + strconv.Itoa(b.counts[kind])
+	if dropout, isDropout := op.(Dropout); isDropout {
+		dropout.Number = b.counts[kind]
+		op = dropout
+	}
 	if paramNames == nil {
 		paramNames = []string{name + ".weight", name + ".bias"}
+		if params != nil && params[0].IsAdded() {
+			paramNames = paramNames[1:]
+		}
 	}
 	for i := range params {
 		params[i].Name = paramNames[i]

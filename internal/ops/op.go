@@ -5,7 +5,11 @@
 // examples.
 package ops
 
-import "fmt"
+import (
+	"fmt"
+
+	"genbound/internal/random"
+)
 
 // Op is an operation, such as a convolution. Its value is comparable, and holds its settings but no weights.
 type Op interface {
@@ -50,7 +54,8 @@ type Kinked interface {
 type Operands struct {
 	In     []Shape
 	Out    Shape
-	Values [][]float64 // of its inputs, and then of its parameters
+	Values [][]float64  // of its inputs, and then of its parameters
+	Mask   *random.Mask // of the example's dropout; nil in evaluation
 }
 
 // X is the first input.
@@ -74,7 +79,7 @@ const (
 // Role is what a parameter does. It decides how the parameter starts out.
 type Role int
 
-// The roles. An operation has a Weight and perhaps a Bias, or a Scale and perhaps a Shift, or nothing.
+// The roles. An operation has at most two parameters: a Weight and a Bias, or a Scale and a Shift.
 const (
 	Weight Role = iota
 	Bias
@@ -82,7 +87,7 @@ const (
 	Shift // of a norm layer, which starts as 0
 )
 
-// Param is a tensor that training changes.
+// Param is a tensor that training changes, unless it is frozen.
 type Param struct {
 	Name  string
 	Dims  []int // as in PyTorch
@@ -90,6 +95,8 @@ type Param struct {
 	FanIn int // the number of inputs to one of the layer's units
 	// Row is the shape that the tensor is a list of, such as one filter. Devices keep each with its channels innermost.
 	Row Shape
+	// Frozen has the values that it keeps, in PyTorch's layout. It is nil for a tensor that trains.
+	Frozen []float32
 }
 
 // Size is the number of values.

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -26,6 +27,9 @@ func propagate[T any](g *Graph, input T, through func(node Node, inputs []T) T) 
 func (g *Graph) Order() (order int, biased []string, err error) {
 	order = propagate(g, 0, func(node Node, inputs []int) int {
 		own, why := node.Op.Order(inputs)
+		if node.IsFrozen() {
+			why = errors.New("its weights are frozen")
+		}
 		if why != nil && err == nil {
 			err = fmt.Errorf("%s is not homogeneous: %w", node.Name, why)
 		}
@@ -38,15 +42,18 @@ func (g *Graph) Order() (order int, biased []string, err error) {
 }
 
 // Lipschitz bounds how far the logits move in L2 when the input moves by at most the given distance. The vector holds
-// all parameters, one after another.
+// all parameters that train, one after another.
 func (g *Graph) Lipschitz(distance float64, vector []float32) float64 {
 	return propagate(g, distance, func(node Node, inputs []float64) float64 {
 		var weights []float32
 		for i, param := range node.Params {
-			if i == 0 {
-				weights = vector[:param.Size()]
+			values := param.Frozen
+			if values == nil {
+				values, vector = vector[:param.Size()], vector[param.Size():]
 			}
-			vector = vector[param.Size():]
+			if i == 0 {
+				weights = values
+			}
 		}
 		return node.Op.Lipschitz(inputs, g.Shape(node.Inputs[0]), node.Out, weights)
 	})
@@ -55,7 +62,7 @@ func (g *Graph) Lipschitz(distance float64, vector []float32) float64 {
 // Kink names the first node that keeps the logits from being smooth in the weights, if there is one.
 func (g *Graph) Kink() (name string) {
 	propagate(g, false, func(node Node, inputs []bool) (hasWeights bool) {
-		hasWeights = node.Params != nil || slices.Contains(inputs, true)
+		hasWeights = node.Trains() || slices.Contains(inputs, true)
 		if hasWeights && !node.Op.Traits().Smooth {
 			name = cmp.Or(name, node.Name)
 		}

@@ -69,6 +69,15 @@ func (s Shape) Width() int {
 // AsImage is the image that devices store as they do this shape.
 func (s Shape) AsImage() Shape { return Image(s.Channels(), s.Height(), s.Width()) }
 
+// isFlat tells a shape that devices store in PyTorch's order, as they do a vector.
+func (s Shape) isFlat() bool { return !s.IsImage() || s.Channels() == 1 || s.Positions() == 1 }
+
+// IsStoredLike tells shapes whose values devices keep in one order, such as a vector and a table's row.
+func (s Shape) IsStoredLike(other Shape) bool {
+	return s.AsImage() == other.AsImage() || s.Size() == other.Size() && s.isFlat() && other.isFlat() &&
+		min(s.Positions(), other.Positions()) == 1 && s.IsImage() != other.IsImage()
+}
+
 func (s Shape) String() string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Dims()), "[]"), " ", "×")
 }

@@ -15,7 +15,7 @@
 //	dense                       ‖δ‖²·(‖x‖² + 1), the 1 being the bias
 //	convolution and max-pool    Σ over filters of ‖Σ δ·patch‖² + (Σ δ)², with the inner sums over the pool's winners
 //	the same with one window    Σ over filters of δ²·(‖the winner's patch‖² + 1)
-//	any other, and GroupNorm    the squares of its own gradient, which is then also its part of the mean
+//	any other                   the squares of its own gradient, which is then also its part of the mean
 //
 // The twins' products come from the same pairs. All parameters lie in one vector, layer by layer, weights as
 // [unit][row][column][channel] and then the bias. Noise is Philox's, addressed by the seed, the step and the index in

@@ -86,7 +86,7 @@ func (f fusion) absorb(layer, next *Layer) {
 
 // absorbPool moves the convolution's ReLU, if it has one, behind the pool, with which it commutes.
 func (f fusion) absorbPool(conv, relu, pool *Layer) {
-	if relu != nil {
+	if _, goesBackward := f.pullbacks[relu]; goesBackward {
 		relu.In, relu.Out, f.Buffers[f.pullbacks[relu].Result] = pool.Out, pool.Out, pool.Out
 	}
 	conv.FusedPool = new(pool.Op.(ops.MaxPool))
@@ -96,7 +96,9 @@ func (f fusion) absorbPool(conv, relu, pool *Layer) {
 
 // skip removes a layer's pullback, so that those who read its result read its δ.
 func (f fusion) skip(layer *Layer) {
-	f.skipped[layer], f.renamed[f.pullbacks[layer].Result] = true, f.pullbacks[layer].Delta
+	if pullback, goesBackward := f.pullbacks[layer]; goesBackward {
+		f.skipped[layer], f.renamed[pullback.Result] = true, pullback.Delta
+	}
 }
 
 func (f fusion) resolve(b Buffer) Buffer {

@@ -14,9 +14,13 @@ type Layer struct {
 	ReLU      bool
 	FusedPool *ops.MaxPool // only a convolution can have one
 
-	// Params lie side by side in the parameter vector, from Weight on. Bias is the offset of the second.
+	// Params lie side by side from Weight on: in the parameter vector or, if they are Frozen, in [Plan.Fixed]. Bias is
+	// the offset of the second.
 	Params       []ops.Param
 	Weight, Bias int
+	Frozen       bool
+	// Times and Plus are the offsets of an [ops.Scaling]'s constants in [Plan.Fixed].
+	Times, Plus int
 }
 
 // Absent is the offset of a parameter that a layer lacks.
@@ -33,6 +37,17 @@ func (l *Layer) Input() Buffer { return l.Inputs[0] }
 
 // HasBias tells a layer with a second parameter.
 func (l *Layer) HasBias() bool { return l.Bias != Absent }
+
+// ScaleAndShift are the offsets of the parameters of an [ops.Scaler].
+func (l *Layer) ScaleAndShift() (scale, shift int) {
+	if l.Params != nil && l.Params[0].IsAdded() {
+		return Absent, l.Weight
+	}
+	return l.Weight, l.Bias
+}
+
+// Trains tells a layer with parameters that are not frozen.
+func (l *Layer) Trains() bool { return l.Params != nil && !l.Frozen }
 
 // ParameterCount is the number of weights and biases.
 func (l *Layer) ParameterCount() (count int) {

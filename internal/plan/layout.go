@@ -12,14 +12,32 @@ type Parameter struct {
 	Offset int
 }
 
-// AddParameters appends a layer's parameters to the parameter vector.
+// AddParameters appends a layer's parameters to the parameter vector, and what is frozen or constant to [Plan.Fixed].
 func (p *Plan) AddParameters(layer *Layer, params []ops.Param) {
 	offsets := []int{Absent, Absent}
 	for i, param := range params {
+		if layer.Frozen = param.Frozen != nil; layer.Frozen {
+			offsets[i] = p.addFixed(param.Frozen, param.Row)
+			continue
+		}
 		offsets[i] = p.Size
 		p.Parameters, p.Size = append(p.Parameters, Parameter{param, p.Size}), p.Size+param.Size()
 	}
-	layer.Params, layer.Weight, layer.Bias = params, offsets[0], offsets[1]
+	layer.Params, layer.Weight, layer.Bias, layer.Times, layer.Plus = params, offsets[0], offsets[1], Absent, Absent
+	if scaler, scales := layer.Op.(ops.Scaler); scales {
+		if s := scaler.Scaling(layer.In); s.Times != nil {
+			layer.Times, layer.Plus = p.addFixed(s.Times, s.Row(layer.In)), p.addFixed(s.Plus, s.Row(layer.In))
+		}
+	}
+	p.Fixed = append(p.Fixed, make([]float32, -len(p.Fixed)&3)...) // so that a GPU can read four values at once
+}
+
+// addFixed returns the offset of some values.
+func (p *Plan) addFixed(values []float32, row ops.Shape) int {
+	offset := len(p.Fixed)
+	p.Fixed = append(p.Fixed, values...)
+	ChannelsLast(p.Fixed[offset:], values, row)
+	return offset
 }
 
 // Flatten lays tensors that fit the model out as a parameter vector.

@@ -49,12 +49,15 @@ type Plan struct {
 
 	Forward []*Layer
 	Loss    Loss
-	// Backward yields every δ that Weights needs; ToInput goes on from there to InputGradient.
+	// Backward yields every δ that Weights needs; ToInput goes on from there to InputGradient. A plan that only goes
+	// forward has none of the three.
 	Backward, ToInput []Pullback
 	Weights           []WeightGradient
 
 	Parameters []Parameter
 	Size       int // length of a parameter vector
+	// Fixed are the values that never change: frozen parameters, laid out as the others are, and layers' constants.
+	Fixed []float32
 }
 
 // NewBuffer adds a buffer.
@@ -65,6 +68,18 @@ func (p *Plan) NewBuffer(shape ops.Shape) Buffer {
 
 // InputShape is that of an example.
 func (p *Plan) InputShape() ops.Shape { return p.Buffers[p.Input] }
+
+// Places are those of a layer whose operation is an [ops.Placer].
+func (p *Plan) Places(layer *Layer) (whole ops.Shape, places []ops.Place) {
+	var inputs []ops.Shape
+	for _, input := range layer.Inputs {
+		inputs = append(inputs, p.Buffers[input])
+	}
+	return layer.Op.(ops.Placer).Places(inputs)
+}
+
+// HasDropout tells a model whose passes in training are [Batch.Masked].
+func (p *Plan) HasDropout() bool { return slices.ContainsFunc(p.Forward, Is[ops.Dropout]) }
 
 // Layers are all that need a kernel, each once. Some are only gone through backward.
 func (p *Plan) Layers() []*Layer {

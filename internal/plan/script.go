@@ -30,6 +30,8 @@ type Batch struct {
 	// Fill, if not nil, augments the examples: each is seen through its [View] among the block's indices, and a pixel
 	// from outside its image has these values, by channel.
 	Fill []float32
+	// Masked applies the model's dropout: each example has the key of its [random.Mask] among the block's indices.
+	Masked bool
 	// UsualCount, if set, is the count for which a device makes its [Choices], so that passes of many sizes share them.
 	UsualCount int
 }
@@ -166,11 +168,19 @@ func (p *Pass) FirstView() int {
 	return 0
 }
 
-func (p *Pass) indices() int {
+// FirstMask is the number that come before the keys of its masks: those, and any views.
+func (p *Pass) FirstMask() int {
 	if p.Fill != nil {
 		return p.FirstView() + p.Count
 	}
 	return p.FirstView()
+}
+
+func (p *Pass) indices() int {
+	if p.Masked {
+		return p.FirstMask() + p.Count
+	}
+	return p.FirstMask()
 }
 
 // Reported is the number of values that the pass returns in [Block.Norms].
@@ -184,7 +194,7 @@ func (p *Pass) Reported() int {
 // Passes is the number of [Stats] that a step yields.
 func (s *Script) Passes() int { return s.sum(func(*Pass) int { return 1 }) }
 
-// Indices is the number of example indices and views that a step reads.
+// Indices is the number of example indices, views and keys of masks that a step reads.
 func (s *Script) Indices() int { return s.sum((*Pass).indices) }
 
 // Reported is the number of squared norms and products that a step returns.

@@ -29,6 +29,9 @@ const (
 	TestShare   Stream = 12
 	Trials      Stream = 13 // fixed in the devices' kernels for a planned path
 	FirstPlan   Stream = 14
+	TrainMasks  Stream = 15
+	TestMasks   Stream = 16
+	Dropout     Stream = 17 // fixed in the GPU's kernel for masks
 )
 
 func philox(seed uint64, stream Stream, step uint64, index uint32) [4]uint32 {
@@ -73,6 +76,22 @@ func View(seed uint64, stream Stream, step int64, example, most int) (down, righ
 	words := philox(seed, stream, uint64(step), uint32(example))
 	shift := func(word uint32) int { return int(uint64(word)*uint64(2*most+1)>>32) - most }
 	return shift(words[0]), shift(words[1]), words[2]&1 == 1
+}
+
+// Mask decides which of an example's values a model's dropout layers keep, at one step.
+type Mask struct {
+	Seed uint64
+	Key  uint32
+}
+
+// MaskKey is the key of an example at a step.
+func MaskKey(seed uint64, stream Stream, step int64, example int) uint32 {
+	return philox(seed, stream, uint64(step), uint32(example))[0]
+}
+
+// Words are the uniform draws for the four values of a layer from 4·quad on.
+func (m Mask) Words(layer, quad int) [4]uint32 {
+	return philox(m.Seed, Dropout, uint64(m.Key)<<32|uint64(layer), uint32(quad))
 }
 
 // Normal defines the standard normal that a step adds to a coordinate; devices must match it.

@@ -43,6 +43,9 @@ type Adapter interface {
 	Choose(ctx context.Context, s *Spec) (*Spec, error)
 }
 
+// Dropping is a command that applies a model's dropout. Any other has it left out.
+type Dropping interface{ TrainsWithDropout() }
+
 // CommandOf is the command whose settings these are.
 func CommandOf(settings *config.Settings) Command { return settings.Command.(Command) }
 

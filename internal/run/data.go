@@ -44,7 +44,7 @@ func (k sourceKey) load() (*dataset.Source, error) {
 }
 
 // loadData reads the spec's data, and settles how it is normalised.
-func (r *Resolver) loadData(s *Spec) (err error) {
+func (r *Resolver) loadData(s *Spec, sketch bool) (err error) {
 	settings := s.Settings
 	own, _ := stored.ReadIfAny(settings.Out)
 	precedent := cmp.Or(own, r.elders[filepath.Base(settings.Data)])
@@ -56,6 +56,7 @@ func (r *Resolver) loadData(s *Spec) (err error) {
 	}
 	key := sourceKey{settings.Data, settings.Reading()}
 	key.Unchecked, key.Lenient = own != nil && own.Reading().Unchecked, s.edition == 0
+	key.Sketch = sketch
 	if s.Source, err = once(&r.sources, key, sourceKey.load); err != nil {
 		return fmt.Errorf("%w: %w", ErrData, err)
 	}
@@ -69,6 +70,12 @@ func (r *Resolver) loadData(s *Spec) (err error) {
 		settings.Normalize = "standard"
 	default:
 		settings.Normalize = "unit"
+	}
+	r.normalizeForImageNet(s)
+	if channels := s.Source.Shape.Channels; settings.Normalize == "imagenet" &&
+		(s.Source.IsVector || channels != 1 && channels != 3) {
+		return fmt.Errorf("--normalize imagenet is for pictures in grey or in colour, and %s has %s; drop it",
+			s.Source.Location, s.Source.Examples())
 	}
 	if note := s.Source.ImageFolderNote(); note != "" && (settings.ModelIsFile() || settings.InitIsFile()) {
 		s.warnings = append(s.warnings, note)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"genbound/internal/dataset"
 	"genbound/internal/store"
@@ -13,13 +14,16 @@ import (
 // What the summary and the first lines of output say of a run.
 
 func (r *Run) describe(data *dataset.Prepared) {
-	if r.features != nil { // it is of the images, not of the vector
+	if r.FrontEnd != "" { // it is of the images, not of the vector
 		data.Mean, data.Deviation = data.Mean[:r.Source.Shape.Channels], data.Deviation[:r.Source.Shape.Channels]
 	}
 	r.Summary = store.Summary{
 		FormatVersion: store.FormatVersion, Version: r.Version, Edition: r.edition, Status: store.Running,
 		Notes: slices.Concat(r.Source.Notes, r.warnings),
-		Model: store.Model{Layers: r.Model.String(), Weights: r.Model.Plan().Size, Digest: r.digest},
+		Model: store.Model{
+			Layers: r.Model.String(), Weights: r.Model.Plan().Size, Frozen: r.Frozen, Digest: r.digest,
+			HasBody: r.Body != nil, HasConstants: r.Settings.ModelIsFile() && r.whole.Graph().HasListsOfConstants(),
+		},
 		Data: store.Data{
 			Name: r.Source.Name, Fingerprint: r.Source.Fingerprint, Train: len(data.Train.Labels),
 			Test:    len(data.Test.Labels),
@@ -29,6 +33,9 @@ func (r *Run) describe(data *dataset.Prepared) {
 			NormalizedFromData: data.FromData, LabelsChecked: r.labelsChecked, DroppedRepeats: r.Source.Repeats.Dropped,
 			Schema: new(r.Source.Schema()), Reading: r.Source.Account(), Unlabelled: r.Source.Unlabelled,
 		},
+	}
+	if training := r.training(); !strings.HasSuffix(training, " weights") {
+		r.Summary.Model.Training = training
 	}
 	for class, label := range r.Source.Labels {
 		if label != strconv.Itoa(class) {
@@ -49,7 +56,10 @@ func (r *Run) Announce(log io.Writer) {
 	if data.Features != "" {
 		_, _ = fmt.Fprintf(log, "inputs: %d features, from %s\n", data.Shape[0], data.Features)
 	}
-	_, _ = fmt.Fprintf(log, "model:  %s, %d weights\n", r.Summary.Model.Layers, r.Summary.Model.Weights)
+	_, _ = fmt.Fprintf(log, "model:  %s, %s\n", abridged(r.Summary.Model.Layers), r.training())
+	if r.Settings.Normalize == "imagenet" {
+		_, _ = fmt.Fprintln(log, "inputs: normalised as ImageNet's pictures are")
+	}
 	if r.From() > 0 {
 		_, _ = fmt.Fprintf(log, "resuming at %s %d of %d\n", r.Settings.Unit(), r.From(), r.Settings.Steps)
 	}

@@ -28,6 +28,6 @@ func (s *Spec) checkRoom(copies int64) error {
 
 // HostBytes is roughly the memory that the run needs on the host, beside the data that it shares with others.
 func (s *Spec) HostBytes() int64 {
-	return 4 * ((s.Settings.N+int64(s.TestCount()))*int64(s.Input.Size()) +
+	return 4 * ((s.Settings.N+int64(s.TestCount()))*int64(s.Model.Plan().InputShape().Size()) +
 		weightCopies*int64(s.Model.Plan().Size))
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -17,7 +18,8 @@ import (
 // The zero value is ready, and serves one goroutine.
 type Resolver struct {
 	sources  map[sourceKey]*dataset.Source
-	models   map[network.Spec]*model
+	models   map[modelKey]*model
+	parts    map[partsKey]*parts
 	features map[featureKey]*featureSet
 	exports  map[string]*onnx.Model
 	starts   map[startKey]*start
@@ -26,17 +28,21 @@ type Resolver struct {
 
 // Resolve checks all that can be checked without a device, and writes nothing.
 func (r *Resolver) Resolve(request config.Request) (*Spec, error) {
-	s, err := r.resolve(request.Draft())
-	if err == nil && s.Settings.Reading().AsIs != s.Source.AsIs {
-		// The normalisation that the initial weights are for reads the data in the other way.
-		return r.resolve(s.Settings)
+	settings := request.Draft()
+	s, err := r.resolve(settings, settings.Freeze != "" && !settings.VariesExamples() &&
+		settings.Normalize != "standard")
+	// The normalisation that the initial weights are for may read the data in the other way. And a model that turns out
+	// to have no body needs its pictures in full.
+	if err == nil && (settings.Reading().AsIs != s.Source.AsIs ||
+		s.Source.IsSketched() && (s.Body == nil || settings.Normalize == "standard" && !s.Source.IsKnown())) {
+		return r.resolve(settings, false)
 	}
 	return s, err
 }
 
-func (r *Resolver) resolve(settings *config.Settings) (_ *Spec, err error) {
+func (r *Resolver) resolve(settings *config.Settings, sketch bool) (_ *Spec, err error) {
 	s := &Spec{Settings: settings}
-	if err := r.loadData(s); err != nil {
+	if err := r.loadData(s, sketch); err != nil {
 		return nil, err
 	}
 	if s.Classes, err = s.Source.ClassesFor(settings.Binary); err != nil {
@@ -56,13 +62,7 @@ func (r *Resolver) resolve(settings *config.Settings) (_ *Spec, err error) {
 	}); err != nil {
 		return nil, err
 	}
-	if err := s.Command().Accept(s); err != nil {
-		return nil, err
-	}
-	if settings.InitIsFile() {
-		err = r.useStart(s)
-	}
-	return s, err
+	return s, cmp.Or(s.Command().Accept(s), s.checkWord())
 }
 
 // withFrontEnds builds the spec's model behind each front end, and returns the first.
@@ -70,8 +70,11 @@ func (r *Resolver) withFrontEnds(s *Spec, frontEnds []string) (*Spec, error) {
 	choices := make([]*Spec, len(frontEnds))
 	for i, name := range frontEnds {
 		choice := new(*s)
-		if choices[i], choice.FrontEnd, choice.Input = choice, name, s.Source.Shape; len(choices) > 1 {
+		if choices[i], choice.FrontEnd, choice.Input = choice, name, s.Source.FullShape(); len(choices) > 1 {
 			choice.Choices = choices
+		}
+		if s.Settings.Normalize == "imagenet" {
+			choice.Input.Channels = 3
 		}
 		if name != "" {
 			if err := r.useFeatures(choice); err != nil {
@@ -90,7 +93,15 @@ func (s *Spec) inputDims() [3]int { return [3]int{s.Input.Channels, s.Input.Heig
 // model is a network, with the digest of the file that it came from, if it did.
 type model struct {
 	*network.Network
-	digest string
+	digest      string
+	losses      onnx.Losses
+	lostDropout bool
+}
+
+// modelKey is all that a model is built from.
+type modelKey struct {
+	network.Spec
+	hasNewHead, keepsDropout bool
 }
 
 func (r *Resolver) buildModel(s *Spec) (err error) {
@@ -106,28 +117,36 @@ func (r *Resolver) buildModel(s *Spec) (err error) {
 	if err := s.Command().Outline(s, &outline); err != nil {
 		return err
 	}
-	built, err := once(&r.models, outline, r.newModel)
+	_, keepsDropout := s.Command().(Dropping)
+	built, err := once(&r.models, modelKey{outline, s.Settings.NewHead, keepsDropout}, r.newModel)
 	if err != nil {
 		return s.behindFrontEnd(fmt.Errorf("--model: %w", err))
 	}
-	s.Model, s.digest = built.Network, built.digest
+	s.whole, s.digest, s.losses, s.lostDropout = built.Network, built.digest, built.losses, built.lostDropout
 	// Refuse a model that could be trained but not saved.
-	if weights := s.Model.Plan().Size; weightCopies*4*int64(weights) > hostmem.Limit() {
+	if weights := s.whole.Plan().Size; weightCopies*4*int64(weights) > hostmem.Limit() {
 		return fmt.Errorf("%w: %d weights need %d MB of memory, and this process may use %d MB; choose a smaller "+
 			"--model or ask for more memory", plan.ErrMemory, weights, weightCopies*4*weights>>20, hostmem.Limit()>>20)
 	}
-	return nil
+	if s.Settings.InitIsFile() {
+		if err := r.useStart(s); err != nil {
+			return err
+		}
+	}
+	return r.freeze(s)
 }
 
-func (r *Resolver) newModel(outline network.Spec) (*model, error) {
-	if onnx.IsPath(outline.Layers) {
-		return r.importModel(outline)
+func (r *Resolver) newModel(key modelKey) (m *model, err error) {
+	if m = (&model{}); onnx.IsPath(key.Layers) {
+		m, err = r.importModel(key)
+	} else {
+		m.Network, err = network.New(key.Spec)
 	}
-	built, err := network.New(outline)
-	if err != nil {
-		return nil, err
+	if err == nil && m.Graph().HasDropout() && !key.keepsDropout {
+		m.lostDropout = true
+		m.Network, err = network.FromGraph(m.Graph().WithoutDropout(), key.Loss)
 	}
-	return &model{Network: built}, nil
+	return m, err
 }
 
 // once returns what build gave for a key before, if it succeeded then.

@@ -50,18 +50,14 @@ func (s *Spec) Setup(ctx context.Context, options Options) (_ *Run, err error) {
 	if err := s.checkRoom(weightCopies); err != nil {
 		return nil, err
 	}
-	initial, err := s.initialWeights()
+	initial, err := s.wholeWeights()
 	if err != nil {
 		return nil, err
 	}
 	if r.config, err = s.Settings.TOML(); err != nil {
 		return nil, err
 	}
-	inputs, err := s.inputs(ctx, options.Log)
-	if err != nil {
-		return nil, err
-	}
-	data, err := inputs.Prepare(s.Command().Drawing())
+	data, err := r.examples(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +68,7 @@ func (s *Spec) Setup(ctx context.Context, options Options) (_ *Run, err error) {
 	if err := s.checkRoom(startingCopies); err != nil {
 		return nil, err
 	}
-	if r.loop, err = s.Command().Start(r, initial, data); err != nil {
+	if r.loop, err = s.Command().Start(r, s.Trained(initial), data); err != nil {
 		return nil, err
 	}
 	if r.Loaded != nil {

@@ -7,6 +7,7 @@ import (
 	"genbound/internal/dataset"
 	"genbound/internal/guarantee"
 	"genbound/internal/network"
+	"genbound/internal/onnx"
 	"genbound/internal/store"
 	"genbound/internal/stored"
 )
@@ -21,12 +22,17 @@ type Spec struct {
 	FrontEnd string // empty for none
 	// Choices are the spec with each front end that its command may choose, if there are several. It is one of them.
 	Choices []*Spec
-	Model   *network.Network
+	// Model is the part of the whole model that trains, which is all of it unless some is frozen.
+	Model *network.Network
+	network.Parts
 
-	features *featureSet // nil without --features
-	start    *start      // nil if the initial weights are drawn
-	digest   string      // see [store.Model]
-	warnings []string
+	whole       *network.Network
+	losses      onnx.Losses
+	lostDropout bool        // since the command has none
+	features    *featureSet // nil without a front end or a body
+	start       *start      // nil if the initial weights are drawn
+	digest      string      // see [store.Model]
+	warnings    []string
 
 	labelsChecked bool // see [store.Data]
 	edition       int  // see [store.Edition]
@@ -68,18 +74,18 @@ func (s *Spec) IdentityByPaths() string {
 	return s.Source.Fingerprint + stored.Files(s.Settings, "") + s.Settings.Identity().String()
 }
 
-// initialWeights are drawn, or come from a file.
-func (s *Spec) initialWeights() (network.Weights, error) {
+// wholeWeights are the initial ones of the whole model. They are drawn, or come from a file.
+func (s *Spec) wholeWeights() (network.Weights, error) {
 	switch seed := uint64(s.Settings.InitSeed); s.Settings.Init {
 	case "uniform":
-		return s.Model.Uniform(seed), nil
+		return s.whole.Uniform(seed), nil
 	case "he":
-		return s.Model.He(seed), nil
+		return s.whole.He(seed), nil
 	case "zero":
-		return s.Model.Zero(), nil
+		return s.whole.Zero(), nil
 	case "prior": // a command that has none has refused it
-		weights := s.Model.Normal(seed, s.Command().(interface{ Prior() float64 }).Prior())
-		if err := s.Model.Check(weights); err != nil {
+		weights := s.whole.Normal(seed, s.Command().(interface{ Prior() float64 }).Prior())
+		if err := s.whole.Check(weights); err != nil {
 			return nil, fmt.Errorf("--init prior is beyond float32 (%w); raise --beta or --weight-decay", err)
 		}
 		return weights, nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"genbound/internal/checkpoint"
+	"genbound/internal/classifier"
 	"genbound/internal/guarantee"
 	"genbound/internal/store"
 )
@@ -93,13 +94,15 @@ func (r *Run) pause(step int64) error {
 	every := r.Settings.CheckpointEvery
 	switch {
 	case step == r.Settings.Steps:
-	case !r.Deadline.IsZero() && time.Now().After(r.Deadline):
+	case r.isPastDeadline():
 		return ErrTimeLimit
 	case step-r.segment().ToStep >= every.Steps && time.Since(r.savedAt) >= every.Time:
 		return inTurn(r.checkpoint, r.writeSummary)
 	}
 	return nil
 }
+
+func (r *Run) isPastDeadline() bool { return !r.Deadline.IsZero() && time.Now().After(r.Deadline) }
 
 func (r *Run) checkpoint() error {
 	state, err := r.loop.State()
@@ -130,11 +133,13 @@ func (r *Run) SaveWeights(name string, further map[string]string) error {
 	metadata := map[string]string{
 		"format": "pt", "layers": r.Summary.Model.Layers, "input_shape": string(shape),
 		"normalize": r.Settings.Normalize, "normalization": string(normalization),
+		classifier.TrainedOnKey: r.trainedOn(),
 	}
 	if r.FrontEnd != "" {
 		metadata["features"] = r.FrontEnd
 	}
 	maps.Copy(metadata, further)
+	maps.Copy(weights, r.Fixed)
 	content, err := store.EncodeWeights(weights, metadata)
 	if err := errors.Join(shapeErr, normalizationErr, err); err != nil {
 		return err

@@ -169,10 +169,7 @@ func (c *passCheck) runPass(s session, pass plan.Pass) *plan.Block {
 
 // forwardWith is the pass without its gradients.
 func (c *passCheck) forwardWith(weights plan.Vector) plan.Pass {
-	return plan.Pass{
-		Weights: weights,
-		Batch:   plan.Batch{Count: c.pass.Count, UsualCount: c.pass.UsualCount, Drawn: c.pass.Drawn, Fill: c.pass.Fill},
-	}
+	return plan.Pass{Weights: weights, Batch: c.pass.Batch}
 }
 
 func (c *passCheck) run(tolerance float64, source *rand.Rand) {

@@ -159,13 +159,16 @@ func randomExamples(source *rand.Rand, p *plan.Plan, count int, deviation float6
 	return NewExamples(p, normalValues(source, count*p.Buffers[p.Input].Size(), deviation), labels)
 }
 
-// drawIndices are a pass's for one step: its examples among so many, from the last one down, and its views.
+// drawIndices are a pass's for one step: its examples among so many, from the last one down, its views and its masks.
 func drawIndices(source *rand.Rand, pass *plan.Pass, examples int) (indices []int32) {
 	for i := range pass.FirstView() {
 		indices = append(indices, int32(examples-1-i%examples))
 	}
 	for i := 0; pass.Fill != nil && i < pass.Count; i++ {
 		indices = append(indices, int32(plan.NewView(source.IntN(3)-1, source.IntN(3)-1, source.IntN(2) == 0)))
+	}
+	for i := 0; pass.Masked && i < pass.Count; i++ {
+		indices = append(indices, source.Int32())
 	}
 	return indices
 }

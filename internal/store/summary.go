@@ -94,7 +94,13 @@ var SavedFigures = []string{"epoch", "log10_loss", "margin", "margin_layerwise"}
 // Model describes a run's network.
 type Model struct {
 	Layers  string `json:"layers"`
-	Weights int    `json:"weights"`
+	Weights int    `json:"weights"` // that train
+	Frozen  int    `json:"frozen,omitempty"`
+	// Training says in words what trains, for a model that is more than plain layers.
+	Training string `json:"training,omitempty"`
+	// HasBody says that the frozen start ran once, and HasConstants that a file gave it lists of numbers.
+	HasBody      bool `json:"body,omitempty"`
+	HasConstants bool `json:"constants,omitempty"`
 	// Digest is of the layers and weights that came from files, if any did. Older runs have none.
 	Digest string `json:"digest,omitempty"`
 }

@@ -75,9 +75,8 @@ func decodeWeights(content []byte) (map[string]*tensor.Dense, error) {
 	weights := map[string]*tensor.Dense{}
 	for _, named := range file.Tensors() {
 		view := named.TensorView
-		if layer, isBatchNorm := strings.CutSuffix(named.Name, ".num_batches_tracked"); isBatchNorm {
-			return nil, fmt.Errorf("its layer %q is a BatchNorm, which mixes examples; use GroupNorm in its place",
-				layer)
+		if strings.HasSuffix(named.Name, ".num_batches_tracked") { // which only BatchNorm's training mode uses
+			continue
 		}
 		decode := floatDecoders[view.DType()]
 		if decode == nil || view.DataLen() == 0 || len(view.Shape()) == 0 {

@@ -40,7 +40,9 @@ func stepColumns(settings *Command, layers []string) (columns store.Columns[sgld
 	for i, name := range layers {
 		columns.Set("grad_sq_mean_"+name, gradient(func(g *sgld.Gradients) float64 { return g.LayerSqMeans[i] }))
 	}
-	columns.Set("assumptions", func(r sgld.Row) any { return r.Assumptions.Condition.Assumptions() })
+	columns.Set("assumptions", func(r sgld.Row) any {
+		return r.Assumptions.Condition.Assumptions(settings.PretrainedElsewhere)
+	})
 	if settings.Certify {
 		columns.Set("log_ratio", func(r sgld.Row) any { return store.Number(r.LogRatio) })
 	}

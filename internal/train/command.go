@@ -44,6 +44,9 @@ func (c *Command) Drawing() dataset.Options {
 	return drawing
 }
 
+// TrainsWithDropout implements [run.Dropping].
+func (*Command) TrainsWithDropout() {}
+
 // Prior is the variance of --init prior.
 func (c *Command) Prior() float64 { return 1 / (c.WeightDecay * c.Beta) }
 

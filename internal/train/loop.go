@@ -32,9 +32,9 @@ type steps struct {
 
 // Start implements [run.Command].
 func (c *Command) Start(r *run.Run, initial network.Weights, data *dataset.Prepared) (run.Loop, error) {
-	if r.Settings.InitIsFile() {
+	if r.Settings.InitIsFile() && !c.PretrainedElsewhere {
 		r.Note("the initial weights came from a file, and the bounds hold only if they do not depend on the training " +
-			"examples")
+			"examples; --pretrained-elsewhere vouches for that")
 	}
 	if data.FromData {
 		r.Note("the normalisation was computed from the training file, but the bounds assume that it does not " +

@@ -72,7 +72,7 @@ func (*Command) Defaults(given config.Values) config.Values {
 }
 
 func (c *Command) modelSettings(shared config.List) config.List {
-	return config.List{
+	return append(config.List{
 		*shared.Find("features"),
 		{Key: "augment", Group: "Data", Off: "none", Field: c.augmentField(),
 			Usage: "`CHANGES` to each image at each step: crop:PAD, flip, or both as in crop:4,flip"},
@@ -81,7 +81,7 @@ func (c *Command) modelSettings(shared config.List) config.List {
 		{Key: "objective", Group: "Model", Default: "cross-entropy",
 			Field: config.Choice(&c.Objective, "cross-entropy", "bounded", "squared"),
 			Usage: "`KIND`: cross-entropy, bounded (1 − softmax[y]) or squared (½‖z − onehot(y)‖²)"},
-	}
+	}, c.PretrainedSettings()...)
 }
 
 // Fields of numbers that a float32 can hold.

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"genbound/internal/network"
+	"genbound/internal/random"
 )
 
 // Tensors are a model's parameters or their gradients, in the graph's order and PyTorch's layouts.
@@ -50,7 +51,12 @@ type Result struct {
 
 // Run takes one example forward and backward. Calls on one model must not overlap.
 func Run(model *network.Network, weights Tensors, image []float64, label int) (Result, error) {
-	r, err := model.Autodiff().Run(weights, image, label)
+	return RunMasked(model, weights, image, label, nil)
+}
+
+// RunMasked is [Run] with the model's dropout, unless the mask is nil.
+func RunMasked(model *network.Network, weights Tensors, image []float64, label int, mask *random.Mask) (Result, error) {
+	r, err := model.Autodiff().Run(weights, image, label, mask)
 	return Result{r.Logits, r.InputGradient, r.Loss, r.Gradient, r.Clearance}, err
 }
 
