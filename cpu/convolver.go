@@ -79,6 +79,9 @@ func (c *convolver) load(a *arena, in, out ops.Shape) {
 }
 
 func (e *engine) forwardConvolver(layer *plan.Layer) (c convolver) {
+	if e.plan.Weights == nil && goesForwardByWinograd(e.kernels, layer) {
+		return e.winogradConvolver(layer)
+	}
 	in, out, filter, depth := layer.In, layer.Out, layer.Filter(), layer.FanIn()
 	c.kernel, c.job = C.CONVOLVE, C.convolve_job{
 		channels: long(out.Channels()), has_bias: flag(layer.HasBias()), relu: flag(layer.ReLU),
@@ -118,6 +121,7 @@ func (e *engine) backwardConvolver(layer *plan.Layer) (c convolver) {
 	apart := stride // of a phase's positions
 	if suitsWinograd(e.kernels, layer) {
 		c.kernel, apart, c.job.paired, c.job.out_line = C.WINOGRAD, 2, 0, long(in.Width()*in.Channels())
+		c.job.out_lines = long(in.Height())
 	}
 	// taps is how many of a filter's lines a pixel meets, and the first line of the framed δ that they go with.
 	taps := func(pixel int) (count, first int) {

@@ -72,6 +72,9 @@ func (d *device) Load(p *plan.Plan, maxChunk int) (plan.Engine, error) {
 		attacks: map[*plan.Attack][]target{},
 	}
 	e.vectors = [][]float32{fixedVector: allocateCopy(&e.arena, p.Fixed)}
+	if e.err != nil {
+		return nil, e.err
+	}
 	for _, shape := range p.Buffers {
 		e.buffers = append(e.buffers, newMatrix(&e.arena, e.chunk, shape.Size()))
 	}

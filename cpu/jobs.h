@@ -91,7 +91,9 @@ typedef struct { int64_t first, positions, segments, segment, weights; } phase;
 typedef struct {
   int64_t channels, panel_block, phase_count, has_bias, relu, in_row, out_row;
   int64_t paired; // the filters' layout of convolve.h for narrow outputs
-  int64_t out_line; // the floats in a line of the output, for winograd.h
+  // For winograd.h: the floats in a line of the output, its lines, and any bias.
+  int64_t out_line, out_lines;
+  const float *bias;
   frame frame;
   const phase *phases;
   const int32_t *starts, *targets; // of each position, in the framed input and in the output

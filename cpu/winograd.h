@@ -32,7 +32,10 @@ INLINE void winograd_panel(int vectors, const convolve_job *job, const float *pi
     sweep(vectors, sums, rows, e * TILE_ROWS * depth, panel + e * depth * width, width, depth);
     EACH_IN_TILE(r, v, vectors) products[e][r][v] = sums[r][v];
   }
-  for (int64_t r = 0; r < count; r++)
+  for (int64_t r = 0; r < count; r++) { // a block may hang over the edge of an image with odd sides
+    const int32_t line = targets[r] / (int32_t)job->out_line;
+    const int has_second_line = line + 1 < job->out_lines;
+    const int has_second_column = targets[r] + job->channels < (line + 1) * job->out_line;
     UNROLL for (int v = 0; v < vectors; v++) {
       vec t[2][4];
       UNROLL for (int x = 0; x < 4; x++) {
@@ -40,11 +43,14 @@ INLINE void winograd_panel(int vectors, const convolve_job *job, const float *pi
         t[0][x] = products[x][r][v] + second + third, t[1][x] = second - third - products[12 + x][r][v];
       }
       UNROLL for (int y = 0; y < 2; y++) UNROLL for (int x = 0; x < 2; x++) {
+        if ((y && !has_second_line) || (x && !has_second_column)) continue;
         const int64_t at = origin + targets[r] + y * job->out_line + x * job->channels + channel + v * LANES;
-        const vec sum = x == 0 ? t[y][0] + t[y][1] + t[y][2] : t[y][1] - t[y][2] - t[y][3];
-        store(job->out + at, job->mask ? keep(load(job->mask + at) > 0, sum) : sum);
+        vec sum = x == 0 ? t[y][0] + t[y][1] + t[y][2] : t[y][1] - t[y][2] - t[y][3];
+        if (job->bias) sum += load(job->bias + channel + v * LANES);
+        store(job->out + at, job->relu ? relu(sum) : job->mask ? keep(load(job->mask + at) > 0, sum) : sum);
       }
     }
+  }
 }
 
 // A position is a block's first pixel. Scratch: the transformed pixels of a tile, then a framed image.

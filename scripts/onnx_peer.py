@@ -19,6 +19,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import prune
 
 SAMPLE = Path(__file__).parent.parent / "internal/dataset/sample"
 EXAMPLES, RATE = 16, 0.5
@@ -91,7 +92,58 @@ def shared() -> nn.Module:
     return nn.Sequential(nn.AvgPool2d(14), nn.Flatten(), twice, nn.ReLU(), twice, nn.Linear(4, 10))
 
 
-MODELS: list[Callable[[], nn.Module]] = [lenet, Residual, convolutional, layer_norms]
+def pruned() -> nn.Module:
+    net = nn.Sequential(nn.AvgPool2d(14), nn.Flatten(), nn.Linear(4, 4), nn.ReLU(), nn.Linear(4, 10))
+    prune.l1_unstructured(net[2], "weight", 0.5)
+    net[2].weight = net[2].weight.detach()
+    return net
+
+
+def tied() -> nn.Module:
+    first, second = nn.Linear(4, 4, bias=False), nn.Linear(4, 4, bias=False)
+    second.weight = first.weight
+    return nn.Sequential(nn.AvgPool2d(14), nn.Flatten(), first, nn.Tanh(), second, nn.Tanh(), nn.Linear(4, 10))
+
+
+class Mobile(nn.Module):
+    """It scales its own inputs, and has BatchNorm, groups, a gate and uneven padding."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mean, self.deviation = nn.Buffer(torch.rand(1, 1, 28, 1)), nn.Buffer(1 + torch.rand(28))
+        self.body = nn.Sequential(
+            *[nn.ZeroPad2d((1, 0, 2, 0)), nn.Conv2d(1, 4, 5, 5, bias=False), nn.BatchNorm2d(4), nn.Hardswish()],
+            *[nn.Conv2d(4, 8, 2, padding="same", groups=4), nn.BatchNorm2d(8, affine=False), nn.ReLU6()],
+        )
+        self.gate = nn.Sequential(nn.Linear(8, 3), nn.SiLU(), nn.Linear(3, 8), nn.Hardsigmoid())
+        self.head = nn.Sequential(nn.BatchNorm1d(8), nn.ELU(0.5), nn.Linear(8, 10))
+        for module in self.modules():
+            if isinstance(module, (nn.BatchNorm1d, nn.BatchNorm2d)):
+                for values in module.state_dict().values():
+                    values += 0 if values.dim() == 0 else torch.rand(values.shape) - 0.5
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.body((x - self.mean) / self.deviation)
+        return self.head((x * self.gate(x.mean((2, 3))).view(-1, 8, 1, 1).expand_as(x)).mean((2, 3)))
+
+
+class Dense(nn.Module):
+    """It joins, multiplies and subtracts branches, and has a pool that rounds up."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem, self.grow = nn.Conv2d(1, 2, 3, 3), nn.Conv2d(2, 3, 3, padding=1)
+        self.left, self.right, self.head = nn.Linear(125, 4), nn.Linear(125, 4), nn.Linear(8, 10)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = functional.max_pool2d(self.stem(1 - 2 * x.to(self.stem.weight.dtype)).relu(), 2, ceil_mode=True)
+        x = torch.cat([x, functional.leaky_relu(self.grow(x), 0.2)], 1)
+        x = x.view(-1, x.numel() // x.size(0))
+        left, right = self.left(x), self.right(x).sigmoid()
+        return self.head(torch.cat([left * right, left - right], 1) / 2)
+
+
+MODELS: list[Callable[[], nn.Module]] = [lenet, Residual, convolutional, layer_norms, Dense]
 
 
 def read(split: str) -> tuple[Tensor, Tensor]:
@@ -125,18 +177,21 @@ def write_figures(net: nn.Module, path: Path) -> None:
     factors = (clip / norms).clamp(max=1)
     step = {
         name: -RATE * torch.stack([factor * part for factor, part in zip(factors, parts)]).mean(0).float()
-        for name, parts in zip(net.state_dict(), zip(*gradients))
+        for name, parts in zip(dict(net.named_parameters()), zip(*gradients))
     }
     figures = {"clip": clip, "g_e": norms.square().mean(), "clipped_g_e": (factors * norms).square().mean()}
     save_file(step, path, {name: repr(value.item()) for name, value in figures.items()})
 
 
 def write(folder: Path) -> None:
-    for build in [*MODELS, batch_norm, shared]:
+    for build in [*MODELS, batch_norm, shared, pruned]:
         for exporter in ("script", "dynamo"):
             net, _ = export(build, exporter, folder)
         if build in MODELS:
             write_figures(net, folder / f"{build.__name__.lower()}.safetensors")
+    export(tied, "script", folder)
+    export(Mobile, "script-unfolded", folder)
+    write_figures(export(Mobile, "dynamo-unoptimized", folder)[0], folder / "mobile.safetensors")
     export(Residual, "dynamo-21", folder)
     export(convolutional, "dynamo-unoptimized", folder)
 

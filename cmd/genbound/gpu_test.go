@@ -220,6 +220,13 @@ func TestTheFullPresetsAgreeWithTheCPUOnGPUs(t *testing.T) {
 	}
 }
 
+func TestAFrozenBodyOnGPUs(t *testing.T) {
+	line := "train --batch 6 --lr 0.1 --sigma 0.01 --steps 3 --examples --normalize unit --freeze body,gate.2 " +
+		"--model " +
+		mobile + " --data " + fewDigits(t) + " --device "
+	expectNearlySameRun(t, trainInto(t, exitFinished, line+"cuda"), trainInto(t, exitFinished, line+"cpu"))
+}
+
 func TestCertifyOnGPUs(t *testing.T) {
 	for _, flags := range []string{"--features orientations", "--model conv:2:5:stride=4,norm:1,fc:6"} {
 		data := fewDigits(t)

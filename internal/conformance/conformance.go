@@ -84,6 +84,7 @@ func Checks(shapes int) (checks []Check) {
 		checks = append(checks, Check{"norm of a large image, " + c.String(), sharing(c.normCheck), Further})
 	}
 	return append(checks,
+		Check{"a frozen body", sharing(bodyCase.bodyCheck), ForAWay},
 		Check{"noise stream, Gaussian", gaussian.check, Further},
 		Check{"noise stream, Laplace", laplace.check, Further},
 		Check{"a drift against its noise", checkDriftSums, ForShared},

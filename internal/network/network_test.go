@@ -94,9 +94,9 @@ func TestAModelAsksItsOperations(t *testing.T) {
 
 func TestBadModelsAreNamed(t *testing.T) {
 	for layers, message := range map[string]string{
-		"resnet":                              "use mlp, alexnet",
-		"":                                    "use mlp, alexnet",
-		"fc:8:act=swish":                      "act must be one of gelu, relu",
+		"resnet":                              "use mlp, cnn",
+		"":                                    "use mlp, cnn",
+		"fc:8:act=swish":                      "act must be one of elu, gelu",
 		"out:act=relu":                        "out of place",
 		"res(conv:2:1":                        "res(LAYERS)",
 		"res(conv:2:1))":                      "size must be",

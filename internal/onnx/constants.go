@@ -58,7 +58,7 @@ func (c *constant) isUniform() bool { return len(c.values) == 0 || c.isAll(c.val
 
 // generate makes a constant like c, with a value for each index into the given dims.
 func (r *reader) generate(c *constant, dims []int, value func(index []int) float32) (*constant, error) {
-	count, err := r.claim(dims)
+	count, err := r.claim(dims, freeValues+valuesPerStored*r.held)
 	if err != nil {
 		return nil, err
 	}

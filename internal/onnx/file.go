@@ -21,6 +21,8 @@ const (
 	maxFields    = 1 << 20 // but for packed numbers. A field of 2 bytes can unpack into 200
 	maxNesting   = 32
 	maxValues    = 1 << 30 // of all constants together
+	// Constants that are worked out may have so many values, and so many more for each that the file holds.
+	freeValues, valuesPerStored = 1 << 22, 8
 )
 
 var errDamaged = errors.New("it is cut off, damaged or not an ONNX model; export it with torch.onnx.export")
@@ -102,10 +104,11 @@ func (r *reader) decode(t *pb.TensorProto) (*constant, error) {
 	for _, dim := range t.GetDims() {
 		c.dims = append(c.dims, int(dim))
 	}
-	count, err := r.claim(c.dims)
+	count, err := r.claim(c.dims, maxValues)
 	if err != nil {
 		return nil, err
 	}
+	defer func() { r.held += len(c.values) }()
 	switch pb.TensorProto_DataType(t.GetDataType()) {
 	case pb.TensorProto_FLOAT:
 		c.values, err = numbers(r.folder, t, count, t.FloatData)
@@ -130,15 +133,15 @@ func (r *reader) decode(t *pb.TensorProto) (*constant, error) {
 	return c, nil
 }
 
-// claim counts a constant against the limit, before it is allocated.
-func (r *reader) claim(dims []int) (count int, err error) {
+// claim counts a constant against a limit, before it is allocated.
+func (r *reader) claim(dims []int, limit int) (count int, err error) {
 	size := 1.0
 	for _, dim := range dims {
 		if size *= float64(dim); dim < 0 || dim > maxValues || len(dims) > maxRank {
 			return 0, errDamaged
 		}
 	}
-	if limit := min(maxValues, hostmem.Limit()/16); r.claimed+size > float64(limit) {
+	if limit := min(maxValues, int64(limit), hostmem.Limit()/16); r.claimed+size > float64(limit) {
 		return 0, fmt.Errorf("its constants have more than the limit of %d values", limit)
 	}
 	r.claimed += size

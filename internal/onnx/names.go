@@ -197,6 +197,15 @@ func (r *reader) setBias(it *item, bias *constant) error {
 	if len(bias.values) != it.weight.dims[0] || slices.Max(append(bias.dims, 1)) != len(bias.values) {
 		return fmt.Errorf("its bias has the shape %v, not one value for each unit", bias.dims)
 	}
+	if strings.HasSuffix(bias.name, "_bias") && !r.owned[bias.name] {
+		if other := r.users[bias.name]; other != "" && other != it.weightName {
+			return fmt.Errorf("it shares the bias %.80q with another layer. Older versions of onnxscript, such as "+
+				"0.5.6, lose one of two biases when they fold BatchNorm, so the file is not your model; update that, "+
+				"or %s",
+				bias.name, keepNames)
+		}
+		r.users[bias.name] = it.weightName
+	}
 	it.bias, it.biasName, it.biasIsImplied = bias, it.standardBiasName(), false
 	if r.isOwn(bias) && (!bias.isUniform() || !r.owned[it.biasName]) {
 		it.biasName = bias.name

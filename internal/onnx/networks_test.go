@@ -17,7 +17,8 @@ import (
 )
 
 // outputsOf takes examples through a model in one chunk after another.
-func outputsOf(t *testing.T, model *network.Network, weights network.Weights, examples *network.Tensor) (all []float32) {
+func outputsOf(t *testing.T, model *network.Network, weights network.Weights,
+	examples *network.Tensor) (all []float32) {
 	t.Helper()
 	device, err := cpu.New(0)
 	expect.Success(t, err)

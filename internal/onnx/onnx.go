@@ -121,6 +121,7 @@ type reader struct {
 	folder     string
 	stored     map[string]*pb.TensorProto // that no node has read yet
 	claimed    float64
+	held       int // the values that have been read from the file
 	values     map[string]value
 	items      []item            // the first is the input
 	joined     map[[2]int]int    // the items that concatenate two others

@@ -47,9 +47,11 @@ func oneStep(t *testing.T, export *Model, data sgld.Examples, clip float64) (sqM
 	expect.Success(t, err)
 	model, err := network.FromGraph(onImages, plan.CrossEntropy)
 	expect.Success(t, err)
+	model, weights, err := model.Load(export.Weights)
+	expect.Success(t, err)
 	device, err := cpu.New(1)
 	expect.Success(t, err)
-	trainer, err := sgld.New(device, (*graph.Model)(model), export.Weights, data, data, sgld.Settings{
+	trainer, err := sgld.New(device, (*graph.Model)(model), weights, data, data, sgld.Settings{
 		Batch: examples, Steps: 1, Rate: sgld.Constant(rate), Sigma: sgld.Constant(0), Clip: clip, EvalEvery: 1,
 		LogEvery: 1,
 	})
@@ -70,7 +72,8 @@ func TestExportsAgreeWithPyTorch(t *testing.T) {
 	data := firstOfTheSample(t)
 	for _, name := range strings.Fields("lenet-script lenet-dynamo residual-script residual-dynamo " +
 		"residual-dynamo-21 convolutional-script convolutional-dynamo convolutional-dynamo-unoptimized " +
-		"layer_norms-script layer_norms-dynamo") {
+		"layer_norms-script layer_norms-dynamo mobile-script-unfolded mobile-dynamo-unoptimized dense-script " +
+		"dense-dynamo") {
 		t.Run(name, func(t *testing.T) {
 			export, err := Read(filepath.Join("testdata", name+".onnx"))
 			expect.Success(t, err)

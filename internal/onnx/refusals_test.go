@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,8 +13,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"genbound/internal/expect"
-	"genbound/internal/network"
-	"genbound/internal/plan"
 )
 
 // copied is a fixture in a folder of its own, with any external data.
@@ -59,35 +56,64 @@ func set(n *pb.NodeProto, attribute *pb.AttributeProto) {
 	n.Attribute = append([]*pb.AttributeProto{attribute}, n.Attribute...)
 }
 
-func TestBatchNormAndSharedWeightsAreNamed(t *testing.T) {
+func TestWhatTheExportHasLostIsNamed(t *testing.T) {
+	read := func(name string) Losses {
+		export, err := Read("testdata/" + name + ".onnx")
+		expect.Success(t, err)
+		return export.Losses
+	}
 	for _, exporter := range []string{"script", "dynamo"} {
-		_, err := Read("testdata/batch_norm-" + exporter + ".onnx")
-		expect.Error(t, err, "BatchNorm mixes", "GroupNorm")
-		_, err = Read("testdata/shared-" + exporter + ".onnx")
+		expect.Equal(t, "folded layers", read("batch_norm-"+exporter).Folded, 1)
+		expect.Equal(t, "pruned weights", read("pruned-"+exporter).Untrainable,
+			map[string]error{"2.weight": errNoParameter})
+		_, err := Read("testdata/shared-" + exporter + ".onnx")
 		expect.Error(t, err, "two layers share the weight", `.weight"`)
 	}
+	expect.Equal(t, "tied weights", read("tied-script").Untrainable,
+		map[string]error{"2.weight": errTied, "4.weight": errTied})
+	expect.Equal(t, "losses", read("mobile-script-unfolded"),
+		Losses{Constants: []string{"mean", "deviation"}, Untrainable: map[string]error{}})
+	_, err := copyOf(t, "mobile-script-unfolded").readEdited(func(g *pb.GraphProto) {
+		set(first(g, "BatchNormalization"), &pb.AttributeProto{Name: "training_mode", I: 1})
+	})
+	expect.Error(t, err, "BatchNorm in training mode", "model.eval()")
+}
+
+func TestABiasThatAnExporterGaveTwoLayersIsRefused(t *testing.T) {
+	_, err := copyOf(t, "residual-dynamo").readEdited(func(g *pb.GraphProto) {
+		g.Initializer = append(g.Initializer, &pb.TensorProto{
+			Name: "relu_bias", DataType: int32(pb.TensorProto_FLOAT), Dims: []int64{4},
+			FloatData: []float32{1, 2, 3, 4},
+		})
+		for _, n := range g.Node {
+			if n.OpType == "Conv" && strings.HasPrefix(n.Input[1], "blocks.0") {
+				n.Input = append(n.Input[:2], "relu_bias")
+			}
+		}
+	})
+	expect.Error(t, err, "the file is not your model")
 }
 
 func TestWhatIsNotSupportedIsNamed(t *testing.T) {
 	lenet := copyOf(t, "lenet-script")
 	for message, edit := range map[string]func(*pb.GraphProto){
-		`"/1/Tanh", of type "Sigmoid": it is not supported`: func(g *pb.GraphProto) {
-			first(g, "Tanh").OpType = "Sigmoid"
+		`"/1/Tanh", of type "Mish": it is not supported`: func(g *pb.GraphProto) {
+			first(g, "Tanh").OpType = "Mish"
 		},
-		"BatchNorm mixes":          func(g *pb.GraphProto) { first(g, "Tanh").OpType = "BatchNormalization" },
-		"must end with its logits": func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Softmax" },
-		"no part of a GELU":        func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Erf" },
+		"whose slope is 1/6":      func(g *pb.GraphProto) { first(g, "Tanh").OpType = "HardSigmoid" },
+		"only ReLU and ReLU6":     func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Clip" },
+		"it casts to UNDEFINED":   func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Cast" },
+		"only at the model's end": func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Softmax" },
+		"no part of a GELU":       func(g *pb.GraphProto) { first(g, "Tanh").OpType = "Erf" },
 		"only the exact GELU": func(g *pb.GraphProto) {
-			set(first(g, "Tanh"), &pb.AttributeProto{Name: "approximate", S: []byte("tanh")})
+			first(g, "Tanh").OpType = "Gelu"
+			set(first(g, "Gelu"), &pb.AttributeProto{Name: "approximate", S: []byte("tanh")})
 		},
 		"dilation": func(g *pb.GraphProto) {
 			set(first(g, "Conv"), &pb.AttributeProto{Name: "dilations", Ints: []int64{2, 2}})
 		},
 		"same for every side": func(g *pb.GraphProto) {
 			set(first(g, "Conv"), &pb.AttributeProto{Name: "strides", Ints: []int64{1, 2}})
-		},
-		"with groups": func(g *pb.GraphProto) {
-			set(first(g, "Conv"), &pb.AttributeProto{Name: "group", I: 3})
 		},
 		"only a Linear": func(g *pb.GraphProto) {
 			set(first(g, "Gemm"), &pb.AttributeProto{Name: "alpha", F: 2})
@@ -110,9 +136,10 @@ func TestWhatIsNotSupportedIsNamed(t *testing.T) {
 
 func TestNoParameterIsLostOrMadeUp(t *testing.T) {
 	lenet := copyOf(t, "lenet-dynamo")
-	_, err := lenet.read(bytes.Replace(lenet.content, []byte("PARAMETER target='9.bias'"),
+	export, err := lenet.read(bytes.Replace(lenet.content, []byte("PARAMETER target='9.bias'"),
 		[]byte("   BUFFER target='9.bias'"), 1))
-	expect.Error(t, err, `"9.bias" would be trained`)
+	expect.Success(t, err)
+	expect.Equal(t, "a buffer", export.Untrainable, map[string]error{"9.bias": errNoParameter})
 	_, err = lenet.readEdited(func(g *pb.GraphProto) { g.Output[0].Name = first(g, "Gemm").Output[0] })
 	expect.Error(t, err, `no layer has the parameter "9.bias"`)
 }
@@ -150,74 +177,4 @@ func TestExternalDataStaysInItsFolder(t *testing.T) {
 		{"location", "."}} {
 		expect.Error(t, with(entry[0], entry[1]), "cut off, or belongs to another export")
 	}
-}
-
-// Whatever is read must be a model that takes its own weights, or be refused by package network.
-func TestDamagedFilesNeverPanic(t *testing.T) {
-	source := rand.New(rand.NewPCG(1, 1))
-	opTypes := strings.Fields("Add Mul Div Sub Erf Greater Where Identity Relu Gelu LogSoftmax Reshape Flatten " +
-		"Squeeze Unsqueeze Gemm MatMul InstanceNormalization GroupNormalization Conv MaxPool AveragePool " +
-		"GlobalAveragePool ReduceMean Pad Constant Shape Cast CastLike Transpose ConstantOfShape Expand Concat " +
-		"Gather Slice Range")
-	odd := func() int64 { return []int64{0, 1, -1, 2, -2, 3, 5, 1 << 20, -1 << 40, 1<<63 - 1}[source.IntN(10)] }
-	damage := func(g *pb.GraphProto) {
-		for range 1 + source.IntN(3) {
-			n, other := g.Node[source.IntN(len(g.Node))], g.Node[source.IntN(len(g.Node))]
-			stored := g.Initializer[source.IntN(len(g.Initializer))]
-			names := slices.Concat(other.Input, other.Output, []string{""})
-			switch choice := source.IntN(8); {
-			case choice == 0:
-				n.Input = n.Input[:source.IntN(1+len(n.Input))]
-			case choice == 1 && len(n.Input) > 0:
-				n.Input[source.IntN(len(n.Input))] = names[source.IntN(len(names))]
-			case choice == 2:
-				n.Input = append(n.Input, stored.Name)
-			case choice == 3 && len(other.Attribute) > 0:
-				name := other.Attribute[source.IntN(len(other.Attribute))].Name
-				set(n, &pb.AttributeProto{Name: name, I: odd(), Ints: slices.Repeat([]int64{odd()}, source.IntN(5))})
-			case choice == 4:
-				stored.Dims = append(stored.Dims, 1)[source.IntN(2):]
-				slices.Reverse(stored.Dims)
-			case choice == 5:
-				*stored = pb.TensorProto{Name: stored.Name, DataType: int32(pb.TensorProto_INT64),
-					Dims: []int64{source.Int64N(4)}}
-				stored.Int64Data = []int64{odd(), odd(), odd()}[:stored.Dims[0]]
-			default:
-				n.OpType = opTypes[source.IntN(len(opTypes))]
-			}
-		}
-	}
-	accepted := 0
-	for _, name := range strings.Fields("lenet-script lenet-dynamo residual-script residual-dynamo " +
-		"residual-dynamo-21 convolutional-script") {
-		file := copyOf(t, name)
-		for round := range 600 {
-			content := slices.Clone(file.content)
-			content[source.IntN(len(content))] = byte(source.IntN(256))
-			var export *Model
-			var err error
-			switch round % 5 {
-			case 0:
-				export, err = file.read(content)
-			case 1:
-				_, err = file.read(content[:source.IntN(len(content))])
-			default:
-				export, err = file.readEdited(damage)
-			}
-			if err != nil && len(err.Error()) > 1000 {
-				t.Fatalf("a message of %d bytes", len(err.Error()))
-			}
-			if export == nil {
-				continue
-			}
-			if model, err := network.FromGraph(export.Graph, plan.CrossEntropy); err == nil {
-				accepted++
-				// A NaN or an infinity.
-				if err := model.Check(export.Weights); err != nil && !strings.Contains(err.Error(), " holds ") {
-					t.Errorf("%s, round %d: %v", name, round, err)
-				}
-			}
-		}
-	}
-	expect.Equal(t, "some damage was harmless", accepted > 100, true)
 }

@@ -56,10 +56,8 @@ func TestOtherTensorsAndFilesAreRefusedByName(t *testing.T) {
 	for message, content := range map[string][]byte{
 		`"fc1.bias" is I16`:              file(`{"fc1.bias":{"dtype":"I16","shape":[1],"data_offsets":[0,2]}}`, 0, 0),
 		`"fc1.bias" is F32 of shape [0]`: file(`{"fc1.bias":{"dtype":"F32","shape":[0],"data_offsets":[0,0]}}`),
-		`"bn" is a BatchNorm`: file(
-			`{"bn.num_batches_tracked":{"dtype":"U8","shape":[],"data_offsets":[0,1]}}`, 0),
-		"PyTorch .pt file":      []byte("PK\x03\x04 and the rest of an archive"),
-		"save_file(torch.load(": []byte("\x80\x02\x8a\x0a and the rest of a pickle"),
+		"PyTorch .pt file":               []byte("PK\x03\x04 and the rest of an archive"),
+		"save_file(torch.load(":          []byte("\x80\x02\x8a\x0a and the rest of a pickle"),
 	} {
 		_, err := decodeWeights(content)
 		expect.Error(t, err, message)
