@@ -1,7 +1,8 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 export CUDA ?= auto
+WHEELS ?= dist
 
-.PHONY: build demo install dist test lint kernels clean
+.PHONY: build demo install dist wheel test test-python lint kernels clean
 
 build:
 	@scripts/build
@@ -17,8 +18,14 @@ install: build
 dist:
 	@scripts/dist
 
+wheel:
+	CUDA=$(if $(filter off,$(CUDA)),off,on) $(or $(PYTHON),python3) -m pip wheel --no-deps --wheel-dir "$(WHEELS)" ./python
+
 test:
 	@scripts/test
+
+test-python: build
+	@scripts/test-python
 
 lint:
 	@scripts/lint

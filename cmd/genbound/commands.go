@@ -16,5 +16,6 @@ func commands() []*cli.Command {
 		selftestCommand(),
 		benchCommand(),
 		completionCommand(),
+		inspectCommand(),
 	)
 }

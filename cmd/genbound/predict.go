@@ -24,6 +24,8 @@ func predictCommand() *cli.Command {
 				Usage: "`PATH` of a file or folder of examples, with or without labels (required)"},
 			&cli.StringFlag{Name: "split", Usage: "`WHICH` part of a set that has both: train or test",
 				DefaultText: "test"},
+			&cli.BoolFlag{Name: "numbers", Usage: "print each class's number, from 0, in place of its label",
+				DisableDefaultText: true},
 		),
 		Action: predict,
 	}
@@ -80,9 +82,12 @@ func predict(c *cli.Context) error {
 	}
 	for i, class := range classes {
 		label := ""
-		if class == classifier.NoClass {
+		switch {
+		case class == classifier.NoClass:
 			unlabelled++
-		} else {
+		case c.Bool("numbers"):
+			label = fmt.Sprint(class)
+		default:
 			label = labelCell(loaded.Labels[class])
 		}
 		row := []string{strconv.Itoa(i), label}

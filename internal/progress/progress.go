@@ -1,7 +1,9 @@
-// Package progress shows how far a run or a download is: a bar on a terminal, and occasional plain lines in a log.
+// Package progress shows how far a run or a download is: a bar on a terminal, occasional plain lines in a log, and
+// lines of JSON for a program that sets GENBOUND_PROGRESS=json.
 package progress
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -18,12 +20,16 @@ const (
 	lastInterval  = 5 * time.Minute
 )
 
+// redrawInterval is the least wait between two states of a bar, ours or another program's.
+const redrawInterval = 100 * time.Millisecond
+
 // Meter follows one piece of work.
 type Meter struct {
 	unit         string
 	out          io.Writer
 	first, total int64
 	bar          *progressbar.ProgressBar // nil in a log
+	isJSON       bool
 
 	now               func() time.Time
 	started, lastLine time.Time
@@ -34,11 +40,13 @@ type Meter struct {
 func New(out io.Writer, unit string, first, total int64) *Meter {
 	m := &Meter{unit: unit, out: out, first: first, total: total, now: time.Now, interval: firstInterval}
 	m.started, m.lastLine = time.Now(), time.Now()
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && total > 0 {
+	if m.isJSON = os.Getenv("GENBOUND_PROGRESS") == "json"; m.isJSON {
+		m.writeJSON(first, "")
+	} else if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && total > 0 {
 		m.bar = progressbar.NewOptions64(total,
 			progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(12), progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd(),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+			progressbar.OptionThrottle(redrawInterval), progressbar.OptionClearOnFinish())
 	}
 	return m
 }
@@ -46,6 +54,13 @@ func New(out io.Writer, unit string, first, total int64) *Meter {
 // Update records how many units are done. figures is a few words on the state of the work.
 func (m *Meter) Update(step int64, figures string) {
 	now := m.now()
+	if m.isJSON {
+		if step == m.total || now.Sub(m.lastLine) >= redrawInterval {
+			m.writeJSON(step, figures)
+			m.lastLine = now
+		}
+		return
+	}
 	if m.bar == nil && now.Sub(m.lastLine) < m.interval {
 		return
 	}
@@ -63,6 +78,10 @@ func (m *Meter) Update(step int64, figures string) {
 	}
 	_, _ = fmt.Fprintf(m.out, "%s %d/%d, %s\n", m.unit, step, m.total, state)
 	m.lastLine, m.interval = now, min(2*m.interval, lastInterval)
+}
+
+func (m *Meter) writeJSON(done int64, figures string) {
+	_ = json.NewEncoder(m.out).Encode(map[string]any{"done": done, "total": m.total, "unit": m.unit, "figures": figures})
 }
 
 // Close removes the bar.

@@ -1,0 +1,114 @@
+"""Takes a PyTorch module to the binary as ONNX, and its trained weights back."""
+
+import copy
+import logging
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from ._errors import InputError, warn
+from ._keywords import spell
+from ._run import WEIGHTS_FILE
+
+# The module's weights before a run, kept in the run's folder.
+_START_FILE = "module-start.safetensors"
+
+
+class ModuleBridge:
+    """It works on a copy, so that the user's module changes only when a run has finished."""
+
+    def __init__(self, module: nn.Module, out: Path | None) -> None:
+        self._module, self._out = module, out
+        with _exporting():
+            self._copy = copy.deepcopy(module).to("cpu", torch.float32)
+        if out and (out / _START_FILE).exists() and self._has_weights_of(out / WEIGHTS_FILE):
+            _assign(self._copy, safetensors.torch.load_file(out / _START_FILE))  # so that the same call goes on
+
+    def _has_weights_of(self, path: Path) -> bool:
+        own = self._copy.state_dict()
+        return path.exists() and all(
+            name in own and own[name].equal(saved) for name, saved in safetensors.torch.load_file(path).items()
+        )
+
+    def freeze(self, keywords: dict[str, Any]) -> str | None:
+        """The value of `freeze`, with the parameters that require no gradient."""
+        given = None if keywords.get("freeze") is None else spell(keywords["freeze"])
+        parameters = dict(self._module.named_parameters())
+        frozen = [name for name, parameter in parameters.items() if not parameter.requires_grad]
+        if given == "all" or keywords.get("new_head") and len(frozen) == len(parameters):
+            return "all"
+        return ",".join(filter(None, [given, *frozen])) or None
+
+    def export(self, shape: tuple[int, ...], path: Path) -> None:
+        """Dropout is kept, and BatchNorm has fixed statistics. A module may take a picture as one flat row."""
+        self._set_modes()
+        with _exporting():
+            try:
+                self._copy(example := torch.zeros(2, *shape))
+            except (RuntimeError, ValueError) as error:
+                try:
+                    self._copy(example := torch.zeros(2, math.prod(shape)))
+                except (RuntimeError, ValueError):
+                    raise InputError(f"`model` cannot take examples of the shape {shape}: {error}") from error
+            torch.onnx.export(self._copy, (example,), path, dynamo=True, optimize=False, verbose=False)
+
+    def _set_modes(self) -> None:
+        layers = list(self._copy.modules())
+        norms = [layer for layer in layers if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
+        if any(norm.training for norm in norms):
+            warn("BatchNorm keeps its running statistics, since a batch's would mix examples; call model.eval()")
+        for layer in layers:
+            if layer in norms:
+                layer.eval()
+            elif isinstance(layer, nn.modules.dropout._DropoutNd):
+                layer.train()
+
+    def load(self, path: Path) -> None:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata()
+        if "centring" in metadata:
+            warn("the run centred its inputs, which the module cannot, so that keeps its weights; use the run's own")
+            return
+        if self._out and not (self._out / _START_FILE).exists():
+            start = {name: value.clone().contiguous() for name, value in self._copy.state_dict().items()}
+            safetensors.torch.save_file(start, self._out / _START_FILE)
+        _assign(self._module, safetensors.torch.load_file(path))
+
+
+def _assign(module: nn.Module, weights: dict[str, torch.Tensor]) -> None:
+    """Like load_state_dict, but the last layer may change its size, as it does with `new_head`."""
+    own = module.state_dict()
+    for name, value in weights.items():
+        if name in own and own[name].shape == value.shape:
+            own[name].copy_(value)
+            continue
+        path, _, attribute = name.rpartition(".")
+        head: Any = module.get_submodule(path)
+        setattr(head, attribute, nn.Parameter(value.to(head.weight), head.weight.requires_grad))
+        head.out_features = len(value)
+
+
+@contextmanager
+def _exporting() -> Iterator[None]:
+    """Silences the exporter's remarks, and reports its failure by the first cause."""
+    log = logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except (InputError, ImportError):
+        raise
+    except Exception as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise InputError(f"`model` cannot be exported to ONNX: {cause}. A frozen module can be a `body`") from error
+    finally:
+        log.setLevel(level)
