@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 from torch.utils.data import DataLoader, TensorDataset
 
 import genbound
@@ -95,6 +96,19 @@ def test_predictions_are_the_users_own_labels(points, labels, as_table):
     assert np.mean(predicted == y) > 0.9
 
 
+def test_a_column_of_labels_keeps_its_type(points):
+    table = pd.DataFrame({"a": points[0][:, 0], "b": points[0][:, 1], "sick": points[1] == 1})
+    predicted = genbound.certify(table, label_column="sick").predict(table)
+    assert predicted.dtype == bool and np.mean(predicted == table.sick) > 0.9
+
+
+def test_pillows_pictures_get_their_channels_first(same_bytes):
+    x, y = np.random.default_rng(0).integers(0, 256, (40, 6, 5, 3), np.uint8), [0, 1] * 20
+    genbound.certify([Image.fromarray(picture) for picture in x], y, steps=10, out="pillow")
+    genbound.certify(x, y, steps=10, out="array")
+    same_bytes("pillow", "array")
+
+
 @pytest.mark.parametrize("labels", [("no", "yes"), (0.0, 1.0)])
 def test_a_missing_label_is_no_class(points, labels):
     y = [np.nan] * 3 + [labels[label] for label in points[1][3:]]
@@ -149,11 +163,13 @@ genbound.CertifiedClassifier
         (lambda x, y: genbound.certify(pd.DataFrame(x), "b"), "label_column"),
         (lambda x, y: genbound.certify(pd.DataFrame(x), y, label_column="0"), "give only one"),
         (lambda x, y: genbound.certify(pd.DataFrame(x, columns=[*"abcda"]), y), "called 'a'"),
-        (lambda x, y: genbound.certify(x * np.inf, y), "^`data`: [^/]*$"),
+        (lambda x, y: genbound.certify(x * np.inf, y), "^`data`: image 0 has"),
         (lambda x, y: genbound.certify(x, y, set_aside=1), "^set_aside=1 is too few"),
         (lambda x, y: genbound.certify(x.round()[:, :2], y), 'repeats="drop".*repeats="independent"'),
         (lambda x, y: genbound.certify(x, y, classes=["--steps", "1"]), '`classes` has "--steps"'),
-        (lambda x, y: genbound.train(x, y, lr=0.1), "`sigma_ratio`"),
+        (lambda x, y: genbound.train(x, y), "needs a test set"),
+        (lambda x, y: genbound.train(x, y, test_share=0.2, lr=0.1), "`sigma_ratio`"),
+        (lambda x, y: genbound.certify(pd.DataFrame({"self": x[:, 0] * 1j}), y), "column to convert.*self"),
         (lambda x, y: genbound.certify(x, y, steps=10).predict(x[:, :4]), "give examples like the run's own"),
     ],
 )

@@ -87,7 +87,11 @@ def train(
     `batch`, `steps`, `lr`, and a level of noise such as `sigma_ratio`.
     """
     check_names("train", keywords)
-    run = _run("train", _splits(x, y, data, test_data), model, out, progress, keywords)
+    splits = _splits(x, y, data, test_data)
+    may_split = any(keywords.get(keyword) for keyword in ("test_share", "test_count", "config"))
+    if test_data is None and not may_split and not is_path(splits[0].inputs):
+        raise InputError("train needs a test set; give test_data=(x_test, y_test), or a share such as test_share=0.2")
+    run = _run("train", splits, model, out, progress, keywords)
     if is_torch(model, "nn.Module") and _has_unknown_start(keywords) and (run.bounds or "certificate" in run.summary):
         warn(f"no bound of this run is known to be valid: {_UNKNOWN_START}")
     return run
@@ -137,7 +141,7 @@ def _run(
         scratch = Path(temporary)
         folder, exported = Path(out or scratch / "run"), scratch / "model.onnx"
         keywords = keywords | _write(splits, scratch, is_module, keywords) | {"model": model, "out": folder}
-        names = {keywords[split.name]: f"`{split.name}`" for split in splits if not is_path(split.inputs)}
+        names = {file: name for split in splits for file, name in split.names(keywords[split.name]).items()}
         names |= {str(scratch / "run"): "the run", str(exported): "the module"}
         bridge = _export(model, splits[0], folder if out else None, exported, keywords, names) if is_module else None
         try:
@@ -145,7 +149,7 @@ def _run(
         except Stopped as stop:
             raise stop if out else Stopped("the run was stopped, and is lost; give `out` to keep one") from None
         run = Run(folder)
-        run._name_classes(splits[0].labels)
+        run._name_classes(splits[0].own_labels(run.summary["data"]["schema"].get("label", [])))
         run._channels_first = is_module
         if bridge:
             bridge.load(folder / WEIGHTS_FILE)

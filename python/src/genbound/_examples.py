@@ -48,6 +48,8 @@ class Examples:
             raise InputError(f"`{name}` is a DataLoader, and genbound draws its own batches; give its `.dataset`")
         if hasattr(inputs, "toarray"):
             raise InputError(f"`{name}` is sparse; give its `.toarray()`")
+        if not (is_path(inputs) or hasattr(inputs, "__len__") or is_torch(inputs, "utils.data.Dataset")):
+            raise TypeError(f"`{name}` must be an array, a DataFrame, a Dataset or a path, not {type(inputs).__name__}")
         if labels is None:
             return cls(name, inputs)
         if is_path(inputs) or is_path(labels) or is_torch(inputs, "utils.data.Dataset"):
@@ -58,14 +60,20 @@ class Examples:
         if isinstance(inputs, pd.DataFrame) and isinstance(labels, pd.Series) and labels.name in inputs.columns:
             if labels.equals(inputs[labels.name]):
                 raise InputError(f"the labels of `{name}` are also its column {labels.name!r}; drop that from x")
-        examples = cls(name, inputs, _label_array(labels))
-        if examples.count() != len(_label_array(labels)):
+        examples = cls(name, inputs, labels := _label_array(labels))
+        if examples.count() != len(labels):
             raise InputError(f"`{name}` has {examples.count()} examples but {len(labels)} labels")
         return examples
 
     def count(self) -> int | None:
         inputs = next(iter(self.inputs.values()), ()) if isinstance(self.inputs, Mapping) else self.inputs
         return len(inputs) if hasattr(inputs, "__len__") else None
+
+    def own_labels(self, columns: list[str]) -> NDArray[Any] | None:
+        """The labels as the user has them, which may be in one of a DataFrame's columns."""
+        if self.labels is None and isinstance(self.inputs, pd.DataFrame) and len(columns) == 1:
+            return np.asarray(self.inputs.rename(columns=str)[columns[0]])
+        return self.labels
 
     def each(self) -> Iterator[Any]:
         """The inputs one at a time. A Dataset's labels are known once all have been taken."""
@@ -77,7 +85,8 @@ class Examples:
             yield from self.inputs.to_numpy() if isinstance(self.inputs, pd.DataFrame) else self.inputs
 
     def _each_of_dataset(self) -> Iterator[Any]:
-        dataset, labels = self.inputs, []
+        dataset = self.inputs
+        labels: list[Any] = []
         for item in dataset if is_torch(dataset, "utils.data.IterableDataset") else _by_index(dataset):
             parts = item if isinstance(item, tuple | list) else (item,)
             if len(parts) > 2:
@@ -112,7 +121,10 @@ class Examples:
             return os.fsdecode(self.inputs)
         folder.mkdir()
         if isinstance(self.inputs, pd.DataFrame):
-            self._table(label_column).to_parquet(path := folder / "examples.parquet", index=False, engine="pyarrow")
+            try:
+                self._table(label_column).to_parquet(path := folder / "examples.parquet", index=False)
+            except pyarrow.ArrowException as error:
+                raise InputError(f"`{self.name}` has a column to convert or drop: {error.args[-1]}") from error
             return str(path)
         arrays: dict[str, Any] = {"x": self.inputs}
         if self.labels is not None:
@@ -122,17 +134,29 @@ class Examples:
         np.savez(path := folder / "examples.npz", **arrays)
         return str(path)
 
+    def names(self, path: str) -> dict[str, str]:
+        """What messages should say in place of the names of the file that `write` made."""
+        if is_path(self.inputs):
+            return {}
+        places = {place: f"`{self.name}`" for place in (path, os.path.dirname(path))}
+        files = {"examples.parquet": "the DataFrame", "examples.npz": "the arrays", "x.npy, y.npy": "the arrays"}
+        files |= {"x.npy": "x", "y.npy": "y"}
+        openings = {f"--data: {place}: ": f"{name}: " for place, name in places.items()}
+        return places | files | openings | {f"{file}: ": "" for file in files}
+
     def _table(self, label_column: str | None) -> pd.DataFrame:
         table = self.inputs.set_axis([str(name) for name in self.inputs.columns], axis="columns")
         if table.columns.has_duplicates:
             twice = table.columns[table.columns.duplicated()][0]
             raise InputError(f"two columns of `{self.name}` are called {twice!r}; rename one")
-        table = table.assign(**{name: _one_type(table[name]) for name in table if table[name].dtype == object})
+        for name in table.columns[table.dtypes == "object"]:
+            table[name] = _one_type(table[name])
         if self.labels is None or label_column is None:
             return table
         if self.labels.ndim > 1:
             raise InputError(f"beside a DataFrame, the labels of `{self.name}` must be one column")
-        return table.assign(**{label_column: _labels.spell(self.labels)})
+        table[label_column] = _labels.spell(self.labels)
+        return table
 
 
 def _by_index(dataset: Any) -> Iterator[Any]:

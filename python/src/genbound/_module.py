@@ -26,6 +26,8 @@ class ModuleBridge:
 
     def __init__(self, module: nn.Module, out: Path | None) -> None:
         self._module, self._out = module, out
+        if any(map(nn.parameter.is_lazy, module.parameters())):
+            raise InputError("`model` has lazy layers without weights; call it once on some examples")
         with _exporting():
             self._copy = copy.deepcopy(module).to("cpu", torch.float32)
         if out and (out / _START_FILE).exists() and self._has_weights_of(out / WEIGHTS_FILE):

@@ -88,7 +88,7 @@ class Run:
         with tempfile.TemporaryDirectory(prefix="genbound-") as scratch:
             data = examples.write(Path(scratch, "x"), channels_first=self._channels_first)
             keywords = {"data": data, "split": split, "device": device, "threads": threads, "numbers": True}
-            table = self._execute("predict", keywords, scratch, {data: "x"} if data.startswith(scratch) else {})
+            table = self._execute("predict", keywords, scratch, examples.names(data))
         numbers = np.array([int(row["label"] or -1) for row in csv.DictReader(io.StringIO(table))])
         classes = self.classes if numbers.min() >= 0 else np.array([*self.classes, None], dtype=object)
         return classes[numbers]
