@@ -19,6 +19,7 @@ dist:
 	@scripts/dist
 
 wheel:
+	rm -f "$(WHEELS)"/genbound-*.whl
 	CUDA=$(if $(filter off,$(CUDA)),off,on) $(or $(PYTHON),python3) -m pip wheel --no-deps --wheel-dir "$(WHEELS)" ./python
 
 test:

@@ -70,7 +70,9 @@ def test_a_table_is_the_same_in_every_form(patients, cli, same_bytes):
 def test_a_column_may_be_called_label_or_mix_its_types(points):
     x, y = points
     table = pd.DataFrame({"Label": x[:, 0], 7: x[:, 1], "rooms": [1, 2, "3+", None] * 100, "list": list(x[:, 2:])})
+    before = table.copy()
     run = genbound.certify(table, y)
+    pd.testing.assert_frame_equal(table, before)
     assert [column["name"] for column in run.summary["data"]["schema"]["columns"]] == ["Label", "7", "rooms", "list"]
     assert np.mean(run.predict(table) == y) > 0.9
 
