@@ -129,6 +129,11 @@ def test_a_run_outlives_its_folder_and_process(points):
     assert b"logits" in Path("classifier.onnx").read_bytes()
 
 
+def test_a_run_from_before_todays_rules_is_not_quoted():
+    with pytest.raises(genbound.InputError, match="older than today's rules"):
+        genbound.Run(Path(__file__).parents[2] / "cmd/genbound/testdata/874d087/certify")
+
+
 def test_a_refuted_certificate_is_none(points):
     x, y = points
     run = genbound.certify(x[:300], y[:300], test_data=(x[300:], 1 - y[300:]), steps=200)

@@ -42,6 +42,8 @@ def test_ctrl_c_stops_at_a_checkpoint_and_the_call_resumes(once_running, same_by
     summary = json.loads(Path("stopped/summary.json").read_text())
     reached = summary["segments"][0]["to_step"]
     assert summary["status"] == "interrupted" and reached > 0
+    with pytest.raises(genbound.InputError, match="is interrupted"):
+        genbound.Run("stopped")
     steps = reached // 100 * 100 + 200
     resumed = genbound.train(**RUN, steps=steps, out="stopped")
     assert resumed.summary["segments"][1]["from_step"] == reached

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _labels
 from ._binary import execute
+from ._errors import InputError
 from ._examples import Examples
 from ._keywords import flags, reword
 
@@ -24,7 +25,7 @@ WEIGHTS_FILE = "weights.safetensors"
 
 
 class Run:
-    """The result of `certify` or `train`. `Run(folder)` opens one that was kept with `out`.
+    """The result of `certify` or `train`. `Run(folder)` opens a finished one from its folder.
 
     It holds its files in memory, so it can be pickled, and outlives its folder.
 
@@ -34,9 +35,13 @@ class Run:
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        names = ("summary.json", "config.toml", "steps.csv", WEIGHTS_FILE)
-        self._files = {name: Path(folder, name).read_bytes() for name in names}
+        self._files = {"summary.json": Path(folder, "summary.json").read_bytes()}
         self.summary: dict[str, Any] = json.loads(self._files["summary.json"])
+        if self.summary["status"] != "finished":
+            raise InputError(f"the run in {folder} is {self.summary['status']}, and only a finished one can be opened")
+        if not self.summary.get("edition"):
+            raise InputError(f"the run in {folder} is older than today's rules; `genbound bound` restates its figures")
+        self._files |= {name: Path(folder, name).read_bytes() for name in ("config.toml", "steps.csv", WEIGHTS_FILE)}
         self._body: Body | None = None
         self._channels_first = False
         self._name_classes(None)
