@@ -81,7 +81,8 @@ func (m *Meter) Update(step int64, figures string) {
 }
 
 func (m *Meter) writeJSON(done int64, figures string) {
-	_ = json.NewEncoder(m.out).Encode(map[string]any{"done": done, "total": m.total, "unit": m.unit, "figures": figures})
+	line := map[string]any{"done": done, "total": m.total, "unit": m.unit, "figures": figures}
+	_ = json.NewEncoder(m.out).Encode(line)
 }
 
 // Close removes the bar.

@@ -105,7 +105,15 @@ def test_a_module_that_cannot_be_trained_stays_as_it_was(points, net, message):
     assert net.weight.equal(before) and not Path("run").exists()
 
 
-# Pretrained modules.
+def test_nobody_can_vouch_for_weights_that_a_run_has_just_trained_on_these_examples(points):
+    net = nn.Linear(5, 2)
+    untrained = copy.deepcopy(net.state_dict())
+    first = genbound.certify(*points, model=net, pretrained_elsewhere=True, steps=100)
+    assert "never saw" in first.sentence
+    with pytest.raises(genbound.InputError, match="on this very data"):
+        genbound.certify(*points, model=copy.deepcopy(net), pretrained_elsewhere=True, steps=100)
+    net.load_state_dict(untrained)
+    assert genbound.certify(*points, model=net, pretrained_elsewhere=True, steps=100).certificate == first.certificate
 
 
 def test_frozen_parameters_and_statistics_keep_their_values(tensors):

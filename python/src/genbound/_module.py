@@ -1,6 +1,7 @@
 """Takes a PyTorch module to the binary as ONNX, and its trained weights back."""
 
 import copy
+import hashlib
 import logging
 import math
 import warnings
@@ -14,11 +15,17 @@ import torch
 from torch import nn
 
 from ._errors import InputError, warn
+from ._examples import as_array
 from ._keywords import spell
 from ._run import WEIGHTS_FILE
 
 # The module's weights before a run, kept in the run's folder.
 _START_FILE = "module-start.safetensors"
+
+# The binary marks trained weights with the data that they saw, and refuses a user's word against that. A module has no
+# place for such marks, so this keeps them by the digest of each tensor that a run of this process has changed.
+_TRAINED_ON = "trained_on"
+_marks: dict[bytes, str] = {}
 
 
 class ModuleBridge:
@@ -59,7 +66,10 @@ class ModuleBridge:
                     self._copy(example := torch.zeros(2, math.prod(shape)))
                 except (RuntimeError, ValueError):
                     raise InputError(f"`model` cannot take examples of the shape {shape}: {error}") from error
-            torch.onnx.export(self._copy, (example,), path, dynamo=True, optimize=False, verbose=False)
+            program: Any = torch.onnx.export(self._copy, (example,), dynamo=True, optimize=False, verbose=False)
+            marks = {_marks.get(digest, "") for digest in _digests(self._copy)}
+            program.model.metadata_props[_TRAINED_ON] = " ".join(marks)
+            program.save(path)
 
     def _set_modes(self) -> None:
         layers = list(self._copy.modules())
@@ -82,6 +92,11 @@ class ModuleBridge:
             start = {name: value.clone().contiguous() for name, value in self._copy.state_dict().items()}
             safetensors.torch.save_file(start, self._out / _START_FILE)
         _assign(self._module, safetensors.torch.load_file(path))
+        _marks.update(dict.fromkeys(_digests(self._module) - _digests(self._copy), metadata[_TRAINED_ON]))
+
+
+def _digests(module: nn.Module) -> set[bytes]:
+    return {hashlib.sha256(as_array(parameter.float()).tobytes()).digest() for parameter in module.parameters()}
 
 
 def _assign(module: nn.Module, weights: dict[str, torch.Tensor]) -> None:
