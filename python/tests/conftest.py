@@ -57,6 +57,13 @@ def digits():
 
 
 @pytest.fixture
+def digits_file(digits):
+    (x_train, y_train), (x_test, y_test) = digits
+    np.savez("digits.npz", x_train=x_train, y_train=y_train, x_test=x_test, y_test=y_test)
+    return "digits.npz"
+
+
+@pytest.fixture
 def points():
     x = np.random.default_rng(0).normal(size=(400, 5))
     return x, (x[:, 0] + x[:, 1] > 0).astype(int)

@@ -8,19 +8,19 @@ from torch.utils.data import TensorDataset
 
 import genbound
 
-VOUCHED = {"pretrained_elsewhere": True, "steps": 200}
+VOUCHED = {"pretrained_elsewhere": True}
 
 
-def test_a_head_is_certified_on_the_bodys_features(points, same_bytes):
+def test_a_head_is_certified_on_the_bodys_features(points):
     torch.manual_seed(0)
     body = nn.Sequential(nn.Linear(5, 16), nn.Dropout(), nn.BatchNorm1d(16), nn.Tanh())
     x, y = torch.tensor(points[0]).float(), torch.tensor(points[1])
-    run = genbound.certify(TensorDataset(x, y), body=body, body_batch=400, out="body", **VOUCHED)
+    run = genbound.certify(TensorDataset(x, y), body=body, body_batch=400, **VOUCHED)
     assert body.training and body[2].num_batches_tracked == 0
     assert run.certificate < 0.3 and "never saw" in run.sentence
     features = body.eval()(x)
-    plain = genbound.certify(features, y, normalize="none", steps=200, out="features")
-    same_bytes("body", "features")
+    plain = genbound.certify(features, y, normalize="none")
+    assert run.steps.log_ratio.equals(plain.steps.log_ratio) and run.certificate == plain.certificate
     assert "never saw" not in plain.sentence
     assert run.predict(points[0]).tolist() == plain.predict(features).tolist()
 

@@ -15,10 +15,10 @@ from torch.utils.data import DataLoader, TensorDataset
 import genbound
 
 
-def test_certify_gives_the_bytes_of_the_command_line(digits, cli, same_bytes):
+def test_certify_gives_the_bytes_of_the_command_line(digits, digits_file, cli, same_bytes):
     training, test = digits
-    run = genbound.certify(*training, test_data=test, features="none", steps=100, seed=3, tries=2, out="python")
-    cli(*"certify --data sample --features none --steps 100 --seed 3 --tries 2 --out shell".split())
+    run = genbound.certify(*training, test_data=test, features="none", steps=100, seed=3, out="python")
+    cli("certify", "--data", digits_file, *"--features none --steps 100 --seed 3 --out shell".split())
     same_bytes("python", "shell")
     certificate = json.loads(Path("shell/summary.json").read_text())["certificate"]
     assert (run.certificate, run.sentence) == (certificate["value"], certificate["sentence"])
@@ -27,7 +27,7 @@ def test_certify_gives_the_bytes_of_the_command_line(digits, cli, same_bytes):
     assert run.predict("sample").tolist() == printed.label.tolist()
 
 
-def test_train_gives_the_bytes_of_the_command_line(digits, cli, same_bytes):
+def test_train_gives_the_bytes_of_the_command_line(digits, digits_file, cli, same_bytes):
     (x, y), test = digits
     run = genbound.train(
         data=(torch.tensor(x) / 255, torch.tensor(y)),
@@ -43,8 +43,8 @@ def test_train_gives_the_bytes_of_the_command_line(digits, cli, same_bytes):
         clip=None,
         out=Path("python"),
     )
-    flags = "--model fc:8 --batch 50 --steps 20 --lr 0.05 --sigma-ratio 0.01 --layer-norms --normalize unit"
-    cli("train", "--out", "shell", *flags.split())
+    flags = "--model fc:8 --batch 50 --steps 20 --lr 0.05 --sigma-ratio 0.01 --layer-norms"
+    cli("train", "--data", digits_file, "--out", "shell", *flags.split())
     same_bytes("python", "shell")
     assert Path("python/weights-10.safetensors").exists()
     assert run.steps.step.tolist() == list(range(21))

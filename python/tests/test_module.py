@@ -1,4 +1,5 @@
 import copy
+from collections import OrderedDict
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,7 @@ def small(*hidden):
     return nn.Sequential(nn.Flatten(), nn.Linear(784, 16), *hidden, nn.ReLU(), nn.Linear(16, 10))
 
 
-def test_the_module_gets_the_logged_accuracy_and_the_bytes_of_the_command_line(digits, tensors, cli, same_bytes):
+def test_the_module_gets_the_logged_accuracy_and_the_bytes_of_the_command_line(digits, digits_file, cli, same_bytes):
     net = nn.Sequential(nn.Conv2d(1, 4, 5), nn.Tanh(), nn.AvgPool2d(2), nn.Flatten(), nn.Linear(4 * 12 * 12, 10))
     torch.onnx.export(net, (torch.zeros(2, 1, 28, 28),), "net.onnx", verbose=False)
     with pytest.warns(genbound.RunWarning, match='no bound of this run is known to be valid.*init="uniform"'):
@@ -38,7 +39,7 @@ def test_the_module_gets_the_logged_accuracy_and_the_bytes_of_the_command_line(d
     assert accuracy(net, x / 255, y) == run.steps.test_acc.iloc[-1] > 0.5
     assert net.training and run.bounds["bound_variance"]["condition"] == "unchecked"
     flags = "--batch 50 --steps 60 --lr 0.1 --sigma-ratio 0.001 --normalize unit"
-    cli("train", "--model", "net.onnx", "--out", "shell", *flags.split())
+    cli("train", "--data", digits_file, "--model", "net.onnx", "--out", "shell", *flags.split())
     same_bytes("python", "shell")
 
 
@@ -130,6 +131,12 @@ def test_frozen_parameters_and_statistics_keep_their_values(tensors):
     assert accuracy(net, *tensors[1]) == run.steps.test_acc.iloc[-1]
 
 
+def test_a_frozen_name_is_no_pattern(points):
+    net = nn.Sequential(OrderedDict([("l[0]", nn.Linear(5, 5).requires_grad_(False)), ("l0", nn.Linear(5, 2))]))
+    run = genbound.certify(*points, model=net, pretrained_elsewhere=True, steps=20)
+    assert run.summary["model"]["frozen"] == 30
+
+
 def test_dropout_is_kept_even_in_eval_mode(tensors):
     def trained(ratio):
         torch.manual_seed(0)
@@ -143,10 +150,10 @@ def test_dropout_is_kept_even_in_eval_mode(tensors):
 
 def test_a_new_head_goes_back_into_the_module(digits):
     x, y = torch.tensor(digits[0][0]) / 255, torch.tensor(digits[0][1] % 3)
-    net = small().requires_grad_(False)
-    before = net[1].weight.clone()
+    net = nn.Sequential(nn.Conv2d(1, 4, 5, 3), nn.ReLU(), nn.Flatten(), nn.Dropout(), nn.Linear(256, 10))
+    before = net.eval().requires_grad_(False)[0].weight.clone()
     keywords = {"model": net, "new_head": True, "pretrained_elsewhere": True, "steps": 200, "out": "run"}
     run = genbound.certify(x, y, **keywords)
-    assert net[-1].out_features == 3 and net[1].weight.equal(before)
+    assert net[-1].out_features == 3 and net[0].weight.equal(before)
     assert net(x).argmax(1).tolist() == run.predict(x).tolist()
     assert genbound.certify(x, y, **keywords).certificate == run.certificate < 0.7

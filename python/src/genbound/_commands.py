@@ -190,7 +190,7 @@ def _export(
     else:
         reading = flags({keyword: keywords.get(keyword) for keyword in _READING})
         shape = tuple(json.loads(execute(["inspect", "shape", *reading], lambda message: reword(message, names))))
-    bridge = ModuleBridge(module, out)
+    bridge = ModuleBridge(module, out, keywords)
     bridge.export(shape, path)
     keywords.update(model=path, freeze=bridge.freeze(keywords))
     return bridge

@@ -2,8 +2,10 @@
 
 import copy
 import hashlib
+import json
 import logging
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +19,8 @@ from torch import nn
 from ._errors import InputError, warn
 from ._examples import as_array
 from ._keywords import spell
-from ._run import WEIGHTS_FILE
 
-# The module's weights before a run, kept in the run's folder.
+# The module's weights before a run, kept in the run's folder with a digest of those after it.
 _START_FILE = "module-start.safetensors"
 
 # The binary marks trained weights with the data that they saw, and refuses a user's word against that. A module has no
@@ -31,20 +32,17 @@ _marks: dict[bytes, str] = {}
 class ModuleBridge:
     """It works on a copy, so that the user's module changes only when a run has finished."""
 
-    def __init__(self, module: nn.Module, out: Path | None) -> None:
+    def __init__(self, module: nn.Module, out: Path | None, keywords: dict[str, Any]) -> None:
         self._module, self._out = module, out
+        self._has_new_head = bool(keywords.get("new_head")) and keywords.get("init") is None
         if any(map(nn.parameter.is_lazy, module.parameters())):
             raise InputError("`model` has lazy layers without weights; call it once on some examples")
         with _exporting():
             self._copy = copy.deepcopy(module).to("cpu", torch.float32)
-        if out and (out / _START_FILE).exists() and self._has_weights_of(out / WEIGHTS_FILE):
-            _assign(self._copy, safetensors.torch.load_file(out / _START_FILE))  # so that the same call goes on
-
-    def _has_weights_of(self, path: Path) -> bool:
-        own = self._copy.state_dict()
-        return path.exists() and all(
-            name in own and own[name].equal(saved) for name, saved in safetensors.torch.load_file(path).items()
-        )
+        if out and (out / _START_FILE).exists():
+            start, metadata = _read(out / _START_FILE)
+            if metadata["trained"] == _digest_of_all(module):  # so the same call goes on
+                _assign(self._copy, start)
 
     def freeze(self, keywords: dict[str, Any]) -> str | None:
         """The value of `freeze`, with the parameters that require no gradient."""
@@ -53,7 +51,7 @@ class ModuleBridge:
         frozen = [name for name, parameter in parameters.items() if not parameter.requires_grad]
         if given == "all" or keywords.get("new_head") and len(frozen) == len(parameters):
             return "all"
-        return ",".join(filter(None, [given, *frozen])) or None
+        return ",".join(filter(None, [given, *(re.sub(r"[][*?\\]", r"\\\g<0>", name) for name in frozen)])) or None
 
     def export(self, shape: tuple[int, ...], path: Path) -> None:
         """Dropout is kept, and BatchNorm has fixed statistics. A module may take a picture as one flat row."""
@@ -83,20 +81,32 @@ class ModuleBridge:
                 layer.train()
 
     def load(self, path: Path) -> None:
-        with safetensors.safe_open(path, "pt") as file:
-            metadata = file.metadata()
-        if "centring" in metadata:
-            warn("the run centred its inputs, which the module cannot, so that keeps its weights; use the run's own")
-            return
-        if self._out and not (self._out / _START_FILE).exists():
-            start = {name: value.clone().contiguous() for name, value in self._copy.state_dict().items()}
-            safetensors.torch.save_file(start, self._out / _START_FILE)
-        _assign(self._module, safetensors.torch.load_file(path))
-        _marks.update(dict.fromkeys(_digests(self._module) - _digests(self._copy), metadata[_TRAINED_ON]))
+        start = {name: value.clone().contiguous() for name, value in self._copy.state_dict().items()}
+        weights, metadata = _read(path)
+        if centring := json.loads(metadata.get("centring", "null")):
+            # Where only a new head was trained, on centred features, its bias can do the centring.
+            head = {new.ndim: new for name, new in weights.items() if not new.equal(start[name])}
+            if not self._has_new_head or "factor" in centring or set(head) != {1, 2}:
+                warn("the run centred its inputs, so the module is left as it was; use run.predict, or set_aside=0")
+                return
+            head[1] -= (head[2].double() @ torch.tensor(centring["centre"], dtype=torch.float64)).float()
+        _assign(self._module, weights)
+        _marks.update(dict.fromkeys(set(_digests(self._module)) - set(_digests(self._copy)), metadata[_TRAINED_ON]))
+        if self._out:
+            safetensors.torch.save_file(start, self._out / _START_FILE, {"trained": _digest_of_all(self._module)})
 
 
-def _digests(module: nn.Module) -> set[bytes]:
-    return {hashlib.sha256(as_array(parameter.float()).tobytes()).digest() for parameter in module.parameters()}
+def _read(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
+    with safetensors.safe_open(path, "pt") as file:
+        return {name: file.get_tensor(name) for name in file.keys()}, file.metadata()
+
+
+def _digests(module: nn.Module) -> list[bytes]:
+    return [hashlib.sha256(as_array(parameter.float()).tobytes()).digest() for parameter in module.parameters()]
+
+
+def _digest_of_all(module: nn.Module) -> str:
+    return hashlib.sha256(b"".join(_digests(module))).hexdigest()
 
 
 def _assign(module: nn.Module, weights: dict[str, torch.Tensor]) -> None:
