@@ -7,6 +7,7 @@ export_peer.py GENBOUND
 import csv
 import gzip
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -25,12 +26,19 @@ EVERY_LAYER = (
     "conv:4:3:stride=2:pad=1:act=none,norm:2:act=gelu,res(conv:6:3:pad=1:act=tanh,conv:6:3:pad=1:act=none),"
     "pool:3:stride=2:pad=1,avgpool:3:stride=2:pad=1:count-pad=false,layernorm,fc:16:act=softplus"
 )
+PRETRAINED_LAYERS = (
+    "constant:times=2:plus=-0.5,pad:0:1:0:1,conv:4:3:stride=2:act=none,batchnorm:act=hardswish,"
+    "conv:4:3:pad=1:groups=4:act=silu,avgpool:all,conv:4:1:act=hardsigmoid,from:5,mul:7,concat:4,affine:8x1x1:act=relu6,"
+    "conv:4:3:stride=2:groups=2:act=elu(0.5),fc:32:act=leakyrelu(0.2),dropout:0.1,fc:16:act=sigmoid"
+)
 RUNS = {
     "grey": [
         *[f"{CERTIFY} --features {name}" for name in ("none", "orientations", "upright", "upright-scattering")],
         f"{CERTIFY} --model cnn",
         f"{CERTIFY} --classes 7,2",
         f"{TRAIN} --model {EVERY_LAYER} --normalize standard",
+        f"{TRAIN} --model {PRETRAINED_LAYERS} --steps 400 --lr 1",
+        f"{CERTIFY} --model conv:8:5:stride=4,batchnorm,fc:64 --init he --freeze all --normalize imagenet",
         f"{TRAIN} --model fc:16 --binary",
         f"{MARGIN} --model fc:16:bias=false --binary",
         *[f"{TRAIN} --model {path}" for path in sorted(ROOT.glob("internal/onnx/testdata/[lr]e*-dynamo.onnx"))],
@@ -89,6 +97,7 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CACHE_HOME"] = scratch
         for kind, (data, inputs) in write_data(Path(scratch)).items():
             for number, line in enumerate(RUNS[kind]):
                 check(sys.argv[1], line, data, inputs, Path(scratch, f"{kind}-{number}"))

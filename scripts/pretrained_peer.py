@@ -66,8 +66,9 @@ def check_step(binary: str, net: nn.Module, model: Path, x: Tensor, y: Tensor, l
     run = model.with_name(f"{model.stem}-{last_layer_only}")
     flags = f"train --device cpu --normalize unit --batch full --steps 1 --lr {RATE} --sigma 0".split()
     flags += ["--freeze", "all"] if last_layer_only else []
-    line = [binary, *flags, "--data", model.with_name("data.npz"), "--model", model, "--out", run]
-    result = subprocess.run(line, capture_output=True, text=True, check=False, env={**os.environ, "XDG_CACHE_HOME": str(run.parent)})
+    line = [binary, *flags, "--data", str(model.with_name("data.npz")), "--model", str(model), "--out", str(run)]
+    environment = {**os.environ, "XDG_CACHE_HOME": str(run.parent)}
+    result = subprocess.run(line, capture_output=True, text=True, check=False, env=environment)
     if result.returncode != 0:
         sys.exit(result.stderr)
     with (run / "steps.csv").open() as file:

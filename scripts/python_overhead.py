@@ -12,10 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import genbound
 import numpy as np
 from numpy.typing import NDArray
-
-import genbound
 
 ROUNDS = 7
 

@@ -200,4 +200,4 @@ def _warn_of_normalization(run: Run, keywords: dict[str, Any]) -> None:
     normalization = run.summary["data"]["normalization"]
     if keywords.get("normalize") is None and any(normalization["mean"]):
         mean, deviation = normalization["mean"], normalization["deviation"]
-        warn(f'the module now expects (pixels/255 − {mean})/{deviation}; give `normalize` to choose that')
+        warn(f"the module now expects (pixels/255 − {mean})/{deviation}; give `normalize` to choose that")
