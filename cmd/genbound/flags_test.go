@@ -91,6 +91,7 @@ var flagEffects = []struct {
 	{"--sigma-formula 0.01", "--sigma-formula lr/t", weights}, {noisy, "--nats-per-step 2", weights},
 	{noisy + " --nats-per-step 2", "--nats-per-step auto", weights},
 
+	{noisy, "--freeze conv1", weights}, {noisy + " --freeze conv1", "--freeze fc1", weights},
 	{noisy, "--classes 9,0..8", weights}, {noisy + " --normalize unit", "--normalize none", weights},
 	{noisy, "--objective squared", weights}, {noisy + " --binary", "--objective squared", weights},
 	{noisy, "--method adam", weights}, {adam, "--adam-beta1 0.5", weights}, {adam, "--adam-beta2 0.5", weights},
@@ -149,6 +150,7 @@ func TestEveryFlagHasAnEffectListed(t *testing.T) {
 	// Which TestTheFlagsOfReadingReachEveryCommand has.
 	listed := "--test-data --test-count --test-share --label-column --drop-column --decimal-mark --resize "
 	listed += "--data --out --device --tf32 --lr-formula " // the last cannot join --lr
+	listed += "--new-head --pretrained-elsewhere "         // which need a file, as TestCertifyingANewHeadOnAPretrainedBody has
 	for _, c := range flagEffects {
 		listed += c.flag + " "
 	}

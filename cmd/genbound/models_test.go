@@ -49,7 +49,6 @@ func TestAnExportTrainsAndGoesBackUnderItsOwnNames(t *testing.T) {
 	expect.Equal(t, "assumptions with weights of our own", fresh.last()["assumptions"], "met")
 
 	expectUsageErrors(t, map[string]string{
-		ownModel + "--out unused --model " + exports + "batch_norm-dynamo.onnx":     "GroupNorm",
 		ownModel + "--out unused --binary --model " + exports + "lenet-script.onnx": "10 outputs, and the data has 2",
 		ownModel + "--out unused --data " + tinyData(t) + " --n 30 --model " + exports +
 			"lenet-script.onnx": "takes inputs of 1×28×28",

@@ -79,7 +79,8 @@ func centre(s *run.Spec, aside, counted plan.Examples) (*classifier.Centring, He
 	p, areColumns := s.Model.Plan(), s.FrontEnd == "" && s.Body == nil && (s.Source.IsVector || s.Source.AsIs)
 	var c *classifier.Centring
 	switch {
-	case s.Settings.InitIsFile() && (len(p.Forward) > 1 || !s.Settings.NewHead): // they are for the inputs as they are
+	case s.Settings.InitIsFile() && (len(p.Forward) > 1 || !s.Settings.NewHead || !p.Head().HasBias()):
+		// They are for the inputs as they are. Only a new head's bias can take up a centring.
 	case !areColumns && slices.ContainsFunc(p.Forward, plan.Is[ops.Conv]):
 		c = newBackground(aside, p.InputShape())
 	default:

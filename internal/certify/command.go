@@ -39,7 +39,7 @@ func (c *Command) Adapt(s *run.Spec) (frontEnds []string, err error) {
 		c.Tries, c.Given["tries"] = knownTries, fmt.Sprint(knownTries)
 	}
 	if !c.Given.Has("set-aside") {
-		c.SetAside = c.defaultSetAside(s.Source, available)
+		c.SetAside = c.defaultSetAside(available)
 		c.Given["set-aside"] = fmt.Sprint(c.SetAside)
 	}
 	if c.SetAside+max(c.N, leastExamples-2) > available {
@@ -54,7 +54,7 @@ func (c *Command) Adapt(s *run.Spec) (frontEnds []string, err error) {
 
 // defaultSetAside is about √n, and at least 30 where n allows. Weights from a file take their inputs as they are,
 // but a new head on a frozen body does not.
-func (c *Command) defaultSetAside(source *dataset.Source, available int64) int64 {
+func (c *Command) defaultSetAside(available int64) int64 {
 	if c.InitIsFile() && (c.Freeze == "" || !c.NewHead) {
 		return 0
 	}

@@ -26,6 +26,7 @@ type loop struct {
 	run           *run.Run
 	counted, test plan.Examples
 	repeats       []int // the places of the counted examples that equal an earlier one
+	centring      *classifier.Centring
 	metadata      map[string]string
 	last          Row
 	logged        int64 // the step of the last row
@@ -45,7 +46,8 @@ func (c *Command) Start(r *run.Run, mean network.Weights, data *dataset.Prepared
 		startNormsAtOne(r.Model, mean)
 	}
 	path := Path{Steps: c.Steps, Batch: int(c.Batch), Seed: uint64(c.Seed), Head: head}
-	l := &loop{run: r, counted: data.Train, test: centred(data.Test, centring), repeats: repeats, logged: -1}
+	l := &loop{run: r, counted: data.Train, test: centred(data.Test, centring), repeats: repeats, logged: -1,
+		centring: centring}
 	if centring != nil {
 		text, err := json.Marshal(centring)
 		if err != nil {
@@ -169,12 +171,28 @@ func (l *loop) saveIfDue() error {
 	if !slices.Contains(l.run.Settings.SaveAt, l.Step) {
 		return nil
 	}
-	return l.run.SaveWeights(store.WeightsNamed(l.Step), l.metadata)
+	return l.save(store.WeightsNamed(l.Step))
+}
+
+// save leaves weights that came from a file fit to go back where they came from.
+func (l *loop) save(name string) error {
+	if l.centring == nil || !l.run.Settings.InitIsFile() || l.centring.Factor != nil {
+		return l.run.SaveWeights(name, l.metadata)
+	}
+	weights, err := l.Weights()
+	if err != nil {
+		return err
+	}
+	weights, metadata, err := l.centring.FoldInto(l.run.Model, weights)
+	if err != nil {
+		return err
+	}
+	return l.run.WriteWeights(name, weights, metadata)
 }
 
 func (*loop) SaveOnStop() error { return nil }
 
-func (l *loop) SaveResults() error { return l.run.SaveWeights(store.WeightsFile, l.metadata) }
+func (l *loop) SaveResults() error { return l.save(store.WeightsFile) }
 
 func (l *loop) Summarise() {
 	s := &l.run.Summary

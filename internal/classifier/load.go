@@ -70,6 +70,11 @@ func load(run *stored.Saved, file string) (*Classifier, error) {
 	if c.Centring, err = parseCentring(metadata[CentringKey], c.Model.Plan().InputShape().Size()); err != nil {
 		return nil, err
 	}
+	if text := metadata[CentredHeadKey]; text != "" {
+		if err := c.unfold(text); err != nil {
+			return nil, err
+		}
+	}
 	if c.Schema, err = schemaOf(run); err != nil {
 		return nil, err
 	}

@@ -101,10 +101,10 @@ func (s *plannedPath) score(draws []float64, scalars [plan.PlannerScalars]float3
 		z = autodiff.Logits(z)
 		variance := plan.LeastBlurred
 		for j, value := range h {
-			variance += math.Pow(ofHead[0][j]*value, 2)
+			variance += ofHead[0][j] * ofHead[0][j] * value * value
 		}
 		if head.HasBias() {
-			variance += math.Pow(ofHead[1][0], 2)
+			variance += ofHead[1][0] * ofHead[1][0]
 		}
 		floats.Scale(1/(plannerTemperature*math.Sqrt(variance)), z)
 		floor := math.Exp(-float64(scalars[plan.NatsPerError]))

@@ -29,7 +29,7 @@ var (
 )
 
 // readSignature takes the list of parameters that the newer exporter gives.
-func (r *reader) readSignature(g *pb.GraphProto) error {
+func (r *reader) readSignature(g *pb.GraphProto) {
 	r.owned = map[string]bool{}
 	signature := metadata(g, graphMetadata, "pkg.torch.export.ExportedProgram.graph_signature")
 	for _, entry := range signatureEntry.FindAllStringSubmatch(signature, maxNodes) {
@@ -40,7 +40,6 @@ func (r *reader) readSignature(g *pb.GraphProto) error {
 			r.owned[entry[2]] = true
 		}
 	}
-	return nil
 }
 
 // checkSignature wants the weights that were found to be exactly the module's parameters, if the file lists those.

@@ -145,7 +145,8 @@ func (r *reader) read(g *pb.GraphProto) (*Model, error) {
 	for _, t := range g.Initializer {
 		r.stored[t.Name] = t
 	}
-	if err := cmp.Or(r.readSignature(g), r.readInput(g)); err != nil {
+	r.readSignature(g)
+	if err := r.readInput(g); err != nil {
 		return nil, err
 	}
 	for _, n := range needed(g) {

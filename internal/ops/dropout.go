@@ -28,9 +28,11 @@ func (op Dropout) Fit(inputs []Shape) (_ Shape, _ []Param, err error) {
 	return inputs[0], nil, err
 }
 
-// Threshold is the least of the 2³² words that keeps a value, and Factor what that value is multiplied by.
+// Threshold is the least of the 2³² words that keeps a value.
 func (op Dropout) Threshold() uint32 { return uint32(op.Rate * (1 << 32)) }
-func (op Dropout) Factor() float32   { return float32(1 / (1 - op.Rate)) }
+
+// Factor is what a kept value is multiplied by.
+func (op Dropout) Factor() float32 { return float32(1 / (1 - op.Rate)) }
 
 // Fill sets the factor of each of an example's values, in the devices' order.
 func (op Dropout) Fill(factors []float32, mask random.Mask) {

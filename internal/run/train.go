@@ -11,6 +11,7 @@ import (
 	"genbound/internal/checkpoint"
 	"genbound/internal/classifier"
 	"genbound/internal/guarantee"
+	"genbound/internal/network"
 	"genbound/internal/store"
 )
 
@@ -128,6 +129,11 @@ func (r *Run) SaveWeights(name string, further map[string]string) error {
 	if err != nil {
 		return err
 	}
+	return r.WriteWeights(name, weights, further)
+}
+
+// WriteWeights is SaveWeights for another form of the trained weights.
+func (r *Run) WriteWeights(name string, weights network.Weights, further map[string]string) error {
 	shape, shapeErr := json.Marshal(r.Summary.Data.Shape)
 	normalization, normalizationErr := json.Marshal(r.Summary.Data.Normalization)
 	metadata := map[string]string{

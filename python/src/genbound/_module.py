@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import json
 import logging
 import math
 import re
@@ -34,7 +33,6 @@ class ModuleBridge:
 
     def __init__(self, module: nn.Module, out: Path | None, keywords: dict[str, Any]) -> None:
         self._module, self._out = module, out
-        self._has_new_head = bool(keywords.get("new_head")) and keywords.get("init") is None
         if any(map(nn.parameter.is_lazy, module.parameters())):
             raise InputError("`model` has lazy layers without weights; call it once on some examples")
         with _exporting():
@@ -83,13 +81,9 @@ class ModuleBridge:
     def load(self, path: Path) -> None:
         start = {name: value.clone().contiguous() for name, value in self._copy.state_dict().items()}
         weights, metadata = _read(path)
-        if centring := json.loads(metadata.get("centring", "null")):
-            # Where only a new head was trained, on centred features, its bias can do the centring.
-            head = {new.ndim: new for name, new in weights.items() if not new.equal(start[name])}
-            if not self._has_new_head or "factor" in centring or set(head) != {1, 2}:
-                warn("the run centred its inputs, so the module is left as it was; use run.predict, or set_aside=0")
-                return
-            head[1] -= (head[2].double() @ torch.tensor(centring["centre"], dtype=torch.float64)).float()
+        if "centring" in metadata:
+            warn("the run centred its inputs, so the module is left as it was; use run.predict, or set_aside=0")
+            return
         _assign(self._module, weights)
         _marks.update(dict.fromkeys(set(_digests(self._module)) - set(_digests(self._copy)), metadata[_TRAINED_ON]))
         if self._out:
