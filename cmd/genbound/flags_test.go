@@ -150,7 +150,7 @@ func TestEveryFlagHasAnEffectListed(t *testing.T) {
 	// Which TestTheFlagsOfReadingReachEveryCommand has.
 	listed := "--test-data --test-count --test-share --label-column --drop-column --decimal-mark --resize "
 	listed += "--data --out --device --tf32 --lr-formula " // the last cannot join --lr
-	listed += "--new-head --pretrained-elsewhere "         // which need a file, as TestCertifyingANewHeadOnAPretrainedBody has
+	listed += "--new-head --pretrained-elsewhere "         // which pretrained_test.go has
 	for _, c := range flagEffects {
 		listed += c.flag + " "
 	}

@@ -153,8 +153,8 @@ func TestCertifyingANewHeadOnAPretrainedBody(t *testing.T) {
 
 	// The head was trained on centred features, yet its file suits the plain model.
 	expect.Equal(t, "examples that centre", unvouched.header().Summary.Data.SetAside, 15)
-	plain := trainInto(t, exitFinished, "train --device cpu --batch 10 --steps 1 --lr 1e-30 --sigma 0 --test-share 0.2 "+
-		"--data "+pictures+model, "--init", unvouched.weightsPath())
+	plain := trainInto(t, exitFinished, "train --device cpu --batch 10 --steps 1 --lr 1e-30 --sigma 0 "+
+		"--test-share 0.2 --data "+pictures+model, "--init", unvouched.weightsPath())
 	labels, _ := genbound(t, exitFinished, "predict --device cpu --data "+pictures, unvouched.path)
 	plainLabels, _ := genbound(t, exitFinished, "predict --device cpu --data "+pictures, plain.path)
 	expect.Equal(t, "the labels without centring", plainLabels, labels)
