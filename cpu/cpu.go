@@ -1,7 +1,7 @@
 // Package cpu runs models on the processor's vector instructions and cores. It needs no system BLAS.
 package cpu
 
-// #cgo LDFLAGS: -lm
+// #cgo CFLAGS: -I${SRCDIR}/internal/kernels
 // #include "jobs.h"
 import "C"
 
@@ -14,6 +14,7 @@ import (
 
 	features "golang.org/x/sys/cpu"
 
+	_ "genbound/cpu/internal/kernels" // which defines what jobs.h declares
 	"genbound/internal/plan"
 )
 

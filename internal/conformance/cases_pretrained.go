@@ -43,7 +43,7 @@ func pretrainedTwins() (cases []testCase) {
 	for seed, probe := range []sgld.ProbeSet{sgld.TestSet, sgld.TrainingSet} {
 		cases = append(cases, testCase{
 			Spec:  spec("conv:6:2:groups=2,dropout:0.2,batchnorm,conv:3:1,fc:9,dropout:0.5", 2, 5, 4, 3),
-			batch: 4, chunk: 3, seed: uint64(2 * seed), frozen: "conv2",
+			batch: 4, chunk: 3, seed: uint64(2 * seed), frozen: "conv2", role: []Role{ForShared, Further}[seed],
 			variant: []string{"dropout with twins", "dropout with twins and augmentation"}[seed],
 			change: func(s *sgld.Settings) {
 				s.Probe.Set, s.Twins, s.Sigma = probe, &sgld.Twins{}, sgld.Constant(0.02)
