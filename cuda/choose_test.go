@@ -148,7 +148,7 @@ func TestFusedTakesTheSparseWayWhereAPoolLeavesLittleToDo(t *testing.T) {
 func TestARunThatFitsNeedsNoRoomForTrials(t *testing.T) {
 	t.Setenv("GENBOUND_CUBLAS", "off")
 	card, warned := standIn(t), catchWarnings(t)
-	t.Setenv("STANDIN_MEMORY", "130000")
+	t.Setenv("STANDIN_MEMORY", "140000") // more than the run needs, and less than its trials do
 	weights, _ := train(t, card, 0.1)
 	expectClose(t, weights, onCPU(t, 0.1), 1e-5)
 	expect.Contains(t, warned.String(), "too little memory to time every kernel")

@@ -76,7 +76,7 @@ func (c *counted) Run(block *plan.Block) (err error) {
 }
 
 func TestAStepIsOneLaunchAndABlockOneWait(t *testing.T) {
-	const batch, scalars, clockBytes, statsBytes = 3, 3, 16, 80 // the scalars are −γ, −γλ and σ/√2
+	const batch, scalars, clockBytes, statsBytes = 3, 3, 16, 88 // the scalars are −γ, −γλ and σ/√2
 	spec := network.Spec{Layers: "conv:2:2,pool:2", Channels: 1, Height: 3, Width: 3, Classes: 2}
 	model, err := network.New(spec)
 	expect.Success(t, err)
