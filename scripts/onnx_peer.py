@@ -201,6 +201,8 @@ def check(binary: str, folder: Path) -> None:
     flags = "--normalize unit --method adam --batch 50 --steps 300 --lr 0.01 --sigma-ratio 0.001".split()
     for build in MODELS:
         for exporter in EXPORTERS:
+            if build is layer_norms and exporter == "script-11":  # ONNX has LayerNorm from opset 17 on
+                continue
             net, path = export(build, exporter, folder)
             run = path.with_suffix("")
             subprocess.run([binary, "train", "--model", path, "--out", run, *flags], check=True, stdout=subprocess.DEVNULL)

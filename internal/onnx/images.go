@@ -13,6 +13,11 @@ import (
 
 func (r *reader) onImage(n node, x value) (value, error) {
 	in := r.items[x.item].shape
+	if n.OpType == "ReduceMean" {
+		if err := checkMeanOverPixels(n.wholes("axes", 1), len(x.dims)); err != nil {
+			return x, err
+		}
+	}
 	if len(x.dims) != 4 || shapeOf(x.dims) != in {
 		return x, fmt.Errorf("its input of shape %v is not the image that the layer before gave", x.dims)
 	}
@@ -20,14 +25,7 @@ func (r *reader) onImage(n node, x value) (value, error) {
 	case "Pad":
 		return r.padding(n, x)
 	case "ReduceMean", "GlobalAveragePool":
-		axes, dims := n.wholes("axes", 1), []int{x.dims[0], in.Channels(), 1, 1}
-		if slices.Contains(axes, 0) {
-			return x, errTrainingMode
-		}
-		if n.OpType == "ReduceMean" && (len(axes) != 2 || (axes[0]+4)%4*((axes[1]+4)%4) != 2*3) {
-			return x, fmt.Errorf("only the mean over an image's height and width is supported, not over the axes %v",
-				axes)
-		}
+		dims := []int{x.dims[0], in.Channels(), 1, 1}
 		if n.whole("keepdims", 1) == 0 {
 			dims = dims[:2]
 		}
@@ -36,6 +34,17 @@ func (r *reader) onImage(n node, x value) (value, error) {
 		return r.convolution(n, x)
 	}
 	return r.pool(n, x)
+}
+
+func checkMeanOverPixels(axes []int, rank int) error {
+	if slices.Contains(axes, 0) {
+		return errTrainingMode
+	}
+	if rank != 4 || len(axes) != 2 || (axes[0]+4)%4*((axes[1]+4)%4) != 2*3 {
+		return fmt.Errorf("only the mean over an image's height and width is supported, not over the axes %v; "+
+			"if it is part of a LayerNorm, export with opset_version=17 or later", axes)
+	}
+	return nil
 }
 
 // fitImage is [reader.fit] for an operation that gives an image.

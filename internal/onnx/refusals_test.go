@@ -109,6 +109,10 @@ func TestWhatIsNotSupportedIsNamed(t *testing.T) {
 			first(g, "Tanh").OpType = "Gelu"
 			set(first(g, "Gelu"), &pb.AttributeProto{Name: "approximate", S: []byte("tanh")})
 		},
+		"opset_version=17": func(g *pb.GraphProto) {
+			first(g, "Tanh").OpType = "ReduceMean"
+			set(first(g, "ReduceMean"), &pb.AttributeProto{Name: "axes", Ints: []int64{-3, -2, -1}})
+		},
 		"dilation": func(g *pb.GraphProto) {
 			set(first(g, "Conv"), &pb.AttributeProto{Name: "dilations", Ints: []int64{2, 2}})
 		},

@@ -11,6 +11,7 @@ import genbound
 from genbound._progress import Progress
 
 RUN = {"data": "sample", "model": "pool:4", "batch": 10, "lr": 0.01, "sigma": 0, "log_every": 100, "eval_every": 10**6}
+ENDLESS = RUN | {"steps": 10**9, "time_limit": "1m"}  # so that a test fails, and does not hang
 
 
 @pytest.fixture
@@ -21,7 +22,9 @@ def once_running(monkeypatch):
         pending = [action]
         monkeypatch.setattr(Progress, "show", lambda _, done, **__: done > 0 and pending and pending.pop()())
 
-    return arrange
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+    yield arrange
+    signal.signal(signal.SIGINT, inherited)
 
 
 def signal_the_binary(number):
@@ -38,7 +41,7 @@ def test_ctrl_c_stops_at_a_checkpoint_and_the_call_resumes(once_running, same_by
 
     once_running(ctrl_c)
     with pytest.raises(KeyboardInterrupt):
-        genbound.train(**RUN, steps=10**9, out="stopped")
+        genbound.train(**ENDLESS, out="stopped")
     summary = json.loads(Path("stopped/summary.json").read_text())
     reached = summary["segments"][0]["to_step"]
     assert summary["status"] == "interrupted" and reached > 0
@@ -54,19 +57,19 @@ def test_ctrl_c_stops_at_a_checkpoint_and_the_call_resumes(once_running, same_by
 def test_a_killed_binary_is_an_error(once_running):
     once_running(lambda: signal_the_binary(signal.SIGKILL))
     with pytest.raises(genbound.RunError, match="ended by signal 9"):
-        genbound.train(**RUN, steps=10**9)
+        genbound.train(**ENDLESS)
 
 
 def test_a_crash_is_not_blamed_on_the_input(once_running):
     once_running(lambda: signal_the_binary(signal.SIGQUIT))
     with pytest.raises(genbound.RunError, match="crashed with status 2"):
-        genbound.train(**RUN, steps=10**9)
+        genbound.train(**ENDLESS)
 
 
 def test_any_exception_ends_the_binary(once_running):
     once_running(lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        genbound.train(**RUN, steps=10**9)
+        genbound.train(**ENDLESS)
 
 
 @pytest.mark.parametrize(("out", "message"), [("run", "same call goes on"), (None, "is lost; give `out`")])
