@@ -171,7 +171,7 @@ func TestAPassIsCachedForTheCardAndItsWays(t *testing.T) {
 	expect.Success(t, trainer.Close())
 }
 
-// GENBOUND_TEST_SEEDS asks for more rounds through the models.
+// By default it tries every fourth model. GENBOUND_TEST_SEEDS asks for so many rounds through them all.
 func TestASoundCardPassesTheSelfCheck(t *testing.T) {
 	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("GENBOUND_TEST_SEEDS"), "1"))
 	expect.Success(t, err)
@@ -179,8 +179,14 @@ func TestASoundCardPassesTheSelfCheck(t *testing.T) {
 	// Each layer of this one magnifies rounding, to far above the tolerance in the end.
 	chaotic := network.Spec{Layers: "conv:4:1" + strings.Repeat(",conv:4:3:pad=1:act=none,norm:4", 40), Channels: 1,
 		Height: 3, Width: 3, Classes: 2}
+	models := []network.Spec{chaotic}
+	for i, spec := range conformance.Models(conformance.DefaultShapes) {
+		if i%4 == 0 || os.Getenv("GENBOUND_TEST_SEEDS") != "" {
+			models = append(models, spec)
+		}
+	}
 	for round := range rounds {
-		for i, spec := range append(conformance.Models(conformance.DefaultShapes), chaotic) {
+		for i, spec := range models {
 			turn := i + round
 			t.Setenv("GENBOUND_CUDA_KERNELS", ways[turn%len(ways)])
 			weights := func(model *network.Network) network.Weights {

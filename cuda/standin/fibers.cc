@@ -27,6 +27,9 @@ switch_stack:
   .popsection
 )");
 
+// The scheduler touches none of a kernel's memory, and would take a fifth of a sanitized test's time.
+#define SCHEDULER __attribute__((no_sanitize("address", "undefined"), optimize("O2")))
+
 namespace standin {
 namespace {
 
@@ -50,7 +53,7 @@ CUresult failure;
 WarpInstruction warp_instruction;
 void *warp_operands[warp];
 
-void wait(State state) {
+SCHEDULER void wait(State state) {
   running->state = state;
   switch_stack(&running->top, scheduler);
 }
@@ -72,14 +75,14 @@ void *new_stack(int number) {
   return top;
 }
 
-void resume(Fiber &fiber) {
+SCHEDULER void resume(Fiber &fiber) {
   running = &fiber;
   threadIdx = fiber.index;
   switch_stack(&scheduler, fiber.top);
 }
 
 // Runs one warp as far as it can go without the others, so that it gets well ahead of them.
-void run_warp(Fiber *lanes, int count, bool backward) {
+SCHEDULER void run_warp(Fiber *lanes, int count, bool backward) {
   for (;;) {
     for (int i = 0; i < count && !failure; i++)
       if (Fiber &fiber = lanes[backward ? count - 1 - i : i]; fiber.state == ready) resume(fiber);
@@ -91,7 +94,7 @@ void run_warp(Fiber *lanes, int count, bool backward) {
   }
 }
 
-CUresult run_block(int threads, bool backward) {
+SCHEDULER CUresult run_block(int threads, bool backward) {
   const int warps = (threads + warp - 1) / warp;
   start_block(*kernel, threads);
   for (failure = CUDA_SUCCESS;;) {
@@ -100,9 +103,10 @@ CUresult run_block(int threads, bool backward) {
       const int first = (backward ? warps - 1 - i : i) * warp;
       run_warp(fibers + first, min(warp, threads - first), backward);
     }
-    auto all = [&](State state) { return std::all_of(fibers, fibers + threads, [&](Fiber &f) { return f.state == state; }); };
-    if (!failure && all(ended)) return CUDA_SUCCESS;
-    if (!failure && all(at_barrier)) continue;
+    bool alike = !failure;
+    for (int i = 1; i < threads; i++) alike &= fibers[i].state == fibers[0].state;
+    if (alike && fibers[0].state == ended) return CUDA_SUCCESS;
+    if (alike && fibers[0].state == at_barrier) continue;
     for (Fiber &fiber : fibers) fiber.top = nullptr; // they are stuck inside the kernel
     return failure ? failure
                    : refuse(CUDA_ERROR_LAUNCH_FAILED, "%s: threads diverge at a barrier or a warp's instruction",
@@ -115,7 +119,7 @@ struct Shuffle {
   int distance;
 };
 
-void execute_shuffle(void *const *operands) {
+SCHEDULER void execute_shuffle(void *const *operands) {
   for (int lane = 0; lane < warp; lane++) {
     Shuffle &own = *static_cast<Shuffle *>(operands[lane]);
     own.received = static_cast<Shuffle *>(operands[(lane ^ own.distance) % warp])->offered;
@@ -124,7 +128,7 @@ void execute_shuffle(void *const *operands) {
 
 } // namespace
 
-void meet_warp(void *operands, WarpInstruction execute) {
+SCHEDULER void meet_warp(void *operands, WarpInstruction execute) {
   running->operands = operands, running->instruction = execute;
   wait(at_warp_instruction);
   if (warp_instruction) std::exchange(warp_instruction, nullptr)(warp_operands);
@@ -135,7 +139,7 @@ void fault(CUresult error, const char *why) {
   for (;;) wait(ended);
 }
 
-uint64_t shuffle_xor(unsigned mask, uint64_t value, int distance) {
+SCHEDULER uint64_t shuffle_xor(unsigned mask, uint64_t value, int distance) {
   if (mask != 0xffffffff) std::abort(); // only whole warps are modelled
   Shuffle own = {value, 0, distance};
   meet_warp(&own, execute_shuffle);
