@@ -40,6 +40,8 @@ type engine struct {
 	sets    []plan.Examples
 	attacks map[*plan.Attack][]target
 	halted  bool
+
+	afterLayer func(*plan.Layer)
 }
 
 // chunkSize depends on the plan alone, since the order of the sums follows from it.
@@ -147,6 +149,10 @@ func (e *engine) WriteBuffer(b plan.Buffer, from []float32) error {
 	}
 	return nil
 }
+
+// AfterEachLayer has the programs that are compiled from now on call watch as soon as a layer's output is written. A
+// GPU's self-check puts the card's output in its place.
+func (e *engine) AfterEachLayer(watch func(*plan.Layer)) { e.afterLayer = watch }
 
 // The CPU has one way for each task.
 func (e *engine) Choices() *plan.Choices     { return nil }

@@ -35,6 +35,9 @@ func seenBy(layer *plan.Layer, chunk plan.Chunk) plan.Chunk {
 
 func (p *program) Forward(layer *plan.Layer, chunk plan.Chunk) {
 	p.layers[layer].forward(p, seenBy(layer, chunk))
+	if watch := p.afterLayer; watch != nil {
+		p.addSerial(func() { watch(layer) })
+	}
 }
 
 func (p *program) Backward(pullback plan.Pullback, chunk plan.Chunk) {

@@ -171,14 +171,41 @@ func TestAPassIsCachedForTheCardAndItsWays(t *testing.T) {
 	expect.Success(t, trainer.Close())
 }
 
+// Each layer of this one magnifies rounding, to far above the tolerance in the end.
+var chaotic = network.Spec{Layers: "conv:4:1" + strings.Repeat(",conv:4:3:pad=1:act=none,norm:4", 40), Channels: 1,
+	Height: 3, Width: 3, Classes: 2}
+
+// startInTurn takes the size of the weights, the batch, clipping and TF32 from the turn.
+func startInTurn(t *testing.T, spec network.Spec, seed, turn int) error {
+	t.Helper()
+	weights := func(model *network.Network) network.Weights {
+		vector := model.Plan().Flatten(model.He(uint64(seed)))
+		for k := range vector { // up to where the softmax saturates
+			vector[k] *= float32(math.Pow(2, float64(turn%3-1)))
+		}
+		return model.Plan().Unflatten(vector)
+	}
+	settings := sgld.Settings{Batch: 2 + turn%2, Seed: uint64(seed), Clip: float64(turn / 2 % 2)}
+	return start(t, spec, weights, settings, turn%5 == 4)
+}
+
+func TestMagnifiedRoundingRaisesNoAlarmAndHidesNoFault(t *testing.T) {
+	// With TF32, and with seeds at which the way back magnifies rounding to above the tolerance.
+	for seed, way := range map[int]string{4: "32x64/3", 9: "128x32/2"} {
+		t.Setenv("GENBOUND_CUDA_KERNELS", way)
+		expect.Success(t, startInTurn(t, chaotic, seed, seed))
+	}
+	for kernel, figure := range map[string]string{"norm_forward": "an output of norm1 ", "norm_backward": "gradient"} {
+		t.Setenv("STANDIN_WRONG_KERNEL", kernel)
+		expect.Error(t, startInTurn(t, chaotic, 0, 0), figure)
+	}
+}
+
 // By default it tries every fourth model. GENBOUND_TEST_SEEDS asks for so many rounds through them all.
 func TestASoundCardPassesTheSelfCheck(t *testing.T) {
 	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("GENBOUND_TEST_SEEDS"), "1"))
 	expect.Success(t, err)
 	ways := standIn(t).Variants()
-	// Each layer of this one magnifies rounding, to far above the tolerance in the end.
-	chaotic := network.Spec{Layers: "conv:4:1" + strings.Repeat(",conv:4:3:pad=1:act=none,norm:4", 40), Channels: 1,
-		Height: 3, Width: 3, Classes: 2}
 	models := []network.Spec{chaotic}
 	for i, spec := range conformance.Models(conformance.DefaultShapes) {
 		if i%4 == 0 || os.Getenv("GENBOUND_TEST_SEEDS") != "" {
@@ -189,15 +216,7 @@ func TestASoundCardPassesTheSelfCheck(t *testing.T) {
 		for i, spec := range models {
 			turn := i + round
 			t.Setenv("GENBOUND_CUDA_KERNELS", ways[turn%len(ways)])
-			weights := func(model *network.Network) network.Weights {
-				vector := model.Plan().Flatten(model.He(uint64(round)))
-				for k := range vector { // up to where the softmax saturates
-					vector[k] *= float32(math.Pow(2, float64(turn%3-1)))
-				}
-				return model.Plan().Unflatten(vector)
-			}
-			settings := sgld.Settings{Batch: 2 + turn%2, Seed: uint64(round), Clip: float64(turn / 2 % 2)}
-			if err := start(t, spec, weights, settings, turn%5 == 4); err != nil {
+			if err := startInTurn(t, spec, round, turn); err != nil {
 				t.Errorf("%s, seed %d, %s: %v", spec.Layers, round, ways[turn%len(ways)], err)
 			}
 			model, err := network.New(spec)

@@ -121,7 +121,8 @@ func attempt(card Card, p *plan.Plan, pass plan.Pass, rows int, values Values, s
 	}
 	defer func() { err = cmp.Or(err, onCard.Close()) }()
 
-	c := &passCheck{plan: p, pass: shrink(p, pass, onCard.Chunk()), weights: values.Weights}
+	c := &passCheck{comparison: comparison{limit: card.Tolerance}, plan: p, pass: shrink(p, pass, onCard.Chunk()),
+		weights: values.Weights}
 	c.card, c.cpu = session{onCard, p, &c.err}, session{onCPU, p, &c.err}
 	c.indices = drawIndices(source, &c.pass, len(values.Examples.Labels))
 	for _, s := range []session{c.card, c.cpu} {
@@ -130,7 +131,8 @@ func attempt(card Card, p *plan.Plan, pass plan.Pass, rows int, values Values, s
 		s.newVector(nil)
 		s.newVector(slices.Repeat([]float32{1}, p.Size))
 	}
-	c.run(card.Tolerance, source)
+	c.cpu.newVector(nil)
+	c.run(source)
 	return c.comparison, c.err
 }
 
@@ -167,33 +169,28 @@ func (c *passCheck) runPass(s session, pass plan.Pass) *plan.Block {
 	return s.run(script, c.indices, scalars)
 }
 
-// forwardWith is the pass without its gradients.
-func (c *passCheck) forwardWith(weights plan.Vector) plan.Pass {
-	return plan.Pass{Weights: weights, Batch: c.pass.Batch}
+// forwardOnly is the pass without its gradients.
+func (c *passCheck) forwardOnly() plan.Pass {
+	return plan.Pass{Weights: weightsVector, Batch: c.pass.Batch}
 }
 
-func (c *passCheck) run(tolerance float64, source *rand.Rand) {
+func (c *passCheck) run(source *rand.Rand) {
 	if c.pass.Clip > 0 { // so that some examples are clipped, and some are not
-		norms := c.forwardWith(weightsVector)
+		norms := c.forwardOnly()
 		norms.Norms = true
 		if typical := math.Sqrt(c.runPass(c.cpu, norms).Stats[0].SquaredNorm / float64(norms.Count)); typical > 0 {
 			c.pass.Clip = typical
 		}
 	}
-	activations := c.activationsOnCPU(tolerance, source)
-
 	if c.pass.SkipForward {
-		c.runPass(c.card, c.forwardWith(weightsVector))
+		c.runPass(c.card, c.forwardOnly())
 	}
 	if c.pass.GivenDelta {
 		delta := normalValues(source, c.pass.Count*c.plan.Outputs(), 1)
 		c.card.do(func() error { return c.card.WriteBuffer(c.plan.LogitGrad, delta) })
 		c.cpu.do(func() error { return c.cpu.WriteBuffer(c.plan.LogitGrad, delta) })
 	}
-	got := c.runPass(c.card, c.pass)
-	c.takeOverForward(activations)
-
-	backward := c.pass
-	backward.SkipForward = true
-	c.compareResults(got, c.runPass(c.cpu, backward))
+	got := c.resultsOf(c.card, c.pass)
+	c.followForward()
+	c.followBackward(got, source)
 }

@@ -1,8 +1,8 @@
 // Package selfcheck compares what a GPU computes for a run with what the CPU device does, before the run trusts it.
 //
 // [Pass] checks the run's own model, in the run's own kernels. Rounding alone flips a ReLU or a pool's winner in most
-// steps of a large network, and one flip moves a gradient by more than a fault may. So the two directions are compared
-// apart: first the activations, and then the gradients that both devices take from the card's activations.
+// steps of a large network, and one flip moves a gradient by more than a fault may. So the CPU computes each layer from
+// the card's inputs to it, and then both devices take their gradients from the card's activations.
 //
 // [Script] checks the rest of a step, such as its noise and its updates, on a linear model.
 package selfcheck
@@ -46,6 +46,7 @@ func (m *MismatchError) Error() string {
 type comparison struct {
 	limit    float64
 	mismatch error
+	largest  float64 // of the relative errors
 	// A figure was zero or not finite on the CPU, so that agreement on it shows little.
 	inconclusive bool
 }
@@ -71,6 +72,9 @@ func compare[T float32 | float64](c *comparison, figure string, got, want []T, f
 	relative, size, worst := relativeError(got, want, floor)
 	overflowed := math.IsNaN(size+floor) || math.IsInf(size+floor, 0) // the run will stop as diverged, on any device
 	c.inconclusive = c.inconclusive || overflowed || size == 0
+	if !overflowed && relative > c.largest {
+		c.largest = relative
+	}
 	if !overflowed && !(relative < c.limit) && c.mismatch == nil {
 		c.mismatch = &MismatchError{figure, float64(got[worst]), float64(want[worst]), relative, c.limit}
 	}

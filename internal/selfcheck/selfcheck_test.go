@@ -16,12 +16,12 @@ import (
 
 // fakeCard is the CPU with other kernels, so that it rounds otherwise, and with a fault of the test's choice.
 type fakeCard struct {
-	winnersKeeper
+	follower
 	winners func(layer *plan.Layer, winners []int32)
 }
 
 func (f fakeCard) ReadWinners(layer *plan.Layer, into []int32) error {
-	err := f.winnersKeeper.ReadWinners(layer, into)
+	err := f.follower.ReadWinners(layer, into)
 	if f.winners != nil {
 		f.winners(layer, into)
 	}
@@ -36,7 +36,7 @@ func newFakeCard(tb testing.TB, kernels string, fault fakeCard) Card {
 	tb.Setenv("GENBOUND_CPU_KERNELS", "")
 	return Card{Tolerance: 1e-4, Load: func(p *plan.Plan, chunk int) (Engine, error) {
 		engine, err := plan.Load(device, p, chunk)
-		fault.winnersKeeper, _ = engine.(winnersKeeper)
+		fault.follower, _ = engine.(follower)
 		return fault, err
 	}}
 }

@@ -7,15 +7,9 @@ import (
 	"genbound/internal/plan"
 )
 
-// winnersKeeper is the CPU's engine.
-type winnersKeeper interface {
-	Engine
-	WriteWinners(layer *plan.Layer, from []int32) error
-}
-
 // takeOverWinners gives the CPU the card's winners of a pool. Where they differ from its own, it must be a near tie.
 func (c *passCheck) takeOverWinners(layer *plan.Layer) {
-	onCPU, size := c.cpu.Engine.(winnersKeeper), c.pass.Count*layer.Out.Size()
+	onCPU, size := c.cpu.Engine.(follower), c.pass.Count*layer.Out.Size()
 	got, want := make([]int32, size), make([]int32, size)
 	c.card.do(func() error { return c.card.Engine.(Engine).ReadWinners(layer, got) })
 	c.cpu.do(func() error { return onCPU.ReadWinners(layer, want) })
