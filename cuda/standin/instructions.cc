@@ -14,19 +14,17 @@ struct Copy {
   size_t bytes;
 };
 
-// The copies that a thread has started, and the ends of the groups that it has committed.
+// The copies that a thread has started, and the ends of the groups that it has committed. Both lists are rings, of
+// plain arrays, since the sanitizers' checks of a vector would take a fifth of a test's time.
 struct Copies {
-  std::vector<Copy> started;
-  std::vector<size_t> group_ends;
-  size_t done = 0;
-
-  void clear() { started.clear(), group_ends.clear(), done = 0; }
-  void commit() { group_ends.push_back(started.size()); }
-  // The end of all groups but the newest so many.
-  size_t due(size_t pending) const {
-    return group_ends.size() > pending ? group_ends[group_ends.size() - 1 - pending] : 0;
-  }
+  static constexpr size_t most_copies = 1024, most_groups = 16; // that may be under way
+  size_t started, done, groups;
+  size_t group_ends[most_groups];
+  Copy ring[most_copies];
 };
+
+// For what touches only those lists, and shared memory whose bounds it has checked itself.
+#define BOOKKEEPING __attribute__((no_sanitize("address", "undefined"), optimize("O2")))
 
 Copies copies[1024];
 constexpr size_t shared_start = 1024; // a card keeps the first kilobyte for itself
@@ -34,9 +32,10 @@ alignas(1024) char shared[256 << 10];
 size_t shared_size;
 int capability;
 
-void need_ampere() {
-  if (capability < 80) fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "this card lacks the instruction");
-}
+void lack_instruction() { fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "this card lacks the instruction"); }
+
+// The sanitizers watch what a copy reads.
+__attribute__((noipa)) float checked_load(const float *from) { return *from; }
 
 // The functions that follow move values between arrays whose bounds their callers' types have fixed.
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined"), optimize("O3"), target_clones("avx2", "default")))
@@ -96,30 +95,36 @@ void start_block(const Kernel &kernel, int threads) {
   size_t bytes = kernel.statics_end - start;
   asm volatile("rep stosb" : "+D"(start), "+c"(bytes) : "a"(0xff) : "memory"); // ASan would see its own guards written
   std::memset(shared, 0xff, shared_size);
-  for (int i = 0; shared_size && i < threads; i++) copies[i].clear();
+  for (int i = 0; shared_size && i < threads; i++) copies[i].started = copies[i].done = copies[i].groups = 0;
 }
 
 // A copy may land at any time up to its wait, so until then its target is NaN.
-void copy_async(float *to, const float *from, size_t bytes, bool zero) {
-  need_ampere();
-  if ((shared_address(to) | reinterpret_cast<uintptr_t>(from)) % bytes)
+BOOKKEEPING void copy_async(float *to, const float *from, size_t bytes, bool zero) {
+  if (capability < 80) lack_instruction();
+  const size_t offset = reinterpret_cast<char *>(to) - shared;
+  if ((offset | reinterpret_cast<uintptr_t>(from)) & (bytes - 1))
     fault(CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned asynchronous copy");
-  if (shared_address(to) < shared_start || shared_address(to) + bytes > shared_start + shared_size)
+  if (offset > shared_size || offset + bytes > shared_size)
     fault(CUDA_ERROR_ILLEGAL_ADDRESS, "a copy outside the block's shared memory");
   for (size_t i = 0; i < bytes / 4; i++) to[i] = NAN;
-  copies[threadIdx.x].started.push_back({to, zero ? nullptr : from, bytes});
+  Copies &own = copies[threadIdx.x];
+  if (own.started - own.done == Copies::most_copies) std::abort(); // more are not modelled
+  own.ring[own.started++ % Copies::most_copies] = {to, zero ? nullptr : from, bytes};
 }
 
-void await_copies(size_t pending) {
+BOOKKEEPING void await_copies(size_t pending) {
   Copies &own = copies[threadIdx.x];
-  for (const size_t due = own.due(pending); own.done < due; own.done++) {
-    const Copy &copy = own.started[own.done];
-    for (size_t i = 0; i < copy.bytes / 4; i++) copy.to[i] = copy.from ? copy.from[i] : 0;
+  if (pending >= Copies::most_groups) std::abort();
+  if (own.groups <= pending) return;
+  const size_t due = own.group_ends[(own.groups - 1 - pending) % Copies::most_groups];
+  for (; own.done < due; own.done++) {
+    const Copy &copy = own.ring[own.done % Copies::most_copies];
+    for (size_t i = 0; i < copy.bytes / 4; i++) copy.to[i] = copy.from ? checked_load(copy.from + i) : 0;
   }
 }
 
 void mma(float *c, const unsigned *a, const unsigned *b, int down, int across) {
-  need_ampere();
+  if (capability < 80) lack_instruction();
   Mma operands = {c, a, b, down, across};
   meet_warp(&operands, execute_mma);
 }
@@ -130,4 +135,7 @@ using namespace standin;
 
 float *dynamic_shared() { return reinterpret_cast<float *>(shared); }
 unsigned shared_address(const void *pointer) { return static_cast<const char *>(pointer) - shared + shared_start; }
-void commit_copies() { copies[threadIdx.x].commit(); }
+BOOKKEEPING void commit_copies() {
+  Copies &own = copies[threadIdx.x];
+  own.group_ends[own.groups++ % Copies::most_groups] = own.started;
+}

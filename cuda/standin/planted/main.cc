@@ -52,6 +52,11 @@ void copy_back(float *values, int pending) {
   values[blockIdx.x * 64 + threadIdx.x] = *own;
 }
 
+void copy_from(float *values, int at) {
+  copy_async<1>(dynamic_shared() + threadIdx.x, values + at, 0), commit_copies();
+  await_copies<0>();
+}
+
 // One mma of matrices with distinct values, in the PTX manual's fragments, less what TF32 should give. A 1 in the
 // 11th bit after the point must be cut off, not rounded.
 void multiply_fragments(float *values, int swap) {
@@ -125,6 +130,7 @@ const std::map<std::string, std::function<bool()>> mistakes = {
     {"divergent-barrier", [] { return launch<half_barrier>(0); }},
     {"overrun", [] { return launch<write_at>(count); }},
     {"underrun", [] { return launch<write_at>(uint32_t(-1)); }},
+    {"copy-underrun", [] { return launch<copy_from>(uint32_t(-1)); }},
     {"shared-overrun", [] { return launch<overrun_shared>(1); }},
     {"misaligned-load", [] { return launch<load_vector>(1); }},
     {"freed-pointer", [] { return cuMemFree(values) || launch<write_at>(0); }},
