@@ -23,7 +23,7 @@ struct Copies {
   Copy ring[most_copies];
 };
 
-// For what touches only those lists, and shared memory whose bounds it has checked itself.
+// For what touches only the stand-in's own state, and shared memory whose bounds it has checked itself.
 #define BOOKKEEPING __attribute__((no_sanitize("address", "undefined"), optimize("O2")))
 
 Copies copies[1024];
@@ -32,7 +32,9 @@ alignas(1024) char shared[256 << 10];
 size_t shared_size;
 int capability;
 
-void lack_instruction() { fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "this card lacks the instruction"); }
+BOOKKEEPING void need_ampere() {
+  if (capability < 80) fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "this card lacks the instruction");
+}
 
 // The sanitizers watch what a copy reads.
 __attribute__((noipa)) float checked_load(const float *from) { return *from; }
@@ -100,7 +102,7 @@ void start_block(const Kernel &kernel, int threads) {
 
 // A copy may land at any time up to its wait, so until then its target is NaN.
 BOOKKEEPING void copy_async(float *to, const float *from, size_t bytes, bool zero) {
-  if (capability < 80) lack_instruction();
+  need_ampere();
   const size_t offset = reinterpret_cast<char *>(to) - shared;
   if ((offset | reinterpret_cast<uintptr_t>(from)) & (bytes - 1))
     fault(CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned asynchronous copy");
@@ -114,7 +116,7 @@ BOOKKEEPING void copy_async(float *to, const float *from, size_t bytes, bool zer
 
 BOOKKEEPING void await_copies(size_t pending) {
   Copies &own = copies[threadIdx.x];
-  if (pending >= Copies::most_groups) std::abort();
+  if (pending >= Copies::most_groups) std::abort(); // more are not modelled
   if (own.groups <= pending) return;
   const size_t due = own.group_ends[(own.groups - 1 - pending) % Copies::most_groups];
   for (; own.done < due; own.done++) {
@@ -124,7 +126,7 @@ BOOKKEEPING void await_copies(size_t pending) {
 }
 
 void mma(float *c, const unsigned *a, const unsigned *b, int down, int across) {
-  if (capability < 80) lack_instruction();
+  need_ampere();
   Mma operands = {c, a, b, down, across};
   meet_warp(&operands, execute_mma);
 }
